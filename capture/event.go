@@ -1,0 +1,252 @@
+// Package capture is the neutral evidence model. Every reader turns its format
+// into a [Source] and a series of [Event] values, and everything after the
+// readers sees only those.
+//
+// An event states what was recorded, never what it means for a request. What a
+// source cannot show is declared in its [Lane], so that a missing event is not
+// mistaken for something that did not happen.
+package capture
+
+// Event is one recorded fact. Only Kind is required; each [Kind] lists the
+// fields that it uses. Events may be emitted in any order: they are replayed by
+// Time, and in the order of emission where times are equal.
+//
+// An event is tied to a request by Leg, or else by ID. With neither it is
+// placed by elimination among the requests of its Lane and Session.
+type Event struct {
+	Kind Kind `json:"kind"`
+	Time Time `json:"time,omitzero"`
+	// Record is the entry, line or packet that holds the fact, counted from 1.
+	Record int `json:"record,omitzero"`
+	// Part indexes [Source.Parts] for a log that was rotated.
+	Part int `json:"part,omitzero"`
+	// Lane is the key of the event's [Lane] in [Source.Lanes].
+	Lane string `json:"lane,omitzero"`
+	// Leg numbers one HTTP exchange within the source, from 1. The exchange's
+	// first event is its KindOpen, and later ones need no URL or Session.
+	Leg int `json:"leg,omitzero"`
+	// Session is the session id that was sent or, on KindHeaders, issued.
+	Session Secret `json:"session,omitzero"`
+	// URL is the endpoint, without user-info, query or fragment.
+	URL string `json:"url,omitzero"`
+
+	// Verb is the HTTP method.
+	Verb string `json:"verb,omitzero"`
+	// Route is a URL's path and query. It ties a POST to the endpoint event of
+	// the legacy transport.
+	Route Secret `json:"route,omitzero"`
+	// Trace holds the ids that a vendor will ask for, as "name: value" lines.
+	Trace string `json:"trace,omitzero"`
+	// Status is the HTTP status, [StatusUnknown] or [StatusFailed].
+	Status int `json:"status,omitzero"`
+	// ContentType is the media type in lower case, without parameters.
+	ContentType string    `json:"content_type,omitzero"`
+	Transport   Transport `json:"transport,omitzero"`
+	SDK         SDK       `json:"sdk,omitzero"`
+	// Protocol is the MCP revision, such as 2025-11-25.
+	Protocol string `json:"protocol,omitzero"`
+
+	// From is the side that sent a message.
+	From   Side   `json:"from,omitzero"`
+	ID     ID     `json:"id,omitzero"`
+	Method string `json:"method,omitzero"`
+	// Name is a tool's or a prompt's name, and never a resource URI.
+	Name string `json:"name,omitzero"`
+	// Peer is the sender's own name and version.
+	Peer string `json:"peer,omitzero"`
+	// Token is a progress token.
+	Token Secret `json:"token,omitzero"`
+	// Code is a JSON-RPC error code.
+	Code int `json:"code,omitzero"`
+	// EventID is the id of the SSE event or, on KindOpen, Last-Event-ID.
+	EventID Secret `json:"event_id,omitzero"`
+
+	End  End  `json:"end,omitzero"`
+	Body Body `json:"body,omitzero"`
+
+	// Text is captured free text. It can hold anything, secrets included.
+	Text string `json:"text,omitzero"`
+	// Means is what Text says. Where it is unset, it is read from Text.
+	Means Meaning `json:"means,omitzero"`
+	Flags Flags   `json:"flags,omitzero"`
+}
+
+// Statuses for a source that shows a response but not its number.
+const (
+	// StatusUnknown says that headers may have come, and were not kept.
+	StatusUnknown = 0
+	// StatusFailed says that the status was a failing one.
+	StatusFailed = -1
+)
+
+// EventStream is the content type of an SSE response.
+const EventStream = "text/event-stream"
+
+// Kind is the type of an [Event].
+type Kind uint8
+
+// The kinds of event.
+const (
+	// KindOpen starts an HTTP exchange: Leg, Verb, URL, Session, Route, EventID,
+	// Transport, Protocol, SDK, Trace.
+	KindOpen Kind = iota + 1
+	// KindHeaders is the start of a response: Status, ContentType, Session,
+	// Trace, and Text where an error body comes with it. With no Leg or ID it
+	// belongs to the latest message sent.
+	KindHeaders
+	// KindEnd is the last known state of a response: End, Body, Text, EventID.
+	// With no Leg or ID it is the end of a stream that the source does not name.
+	KindEnd
+	// KindRequest is a JSON-RPC request: From, ID, Method, Name, Token, Peer,
+	// Protocol. ID and Method are empty where the source hides them.
+	KindRequest
+	// KindNotification is a notification with no kind of its own: From, Method.
+	KindNotification
+	// KindCancel cancels the request ID: From, and the reason in Text. With no
+	// ID it is for the longest waiter.
+	KindCancel
+	// KindProgress is progress for Token, or for the request ID.
+	KindProgress
+	// KindResult is a JSON-RPC result: From, ID, Peer, Protocol.
+	KindResult
+	// KindError is a JSON-RPC error: From, ID, Code, Text.
+	KindError
+	// KindInvalid is a complete event or body that is no JSON-RPC message: ID if
+	// one can be read, and Text for a parser's complaint.
+	KindInvalid
+	// KindOpaque is an event whose data was cut or not captured.
+	KindOpaque
+	// KindKeepAlive is an SSE comment, or an event without data: EventID.
+	KindKeepAlive
+	// KindEndpoint is the legacy transport's endpoint event: URL, Route, Session.
+	KindEndpoint
+	// KindSettled is what the caller saw: Means is one of [MeansResult],
+	// [MeansFailure], [MeansTimeout] and [MeansAbort]. With no ID it is for the
+	// longest waiter.
+	KindSettled
+	// KindConnect is a new process or connection, after which ids restart:
+	// Transport.
+	KindConnect
+	// KindDisconnect is the end of the whole transport. End is [EndClientAbort]
+	// if the client closed it, [EndError] if the server did, or both.
+	KindDisconnect
+)
+
+var kindNames = []string{
+	"", "open", "headers", "end", "request", "notification", "cancel", "progress", "result", "error",
+	"invalid", "opaque", "keep-alive", "endpoint", "settled", "connect", "disconnect",
+}
+
+// Side is one end of an MCP connection.
+type Side uint8
+
+// The two sides. The zero value is the server.
+const (
+	Server Side = iota
+	Client
+)
+
+var sideNames = []string{"server", "client"}
+
+// End is the set of ways in which a response may have ended. A recorder that
+// cannot tell a reset from a client's abort reports EndError|EndClientAbort.
+type End uint8
+
+// The ways in which a response ends.
+const (
+	// EndEOF is a clean end.
+	EndEOF End = 1 << iota
+	// EndError is a break that was not the client's doing.
+	EndError
+	// EndClientAbort is a close by the client.
+	EndClientAbort
+	// EndOpen is no end: the response was still open when the capture stopped.
+	EndOpen
+
+	// EndAny is for a response of which nothing is known.
+	EndAny = EndEOF | EndError | EndClientAbort | EndOpen
+)
+
+var endNames = []string{"eof", "error", "client-abort", "open"}
+
+// May reports whether one of ways is possible.
+func (e End) May(ways End) bool { return e&ways != 0 }
+
+// Only reports whether the end is known to be one of ways.
+func (e End) Only(ways End) bool { return e != 0 && e&^ways == 0 }
+
+// Body says how much of a response body the events stand for.
+type Body uint8
+
+// The states of a body.
+const (
+	// BodyComplete means that every message that arrived was emitted, if any did.
+	BodyComplete Body = iota
+	// BodyPartial means that the recorder kept only a part of what arrived.
+	BodyPartial
+	// BodyNotCaptured means that the recorder kept none of it.
+	BodyNotCaptured
+	// BodyBlank is an empty body from a recorder that may have dropped it.
+	BodyBlank
+)
+
+var bodyNames = []string{"complete", "partial", "not-captured", "blank"}
+
+// Flags qualify an [Event].
+type Flags uint8
+
+// The flags of an event.
+const (
+	// Unfinished marks a message whose SSE event never got its blank line.
+	Unfinished Flags = 1 << iota
+	// Misnamed marks a message under an event name other than "message".
+	Misnamed
+	// Irregular marks a response with members that JSON-RPC does not define.
+	Irregular
+	// Inferred marks an event that the reader tied to its request by inference,
+	// or saw only on the server's side. Nothing is proven by it.
+	Inferred
+	// CallStream marks a KindEnd or KindInvalid as being of an SSE response to a
+	// POST, where no KindHeaders says so.
+	CallStream
+)
+
+var flagNames = []string{"unfinished", "misnamed", "irregular", "inferred", "call-stream"}
+
+// Meaning is what a piece of free text says, in terms that survive redaction.
+type Meaning uint8
+
+// The meanings of free text.
+const (
+	// MeansOther is text that says none of the following.
+	MeansOther Meaning = iota + 1
+	// MeansTimeout is a timeout or deadline.
+	MeansTimeout
+	// MeansAbort is a deliberate stop.
+	MeansAbort
+	// MeansResult is a call that returned.
+	MeansResult
+	// MeansFailure is a call that raised an error other than a timeout or abort.
+	MeansFailure
+	// MeansSessionUnknown is a refusal of the session id that was sent.
+	MeansSessionUnknown
+	// MeansSessionMissing is a demand for a session id.
+	MeansSessionMissing
+	// MeansNoValidSession is a refusal that does not say which of the two it is.
+	MeansNoValidSession
+	// MeansHandshake is a complaint about initialization.
+	MeansHandshake
+	// MeansUnauthorized is a refusal of the credentials.
+	MeansUnauthorized
+	// MeansProxyTimeout is a proxy's own timer.
+	MeansProxyTimeout
+	// MeansNoResponse is the error that a client makes up when a leg ends.
+	MeansNoResponse
+	// MeansCancelled is the error that a server makes up for a cancelled request.
+	MeansCancelled
+)
+
+var meaningNames = []string{
+	"", "other", "timeout", "abort", "result", "failure", "session-unknown", "session-missing",
+	"no-valid-session", "handshake", "unauthorized", "proxy-timeout", "no-response", "cancelled",
+}

@@ -1,0 +1,306 @@
+// Package wire turns MCP as it is on the wire, JSON-RPC over HTTP and SSE, into
+// evidence. Every reader that sees such bytes goes through it.
+package wire
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/limit"
+	"mcpaudit/internal/phrase"
+	"mcpaudit/internal/sse"
+)
+
+// Stamp is when and where something was recorded.
+type Stamp struct {
+	Time   capture.Time
+	Record int
+}
+
+// Request is an HTTP request as it was recorded.
+type Request struct {
+	Verb, URL string
+	Header    Header
+	// Body is the decoded body, and BodyCut says that some or all of it is missing.
+	Body    []byte
+	BodyCut bool
+}
+
+// Exchange emits the events of one HTTP exchange: call Open, then Headers,
+// Chunk and End as far as they happened. It can be used again after End.
+type Exchange struct {
+	Emit func(capture.Event)
+	Lane string
+	// Limit is the most bytes held of one event or body; 0 means [limit.Record].
+	Limit int
+	// EventTime, if set, gives the time of a stream's nth dispatched event, from 0.
+	EventTime func(n int) capture.Time
+
+	digester Digester
+	parser   sse.Parser
+	onEvent  func(*sse.Event)
+	body     []byte
+	state
+}
+
+// state is what an Exchange knows of the current exchange.
+type state struct {
+	leg         int
+	url         string
+	verb        string
+	certain     bool
+	status      int
+	contentType string
+	stamp       Stamp
+	dispatched  int
+	commented   bool
+	oversized   bool
+}
+
+// Open starts the exchange numbered leg. It reports false, and emits nothing,
+// if the request cannot be MCP; the other methods must then not be called.
+func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
+	h := &r.Header
+	x.state = state{leg: leg, url: r.URL, verb: strings.ToUpper(r.Verb), stamp: at}
+	x.certain = h.Session != "" || h.Protocol != "" || h.Method != ""
+	open := capture.Event{
+		Kind: capture.KindOpen, Verb: x.verb, URL: Endpoint(r.URL), Session: capture.Secret(h.Session),
+		EventID: capture.Secret(h.LastEventID), Protocol: h.Protocol, SDK: phrase.ClientOf(h.Agent), Trace: h.trace,
+	}
+	var messages []capture.Event
+	switch x.verb {
+	case http.MethodPost:
+		if h.Session == "" {
+			open.Route = route(r.URL)
+			if open.Session = LegacySession(r.URL); open.Session != "" {
+				open.Transport = capture.Legacy
+			}
+		}
+		if messages = x.sent(r, open.Transport == capture.Legacy); !x.certain {
+			return false
+		}
+	case http.MethodGet:
+		// The legacy transport's stream has no mark of MCP until its first event.
+		if !x.certain && !strings.Contains(h.Accept, capture.EventStream) {
+			return false
+		}
+	case http.MethodDelete:
+		if h.Session == "" {
+			return false
+		}
+	default:
+		return false
+	}
+	x.emit(open)
+	for _, m := range messages {
+		x.emit(m)
+	}
+	return true
+}
+
+// IsMCP reports whether the exchange has shown a sure sign of MCP so far.
+func (x *Exchange) IsMCP() bool { return x.certain }
+
+// sent returns the messages of a POST, and settles whether it is MCP.
+func (x *Exchange) sent(r *Request, legacy bool) []capture.Event {
+	h := &r.Header
+	messages := x.digester.digest(r.Body, capture.Client, r.BodyCut)
+	acceptsBoth := strings.Contains(h.Accept, capture.EventStream) && strings.Contains(h.Accept, "application/json")
+	for i := range messages {
+		m := &messages[i]
+		if m.Kind == capture.KindInvalid || m.Kind == capture.KindOpaque {
+			// A request that the server cannot read, or the recorder did not keep, is still a request.
+			x.certain = x.certain || IsMCPMethod(m.Method) && (acceptsBoth || legacy)
+			if m.Kind = capture.KindRequest; m.Method == "" {
+				m.Method = h.Method
+			}
+			if HasName(m.Method) {
+				m.Name = h.Name
+			}
+			if strings.HasPrefix(m.Method, "notifications/") {
+				m.Kind = capture.KindNotification
+			}
+			continue
+		}
+		shared := m.Method == "" || m.Method == "ping" || m.Method == "initialize" || strings.HasPrefix(m.Method, "tasks/")
+		x.certain = x.certain || IsMCPMethod(m.Method) || m.Protocol != "" || legacy || shared && acceptsBoth
+	}
+	return messages
+}
+
+// Headers takes the response's status and headers.
+func (x *Exchange) Headers(at Stamp, status int, h *Header) {
+	x.stamp, x.status, x.contentType = at, status, h.ContentType
+	if x.Limit == 0 {
+		x.Limit = limit.Record
+	}
+	if x.onEvent == nil {
+		x.onEvent = x.event
+	}
+	x.body, x.parser.Limit = x.body[:0], x.Limit
+	x.parser.Reset()
+	x.emit(capture.Event{
+		Kind: capture.KindHeaders, Status: status, ContentType: h.ContentType,
+		Session: capture.Secret(h.Session), Trace: h.trace,
+	})
+}
+
+func (x *Exchange) streaming() bool { return x.contentType == capture.EventStream && x.status/100 == 2 }
+
+// Chunk takes the next bytes of the response body, after any content decoding.
+func (x *Exchange) Chunk(at Stamp, data []byte) {
+	x.stamp = at
+	if x.streaming() {
+		x.parser.Feed(data, x.onEvent)
+		return
+	}
+	room := x.Limit - len(x.body)
+	x.oversized = x.oversized || len(data) > room
+	x.body = append(x.body, data[:min(len(data), room)]...)
+}
+
+// Oversized reports whether an event or the body was past the limit.
+func (x *Exchange) Oversized() bool { return x.oversized }
+
+// Ending is the last known state of a response.
+type Ending struct {
+	End  capture.End
+	Body capture.Body
+	// Text is the recorder's own word on a failure.
+	Text string
+}
+
+// End closes the exchange. It is also called for one that is still open.
+func (x *Exchange) End(at Stamp, ending Ending) {
+	x.Flush(at, &ending)
+	x.stamp = at
+	x.emit(capture.Event{Kind: capture.KindEnd, End: ending.End, Body: ending.Body, Text: ending.Text})
+}
+
+// Flush is End without its KindEnd, for a reader that learns of the end later.
+// It adds to the ending what the body has shown.
+func (x *Exchange) Flush(at Stamp, ending *Ending) {
+	switch {
+	case x.streaming():
+		x.parser.Close(func(e *sse.Event) {
+			// Where the recorder stopped, the blank line may well have come.
+			if ending.Body == capture.BodyComplete {
+				x.event(e)
+			} else if e.HasData {
+				x.emit(capture.Event{Kind: capture.KindOpaque})
+			}
+		})
+	case x.status != 0:
+		if len(x.body) == 0 {
+			x.stamp = at
+		}
+		x.whole(ending)
+	}
+	if x.oversized && ending.Body == capture.BodyComplete {
+		ending.Body = capture.BodyPartial
+	}
+}
+
+// whole reads a body that is no event stream.
+func (x *Exchange) whole(ending *Ending) {
+	body := bytes.TrimPrefix(x.body, []byte("\uFEFF"))
+	failed := x.status/100 != 2
+	if !failed && (x.verb != http.MethodPost || !IsJSON(x.contentType) || x.status == http.StatusAccepted || x.status == http.StatusNoContent) {
+		return
+	}
+	kept := ending.Body == capture.BodyComplete && !x.oversized
+	if len(body) == 0 && (failed || !kept || ending.End != capture.EndEOF) {
+		return
+	}
+	for _, m := range x.digester.digest(body, capture.Server, !kept && ending.End.May(capture.EndEOF)) {
+		switch {
+		case failed && m.Kind != capture.KindError:
+			ending.Text = Clip(body)
+		case m.Kind == capture.KindInvalid && ending.End != capture.EndEOF:
+			// The break explains it.
+		default:
+			x.emit(m)
+		}
+	}
+}
+
+func (x *Exchange) event(e *sse.Event) {
+	if e.HasData && !e.Unfinished && x.EventTime != nil {
+		untimed := x.stamp
+		defer func() { x.stamp = untimed }()
+		x.stamp.Time = x.EventTime(x.dispatched)
+		x.dispatched++
+	}
+	x.Event(x.stamp, e)
+}
+
+// Event takes one SSE event, from a recorder that has parsed the stream itself.
+func (x *Exchange) Event(at Stamp, e *sse.Event) {
+	x.stamp, x.oversized = at, x.oversized || e.Oversized
+	var id capture.Secret
+	if !e.Unfinished {
+		id = capture.Secret(e.ID)
+	}
+	switch {
+	case e.Comment:
+		// Comments without times all say the same, so the first stands for the rest.
+		if at.Time.Recorded || !x.commented {
+			x.emit(capture.Event{Kind: capture.KindKeepAlive})
+		}
+		x.commented = true
+	case len(bytes.TrimSpace(e.Data)) == 0:
+		x.emit(capture.Event{Kind: capture.KindKeepAlive, EventID: id})
+	case e.Name == "endpoint" && x.verb == http.MethodGet:
+		if !e.Unfinished {
+			x.endpoint(Clip(e.Data))
+		}
+	case x.verb == http.MethodGet && !x.certain && !bytes.Contains(e.Data, []byte(`"jsonrpc"`)):
+		// Some other application's event stream.
+	default:
+		x.messages(e, id)
+	}
+}
+
+func (x *Exchange) messages(e *sse.Event, id capture.Secret) {
+	for _, m := range x.digester.digest(e.Data, capture.Server, e.Oversized) {
+		m.EventID = id
+		if e.Name != "" {
+			m.Flags |= capture.Misnamed
+		}
+		if e.Unfinished {
+			m.Flags |= capture.Unfinished
+		}
+		isResponse := m.Kind == capture.KindResult || m.Kind == capture.KindError
+		switch {
+		case isResponse:
+		case e.Unfinished:
+			// No client acts on it, and a line cut by a broken leg is not malformed.
+			continue
+		case e.Name != "":
+			// Clients skip events of other names, such as a server's own "ping".
+			m = capture.Event{Kind: capture.KindKeepAlive, EventID: id}
+		}
+		x.emit(m)
+	}
+}
+
+func (x *Exchange) endpoint(address string) {
+	base, err := url.Parse(x.url)
+	if err != nil {
+		return
+	}
+	target, err := base.Parse(strings.TrimSpace(address))
+	if err != nil {
+		return
+	}
+	address, x.certain = target.String(), true
+	x.emit(capture.Event{Kind: capture.KindEndpoint, URL: Endpoint(address), Route: route(address), Session: LegacySession(address)})
+}
+
+func (x *Exchange) emit(e capture.Event) {
+	e.Time, e.Record, e.Lane, e.Leg = x.stamp.Time, x.stamp.Record, x.Lane, x.leg
+	x.Emit(e)
+}

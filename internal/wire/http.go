@@ -1,0 +1,156 @@
+package wire
+
+import (
+	"encoding/base64"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"mcpaudit/capture"
+)
+
+// Header holds the few HTTP headers that matter. All others are dropped unread.
+type Header struct {
+	Session, Protocol, Method, Name string
+	LastEventID, Agent, Accept      string
+	ContentType, ContentEncoding    string
+	// Warning is where a proxy owns up to a response that it made itself.
+	Warning string
+	// Length is Content-Length, or 0.
+	Length int64
+	trace  string
+}
+
+// Wanted reports whether [Header.Add] keeps a header, given its name in lower case.
+func Wanted(name string) bool { return new(Header).add(name, "") }
+
+// Add takes one header, with its name in any case.
+func (h *Header) Add(name, value string) { h.add(strings.ToLower(name), strings.TrimSpace(value)) }
+
+func (h *Header) add(name, value string) bool {
+	switch name {
+	case "mcp-session-id":
+		h.Session = value
+	case "mcp-protocol-version":
+		h.Protocol = value
+	case "mcp-method":
+		h.Method = value
+	case "mcp-name":
+		h.Name = decodeWord(value)
+	case "last-event-id":
+		h.LastEventID = value
+	case "user-agent":
+		h.Agent = value
+	case "accept":
+		if h.Accept != "" {
+			value = h.Accept + ", " + value
+		}
+		h.Accept = value
+	case "content-type":
+		h.ContentType = MediaType(value)
+	case "content-encoding":
+		h.ContentEncoding = strings.ToLower(value)
+	case "content-length":
+		if value != "" {
+			h.Length, _ = strconv.ParseInt(value, 10, 64)
+		}
+	case "warning":
+		h.Warning = value
+	case "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id":
+		if value != "" {
+			h.trace += name + ": " + value + "\n"
+		}
+	default:
+		return false
+	}
+	return true
+}
+
+// MediaType returns a Content-Type without its parameters, in lower case.
+func MediaType(contentType string) string {
+	if end := strings.IndexAny(contentType, ";,\n"); end >= 0 {
+		contentType = contentType[:end]
+	}
+	return strings.ToLower(strings.TrimSpace(contentType))
+}
+
+// IsJSON reports whether a media type is one that MCP clients read as JSON.
+func IsJSON(mediaType string) bool { return strings.HasPrefix(mediaType, "application/json") }
+
+// decodeWord undoes the =?base64?...?= form of a mirrored header.
+func decodeWord(value string) string {
+	if inner, ok := strings.CutPrefix(value, "=?base64?"); ok {
+		if text, err := base64.StdEncoding.DecodeString(strings.TrimSuffix(inner, "?=")); err == nil {
+			return string(text)
+		}
+	}
+	return value
+}
+
+// Endpoint returns a URL without its user-info, query and fragment.
+func Endpoint(address string) string {
+	if end := strings.IndexAny(address, "?#"); end >= 0 {
+		address = address[:end]
+	}
+	if scheme, rest, ok := strings.Cut(address, "://"); ok {
+		host, _, _ := strings.Cut(rest, "/")
+		if at := strings.LastIndexByte(host, '@'); at >= 0 {
+			return scheme + "://" + rest[at+1:]
+		}
+	}
+	return address
+}
+
+// Origin returns the scheme and host of an endpoint, or "" if it is only a path.
+func Origin(endpoint string) string {
+	scheme, rest, ok := strings.Cut(endpoint, "://")
+	if !ok {
+		return ""
+	}
+	host, _, _ := strings.Cut(rest, "/")
+	return endpoint[:len(scheme)+len("://")+len(host)]
+}
+
+// route returns a URL's path and query. The host is left out, because a
+// reverse proxy records another one than the server announces.
+func route(address string) capture.Secret { return capture.Secret(address[len(Origin(address)):]) }
+
+// LegacySession returns the session that a URL of the HTTP+SSE transport names.
+func LegacySession(address string) capture.Secret {
+	_, query, _ := strings.Cut(address, "?")
+	for pair := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if strings.EqualFold(name, "sessionId") || strings.EqualFold(name, "session_id") {
+			if plain, err := url.QueryUnescape(value); err == nil {
+				value = plain
+			}
+			return capture.Secret(value)
+		}
+	}
+	return ""
+}
+
+// IsMCPMethod reports whether a method is MCP's alone. Other JSON-RPC protocols
+// have an initialize, a ping or a tasks/get too.
+func IsMCPMethod(method string) bool {
+	family, _, ok := strings.Cut(method, "/")
+	switch family {
+	case "tools", "resources", "prompts", "notifications", "completion", "logging", "sampling", "roots",
+		"elicitation", "subscriptions":
+		return ok
+	}
+	return method == "server/discover"
+}
+
+// IsServerMethod reports whether only servers send a method. Ping, progress and
+// cancellation go both ways.
+func IsServerMethod(method string) bool {
+	family, rest, _ := strings.Cut(method, "/")
+	switch family {
+	case "sampling", "roots", "elicitation":
+		return true
+	case "notifications":
+		return rest != "initialized" && rest != "cancelled" && rest != "roots/list_changed"
+	}
+	return false
+}

@@ -1,0 +1,252 @@
+package wire
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/limit"
+)
+
+// Digester reduces JSON-RPC messages to events, and drops their payloads. The
+// zero value is ready to use.
+type Digester struct {
+	walk   jsonwalk.Walker
+	events []capture.Event
+}
+
+// Digest returns one event per message in data, which may be a batch. What is
+// no JSON-RPC message gives one KindInvalid. The slice is valid until the next call.
+func (d *Digester) Digest(data []byte, from capture.Side) []capture.Event {
+	return d.digest(data, from, false)
+}
+
+// Salvage is Digest for data that a logger or a recorder may have cut short. A
+// message counts if its start shows what it is; otherwise it is a KindOpaque.
+func (d *Digester) Salvage(data []byte, from capture.Side) []capture.Event {
+	return d.digest(data, from, true)
+}
+
+func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Event {
+	w := &d.walk
+	w.Reset(data)
+	d.events = d.events[:0]
+	var m message
+	one := func() {
+		m = message{Event: capture.Event{From: from}}
+		m.read(w)
+		if w.Err() == nil {
+			d.events = append(d.events, m.event())
+			m = message{}
+		}
+	}
+	if w.Kind() == '[' {
+		for w.Array(); w.More(); {
+			one()
+		}
+	} else {
+		one()
+	}
+	w.End()
+	switch {
+	case w.Err() == nil && len(d.events) > 0:
+	case !cut:
+		d.events = append(d.events[:0], capture.Event{Kind: capture.KindInvalid, From: from, ID: m.ID, Method: m.Method})
+	default:
+		m.From, m.versioned = from, true
+		// Some SDKs write the id last, so a cut message without one is no notification.
+		if e := m.event(); e.Kind == capture.KindInvalid || e.ID == capture.NullID {
+			d.events = append(d.events, capture.Event{Kind: capture.KindOpaque, From: from})
+		} else {
+			if e.Kind == capture.KindNotification && !strings.HasPrefix(e.Method, "notifications/") {
+				e.Kind = capture.KindRequest
+			}
+			d.events = append(d.events, e)
+		}
+	}
+	return d.events
+}
+
+// message collects the members of one JSON-RPC message, in any order.
+type message struct {
+	capture.Event
+	target                           capture.ID
+	reason                           string
+	versioned, result, failed, extra bool
+}
+
+func (m *message) read(w *jsonwalk.Walker) {
+	if !w.Object() {
+		return
+	}
+	for w.More() {
+		switch string(w.Name()) {
+		case "jsonrpc":
+			m.versioned = string(w.Bytes()) == "2.0"
+		case "id":
+			m.ID = ReadID(w)
+		case "method":
+			m.Method = w.Word()
+		case "params":
+			m.params(w)
+		case "result":
+			m.result = true
+			m.outcome(w)
+		case "error":
+			m.failure(w)
+		default:
+			m.extra = true
+			w.Skip()
+		}
+	}
+}
+
+func (m *message) params(w *jsonwalk.Walker) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "name":
+			m.Name = w.Word()
+		case "requestId":
+			m.target = ReadID(w)
+		case "reason":
+			m.reason = Clip(w.Bytes())
+		case "progressToken":
+			m.Token = capture.Secret(ReadID(w))
+		case "protocolVersion":
+			m.Protocol = w.Word()
+		case "clientInfo":
+			m.Peer = peer(w)
+		case "_meta":
+			m.meta(w)
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func (m *message) meta(w *jsonwalk.Walker) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "progressToken":
+			m.Token = capture.Secret(ReadID(w))
+		case "io.modelcontextprotocol/protocolVersion":
+			m.Protocol = w.Word()
+		case "io.modelcontextprotocol/clientInfo", "io.modelcontextprotocol/serverInfo":
+			m.Peer = peer(w)
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func (m *message) outcome(w *jsonwalk.Walker) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "protocolVersion":
+			m.Protocol = w.Word()
+		case "serverInfo":
+			m.Peer = peer(w)
+		case "_meta":
+			m.meta(w)
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func (m *message) failure(w *jsonwalk.Walker) {
+	if !w.Object() {
+		m.extra = true
+		return
+	}
+	m.failed = true
+	for w.More() {
+		switch string(w.Name()) {
+		case "code":
+			m.Code = w.Int()
+		case "message":
+			m.Text = Clip(w.Bytes())
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func peer(w *jsonwalk.Walker) string {
+	var name, version string
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "name":
+			name = w.Word()
+		case "version":
+			version = w.Word()
+		default:
+			w.Skip()
+		}
+	}
+	return strings.TrimSpace(name + " " + version)
+}
+
+func (m *message) event() capture.Event {
+	e := capture.Event{From: m.From, ID: m.ID, Method: m.Method}
+	switch {
+	case !m.versioned || m.Method == "" && !m.result && !m.failed:
+		e.Kind = capture.KindInvalid
+	case m.Method == "notifications/cancelled":
+		e.Kind, e.ID, e.Text = capture.KindCancel, m.target, m.reason
+	case m.Method == "notifications/progress":
+		e.Kind, e.ID, e.Token = capture.KindProgress, "", m.Token
+	case m.Method != "" && !m.ID.Known():
+		e.Kind, e.ID = capture.KindNotification, ""
+	case m.Method != "":
+		e.Kind, e.Token, e.Peer, e.Protocol = capture.KindRequest, m.Token, m.Peer, m.Protocol
+		if HasName(m.Method) {
+			e.Name = m.Name
+		}
+	case m.failed:
+		e.Kind, e.Code, e.Text = capture.KindError, m.Code, m.Text
+	default:
+		e.Kind, e.Peer, e.Protocol = capture.KindResult, m.Peer, m.Protocol
+	}
+	if e.Kind == capture.KindResult || e.Kind == capture.KindError {
+		if e.ID == "" {
+			e.ID = capture.NullID
+		}
+		if m.extra || m.result && m.failed {
+			e.Flags = capture.Irregular
+		}
+	}
+	return e
+}
+
+// HasName reports whether a method's name parameter is a tool's or a prompt's.
+// For other methods the same place can hold a resource URI or an argument.
+func HasName(method string) bool { return method == "tools/call" || method == "prompts/get" }
+
+// ReadID reads the next value as a JSON-RPC id.
+func ReadID(w *jsonwalk.Walker) capture.ID {
+	switch w.Kind() {
+	case '"':
+		return capture.StringID(Clip(w.Bytes()))
+	case '0':
+		return NumberID(w.Bytes())
+	}
+	w.Skip()
+	return capture.NullID
+}
+
+// NumberID returns the ID of a JSON number. 3.0 and 3e0 are 3 to every client,
+// while integers past 2^53 keep all their digits.
+func NumberID(number []byte) capture.ID {
+	if bytes.ContainsAny(number, ".eE") {
+		if f, err := strconv.ParseFloat(string(number), 64); err == nil && f > -1e21 && f < 1e21 {
+			return capture.ID(strconv.FormatFloat(f, 'f', -1, 64))
+		}
+	}
+	return capture.ID(Clip(number))
+}
+
+// Clip returns as much of a free text as is worth keeping.
+func Clip(text []byte) string { return string(text[:min(len(text), limit.Text)]) }
