@@ -1,0 +1,95 @@
+package record
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"strings"
+	"testing"
+
+	"mcpaudit/capture"
+)
+
+const tokenSegment = "SECRET7path4f9c2b7e1d8a6053bb"
+
+func leakyServer(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Set-Cookie", "a=SECRET_cookie")
+	w.Header().Set("X-Other", "SECRET_response_header")
+	switch {
+	case r.URL.Path == "/token":
+		w.WriteHeader(http.StatusBadRequest)
+		fmt.Fprint(w, `{"access_token":"SECRET_access"}`)
+	case r.URL.Path == "/authorize":
+		http.Redirect(w, r, "/callback?code=SECRET_code#SECRET_fragment", http.StatusFound)
+	case r.Method == http.MethodGet:
+		stream(w, strings.Split("data: /m/"+tokenSegment+"?sessionId=SECRET_legacy&k=SECRET_q\r\nevent: endpoint\r\n\r\n", "")...)
+	case r.Method == http.MethodDelete:
+		w.Header().Set("WWW-Authenticate", `Bearer error_description="SECRET_challenge"`)
+		http.Error(w, fmt.Sprint("Session not found: ", r.Header.Get("Mcp-Session-Id"), r.Header.Get("Authorization"), r.URL), http.StatusNotFound)
+	default:
+		w.Header().Set("Mcp-Session-Id", "SECRET_issued")
+		stream(w, strings.Split("id: SECRET_event\n"+`data: {"jsonrpc":"2.0","id":3,"error":{"code":1,"message":"SECRET_issued"}}`+"\n\n", "")...)
+	}
+}
+
+// leak passes a credential through every place that can hold one, and returns all that was written.
+func leak(t *testing.T, reveal bool) (written string, entries []writtenEntry) {
+	url := strings.Replace(serve(t, leakyServer), "://", "://user:SECRET_password@", 1) + "/" + tokenSegment + "?key=SECRET_query&SECRET_bare"
+	g := start(t, Config{Upstream: url, Reveal: reveal})
+	g.do(http.MethodPost, g.URL(), call, "Cookie: a=SECRET_jar", "X-Vendor: SECRET_header", "Mcp-Param-City: SECRET_argument")
+	g.do(http.MethodGet, g.URL(), "", "Last-Event-ID: SECRET_event")
+	g.do(http.MethodDelete, g.URL(), "", "Mcp-Session-Id: SECRET_issued", "Authorization: Bearer SECRET_bearer")
+	g.do(http.MethodGet, g.origin()+"/authorize?state=SECRET_state", "")
+	g.do(http.MethodPost, g.origin()+"/token", "grant_type=refresh_token&refresh_token=SECRET_refresh", "Accept: application/json", "MCP-Protocol-Version: 2025-11-25")
+	written = string(g.journalText())
+	entries = g.finish()
+	return written + string(g.read(g.config.Output)) + g.said.String() + g.URL(), entries
+}
+
+func TestCredentialsAreWrittenOnlyOnRequest(t *testing.T) {
+	secret := regexp.MustCompile(`SECRET\w*`)
+	written, entries := leak(t, false)
+	if found := secret.FindAllString(written, -1); found != nil {
+		t.Errorf("wrote %v", found)
+	}
+	issued := entries[0].Evidence[2].Session
+	if issued != capture.Hashed(capture.Secret("SECRET_issued").Hash()) || issued != entries[2].Evidence[0].Session {
+		t.Errorf("the session is %q, and then %q", issued, entries[2].Evidence[0].Session)
+	}
+	if sent, resumed := entries[0].Evidence[3].EventID, entries[1].Evidence[0].EventID; sent == "" || sent != resumed {
+		t.Errorf("the event id is %q, and then %q", sent, resumed)
+	}
+	if exchange := entries[4]; len(exchange.Evidence) > 0 || !exchange.Omitted {
+		t.Errorf("the token exchange was taken for MCP: %+v", exchange)
+	}
+
+	written, revealed := leak(t, true)
+	for _, want := range []string{tokenSegment, "SECRET_query", "SECRET_bearer", "SECRET_legacy", "SECRET_refresh", "SECRET_access", "SECRET_code"} {
+		if !strings.Contains(written, want) {
+			t.Errorf("--reveal left out %s", want)
+		}
+	}
+	for i := range entries {
+		if hidden, shown := kinds(entries[i].Evidence), kinds(revealed[i].Evidence); hidden != shown {
+			t.Errorf("entry %d holds %s, but %s with --reveal", i+1, hidden, shown)
+		}
+	}
+}
+
+func TestSecretsAreFoundAcrossTheChunksOfALongLine(t *testing.T) {
+	const secret = "SECRET_in_a_long_line"
+	line := strings.Repeat(secret+"id: ", 4000)
+	for _, size := range []int{7, 1000, 2*maxSecret + 5} {
+		c := censor{stream: true}
+		c.know(secret)
+		var got []byte
+		for rest := line; rest != ""; rest = rest[min(size, len(rest)):] {
+			if got = append(got, c.body([]byte(rest[:min(size, len(rest))]), false)...); len(c.held) > 2*maxSecret {
+				t.Fatalf("holds %d bytes", len(c.held))
+			}
+		}
+		if string(append(got, c.body(nil, true)...)) != strings.ReplaceAll(line, secret, withheld) {
+			t.Errorf("chunks of %d bytes give another text", size)
+		}
+	}
+}

@@ -1,0 +1,120 @@
+package record
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/martian/v3/har"
+
+	"mcpaudit/capture"
+)
+
+// entry is a HAR entry with the fields that docs/capture.md lists. Its times are
+// milliseconds from the request's start, exact to the nanosecond.
+type entry struct {
+	har.Entry
+	HeadersAt float64          `json:"_headersMs,omitzero"`
+	Chunks    []chunk          `json:"_chunks,omitzero"`
+	EndedAt   float64          `json:"_endedMs,omitzero"`
+	End       capture.End      `json:"_end,omitzero"`
+	EndedBy   string           `json:"_endedBy,omitzero"`
+	Error     string           `json:"_error,omitzero"`
+	Omitted   bool             `json:"_bodyOmitted,omitzero"`
+	Continued bool             `json:"_continued,omitzero"`
+	Continues int              `json:"_continues,omitzero"`
+	Evidence  []jsontext.Value `json:"_evidence"`
+
+	leg            int
+	latest         float64
+	sent, received []byte
+}
+
+type chunk struct {
+	At   float64 `json:"ms"`
+	Size int     `json:"size"`
+}
+
+// newEntry starts an entry, which goes on from an earlier one's head if there is one.
+func newEntry(number int, head *entry) *entry {
+	e := cmp.Or(head, &entry{})
+	e.ID, e.Continues = strconv.Itoa(number), e.leg
+	return e
+}
+
+// head returns what the next entry of the same leg repeats.
+func (e *entry) head() *entry {
+	return &entry{
+		Entry: har.Entry{StartedDateTime: e.StartedDateTime, Request: e.Request, Response: e.Response},
+		leg:   e.leg, HeadersAt: e.HeadersAt,
+	}
+}
+
+// take adds one line of the journal.
+func (e *entry) take(text []byte) error {
+	var line noteLine
+	if err := json.Unmarshal(text, &line, lenient); err != nil {
+		return err
+	}
+	n := line.Note
+	if n == nil {
+		e.Evidence = append(e.Evidence, text)
+		return nil
+	}
+	at := time.Unix(0, line.Time.Nano).UTC()
+	if n.Request != nil {
+		e.leg, e.StartedDateTime, e.Request = n.Leg, at, n.Request
+	}
+	e.latest = float64(at.Sub(e.StartedDateTime)) / float64(time.Millisecond)
+	e.sent, e.received = n.Sent.appendTo(e.sent), n.Received.appendTo(e.received)
+	e.Omitted = e.Omitted || n.Omitted
+	switch {
+	case n.Response != nil:
+		e.Response, e.HeadersAt = n.Response, e.latest
+	case n.Size > 0:
+		e.Chunks = append(e.Chunks, chunk{e.latest, n.Size})
+	case n.End != 0:
+		e.End, e.EndedAt, e.EndedBy, e.Error = n.End, e.latest, endedBy[n.End], n.Error
+	}
+	return nil
+}
+
+var endedBy = map[capture.End]string{capture.EndEOF: "server", capture.EndError: "server", capture.EndClientAbort: "client"}
+
+// finish fills in the standard fields, on copies of the heads that entries share.
+func (e *entry) finish() {
+	e.Time, e.Cache = int64(e.latest), &har.Cache{}
+	e.Timings = &har.Timings{Wait: e.Time}
+	request := *e.Request
+	if len(e.sent) > 0 {
+		request.PostData = &har.PostData{MimeType: headerValue(request.Headers, "Content-Type"), Text: string(e.sent), Params: []har.Param{}}
+	}
+	// Browsers write status 0 where no response came, so viewers know that form.
+	response := har.Response{HeadersSize: -1, Content: &har.Content{}}
+	if e.Response != nil {
+		response = *e.Response
+		e.Timings.Wait = int64(e.HeadersAt)
+		e.Timings.Receive = e.Time - e.Timings.Wait
+	}
+	response.Content = &har.Content{MimeType: response.Content.MimeType, Size: int64(len(e.received)), Text: e.received}
+	if !utf8.Valid(e.received) {
+		response.Content.Encoding = "base64"
+	}
+	response.BodySize = 0
+	for _, c := range e.Chunks {
+		response.BodySize += int64(c.Size)
+	}
+	e.Request, e.Response = &request, &response
+}
+
+func headerValue(headers []har.Header, name string) string {
+	for _, h := range headers {
+		if h.Name == name {
+			return h.Value
+		}
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+package record
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/martian/v3/har"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
+
+// request returns a request's head as the HAR shows it.
+func (c *censor) request(request *http.Request) *har.Request {
+	// With no length, martian does not look for a body, which is all that it can fail on.
+	shown := &http.Request{Method: request.Method, Proto: request.Proto, Host: request.Host, URL: request.URL, Header: c.header(request.Header)}
+	if !c.off {
+		shown.URL = maskedURL(request.URL)
+	}
+	head, _ := har.NewRequest(shown, false)
+	head.BodySize = request.ContentLength
+	sortHeaders(head.Headers)
+	slices.SortStableFunc(head.QueryString, func(a, b har.QueryString) int { return cmp.Compare(a.Name, b.Name) })
+	return head
+}
+
+// response returns a response's head as the HAR shows it.
+func (c *censor) response(response *http.Response) *har.Response {
+	shown := *response
+	shown.Header = c.header(response.Header)
+	head, _ := har.NewResponse(&shown, false) // It can only fail on a body.
+	sortHeaders(head.Headers)
+	return head
+}
+
+func sortHeaders(headers []har.Header) {
+	slices.SortStableFunc(headers, func(a, b har.Header) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+func (c *censor) header(header http.Header) http.Header {
+	if c.off {
+		return header
+	}
+	shown := header.Clone()
+	for name, values := range shown {
+		for i, value := range values {
+			values[i] = maskHeader(strings.ToLower(name), value)
+		}
+	}
+	return shown
+}
+
+var challengeScheme = regexp.MustCompile(`(?i)^(bearer|basic|digest|dpop|negotiate)\b`)
+
+func maskHeader(name, value string) string {
+	switch name {
+	case "accept", "accept-encoding", "accept-language", "access-control-allow-credentials", "access-control-allow-headers",
+		"access-control-allow-methods", "access-control-allow-origin", "access-control-expose-headers", "access-control-max-age",
+		"access-control-request-headers", "access-control-request-method", "age", "allow", "cache-control", "cf-ray",
+		"connection", "content-encoding", "content-length", "content-type", "date", "keep-alive", "mcp-method",
+		"mcp-protocol-version", "origin", "retry-after", "sec-fetch-mode", "server", "traceparent", "user-agent", "vary", "via",
+		"x-accel-buffering", "x-amzn-trace-id", "x-request-id":
+		return value
+	case "mcp-session-id", "last-event-id":
+		return string(hashed(capture.Secret(value)))
+	case "location":
+		return maskURL(value)
+	case "authorization", "www-authenticate":
+		return strings.TrimSpace(challengeScheme.FindString(value) + " " + withheld)
+	}
+	return withheld
+}
+
+func maskURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return withheld
+	}
+	return maskedURL(u).String()
+}
+
+func maskedURL(u *url.URL) *url.URL {
+	masked := &url.URL{Scheme: u.Scheme, Host: u.Host, RawPath: mapSegments(u.EscapedPath(), maskSegment)}
+	masked.Path, _ = url.PathUnescape(masked.RawPath) // The escapes are those of a parsed URL.
+	if u.RawQuery == "" {
+		return masked
+	}
+	pairs := strings.Split(u.RawQuery, "&")
+	for i, pair := range pairs {
+		name, _ := splitParameter(pair)
+		switch session := wire.LegacySession("?" + pair); {
+		case name == "":
+			pairs[i] = withheld
+		case session != "":
+			pairs[i] = name + "=" + url.QueryEscape(string(hashed(session)))
+		default:
+			pairs[i] = name + "=" + withheld
+		}
+	}
+	masked.RawQuery = strings.Join(pairs, "&")
+	return masked
+}
+
+var parameter = regexp.MustCompile(`^([A-Za-z_][\w.-]{0,31})=([^=].*)$`)
+
+// splitParameter takes what does not look like name=value for a bare token.
+func splitParameter(pair string) (name, value string) {
+	if m := parameter.FindStringSubmatch(pair); m != nil {
+		return m[1], m[2]
+	}
+	return "", pair
+}
+
+// maskSegment replaces a token-like segment of a path. Its hash keeps apart two
+// endpoints that differ only there.
+func maskSegment(segment string) string {
+	if len(segment) < 20 {
+		return segment
+	}
+	return withheld + "-" + capture.Secret(segment).Hash()[:8]
+}

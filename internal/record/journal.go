@@ -1,0 +1,113 @@
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/martian/v3/har"
+
+	"mcpaudit/capture"
+)
+
+// creator names the recorder in both of its files.
+const creator = "mcpaudit"
+
+// journal is stored evidence, with notes for the HAR between its events. It is
+// not buffered, so that it is whole up to the moment at which the process dies.
+type journal struct {
+	notices *log.Logger
+
+	mu   sync.Mutex
+	file io.WriteCloser
+	err  error
+}
+
+func createJournal(path string, force bool, notices *log.Logger) (*journal, error) {
+	file, err := createPrivate(path, force)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := file.Write(capture.AppendSource(nil, capture.Source{Format: "har", Recorder: creator, Unit: "entry"})); err != nil {
+		return nil, errors.Join(err, file.Close(), os.Remove(path))
+	}
+	return &journal{file: file, notices: notices}, nil
+}
+
+// append gives up for good at the first failure. What was written until then is
+// true, while a gap could swallow an answer and make its leg look lost.
+func (j *journal) append(lines []byte) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.err != nil {
+		return
+	}
+	if _, j.err = j.file.Write(lines); j.err != nil {
+		j.notices.Printf("%v; traffic still passes, and is no longer recorded", j.err)
+	}
+}
+
+func (j *journal) close() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return cmp.Or(j.err, j.file.Close())
+}
+
+// noteLine is a line of the recorder's own. One without a note only shows that
+// the recording was still running.
+type noteLine struct {
+	Time capture.Time `json:"time"`
+	Note *note        `json:"recorder,omitzero"`
+}
+
+// note is one step of an exchange, with what the HAR needs and evidence does not hold.
+type note struct {
+	Leg      int           `json:"leg"`
+	Request  *har.Request  `json:"request,omitzero"`
+	Response *har.Response `json:"response,omitzero"`
+	// Sent and Received continue the request's and the response's decoded body.
+	Sent     piece `json:"sent,omitzero"`
+	Received piece `json:"received,omitzero"`
+	// Size is that of a chunk as it arrived.
+	Size  int         `json:"size,omitzero"`
+	End   capture.End `json:"end,omitzero"`
+	Error string      `json:"error,omitzero"`
+	// Omitted says that a body was left out.
+	Omitted bool `json:"omitted,omitzero"`
+}
+
+// piece is a part of a body, readable in the journal wherever it is text.
+type piece struct {
+	Text  string `json:"text,omitzero"`
+	Bytes []byte `json:"base64,omitzero"`
+}
+
+// maxPiece keeps the journal's lines short enough for every reader.
+const maxPiece = 64 << 10
+
+func pieceOf(data []byte) piece {
+	if utf8.Valid(data) {
+		return piece{Text: string(data)}
+	}
+	return piece{Bytes: data}
+}
+
+func (p piece) appendTo(body []byte) []byte { return append(append(body, p.Text...), p.Bytes...) }
+
+// lenient lets a header hold any bytes.
+var lenient = jsontext.AllowInvalidUTF8(true)
+
+func appendNote(dst []byte, at capture.Time, n *note) []byte {
+	line, err := json.Marshal(&noteLine{at, n}, lenient)
+	if err != nil {
+		panic(fmt.Sprintf("record: a note cannot be stored: %v", err))
+	}
+	return append(append(dst, line...), '\n')
+}

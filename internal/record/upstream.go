@@ -1,0 +1,103 @@
+package record
+
+import (
+	"errors"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+)
+
+// upstream is the recorded server. Every path of the proxy is the same path of
+// its origin, since OAuth discovery and legacy POSTs lie outside the MCP path.
+type upstream struct {
+	url *url.URL
+	// shownPath is the upstream's path without its secrets. The proxy serves it
+	// under that name too, so that the URL it prints both works and can be shared.
+	shownPath string
+	// aliases maps each masked segment of shownPath to the real one.
+	aliases map[string]string
+}
+
+func parseUpstream(address string, reveal bool) (*upstream, error) {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+		// The parser's own message quotes the URL, credentials included.
+		return nil, errors.New("--upstream needs an http or https URL, such as https://tools.example.com/mcp")
+	}
+	if u.Path == "" {
+		u.Path = "/"
+	}
+	up := &upstream{url: u, shownPath: u.EscapedPath(), aliases: map[string]string{}}
+	if !reveal {
+		up.shownPath = mapSegments(up.shownPath, func(segment string) string {
+			masked := maskSegment(segment)
+			if masked != segment {
+				up.aliases[masked] = segment
+			}
+			return masked
+		})
+	}
+	return up, nil
+}
+
+func mapSegments(path string, replace func(string) string) string {
+	segments := strings.Split(path, "/")
+	for i, segment := range segments {
+		segments[i] = replace(segment)
+	}
+	return strings.Join(segments, "/")
+}
+
+// address turns a request to the proxy into the one that the client would have
+// sent to the upstream's URL.
+func (up *upstream) address(request *http.Request) {
+	u := request.URL
+	u.Scheme, u.Host, u.User, request.Host = up.url.Scheme, up.url.Host, nil, up.url.Host
+	if len(up.aliases) > 0 {
+		path := u.EscapedPath()
+		for masked, segment := range up.aliases {
+			path = strings.ReplaceAll(path, masked, segment)
+		}
+		// Both parts came from a parsed URL, so the escapes are valid.
+		u.Path, _ = url.PathUnescape(path)
+		u.RawPath = path
+	}
+	if u.Path == up.url.Path && u.RawQuery == "" {
+		u.RawQuery = up.url.RawQuery
+	}
+	if user := up.url.User; user != nil && request.Header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	if isResourceMetadata(u) {
+		request.Header.Del("Accept-Encoding") // The answer is going to be rewritten.
+	}
+}
+
+// mayBeCalled reports whether a proxy on loopback serves a Host. Any other name
+// could be a web page that has rebound its DNS to loopback, and the upstream
+// cannot refuse it, as it sees only its own name.
+func (up *upstream) mayBeCalled(host string) bool {
+	name := strings.ToLower((&url.URL{Host: host}).Hostname())
+	if _, err := netip.ParseAddr(name); err == nil {
+		return true
+	}
+	return name == "" || name == "localhost" || strings.EqualFold(name, up.url.Hostname()) ||
+		strings.HasSuffix(name, ".localhost") || strings.HasSuffix(name, ".internal")
+}
+
+// owns reports whether an absolute URL has the upstream's origin.
+func (up *upstream) owns(u *url.URL) bool {
+	return u.Scheme == up.url.Scheme && strings.EqualFold(u.Hostname(), up.url.Hostname()) && port(u) == port(up.url)
+}
+
+func port(u *url.URL) string {
+	switch {
+	case u.Port() != "":
+		return u.Port()
+	case u.Scheme == "https":
+		return "443"
+	}
+	return "80"
+}
