@@ -174,7 +174,7 @@ func (b *blindSpots) report(source *capture.Source, dropped bool) {
 
 func (p *port) describe(source *capture.Source, number uint16) {
 	lane := capture.Lane{Hides: p.hides}
-	if p.legacy && p.hides.Any(hiddenWithStream) {
+	if p.legacy && (p.hides.Any(hiddenWithStream) || p.troubles[startedEarlier].count > 0) {
 		lane.Hides |= hiddenWithLegacyStream
 	}
 	if lane.Hides == 0 {

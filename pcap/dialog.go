@@ -3,6 +3,7 @@ package pcap
 import (
 	"bytes"
 	"net/http"
+	"regexp"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
@@ -34,7 +35,7 @@ type dialog struct {
 	packets int
 
 	spoke, over bool
-	// unreadable says that the connection is TLS or HTTP/2.
+	// unreadable says that the connection is TLS, HTTP/2 or a WebSocket.
 	unreadable bool
 }
 
@@ -127,8 +128,11 @@ func (d *dialog) finish(over bool) {
 	switch {
 	case d.over:
 	case over && len(d.pending) > 0:
+		// Its ports are in use again, so its close is missing, and perhaps more.
 		at := d.pending[0].last
 		at.Time = at.Time.Onward()
+		d.miss(d.caller.other(), packetsLost, at)
+		d.hole(d.caller.other(), at, true)
 		d.stop(at, capture.EndError|capture.EndClientAbort)
 	default:
 		d.stop(d.rd.end(), capture.EndOpen)
@@ -156,7 +160,10 @@ func (d *dialog) endOldest(at wire.Stamp, end capture.End) {
 	x := d.pending[0]
 	d.pending[0], d.pending = nil, d.pending[1:]
 	if x == d.sending {
-		d.sending = nil
+		if d.sending = nil; x.request.expects {
+			// The client need not send a body that the server did not ask for.
+			d.framers[d.caller].lose(seekHead)
+		}
 	}
 	if d.unsure[d.caller] {
 		end |= capture.EndClientAbort
@@ -216,6 +223,10 @@ func (d *dialog) beginResponse(h *head) bool {
 	if d.interim = h.isInterim(); d.interim {
 		return false
 	}
+	if h.status == http.StatusSwitchingProtocols {
+		d.upgrade(h)
+		return false
+	}
 	if len(d.pending) > 0 && d.pending[0].adrift {
 		// This may be the response to a request that is missing.
 		d.abandon(h.at)
@@ -225,6 +236,15 @@ func (d *dialog) beginResponse(h *head) bool {
 	}
 	d.pending[0].respond(h)
 	return h.hasBody(d.pending[0].request.verb)
+}
+
+// upgrade gives up on a connection that goes on in another protocol.
+func (d *dialog) upgrade(h *head) {
+	if h.upgrade == "h2c" {
+		d.rd.blind.http2.add(h.at.Record)
+	}
+	d.abandon(h.at)
+	d.spoke, d.unreadable = false, true
 }
 
 // abandon ends the pending exchanges, whose responses can no longer be told apart.
@@ -285,6 +305,8 @@ func (d *dialog) end(from side, at wire.Stamp) {
 	}
 }
 
+var serverRequest = regexp.MustCompile(`"(?:sampling|elicitation|roots)\\?/`)
+
 func (d *dialog) stray(from side, at wire.Stamp, data []byte) {
 	if d.isClient(from) {
 		return
@@ -292,7 +314,11 @@ func (d *dialog) stray(from side, at wire.Stamp, data []byte) {
 	if x := d.current(from); x != nil {
 		x.hole(at, true)
 	} else if bytes.Contains(data, []byte(`"jsonrpc"`)) {
-		d.rd.blind.note(d.addresses[from].Port(), startedEarlier, at.Record, hiddenWithStream)
+		var hides capture.Hidden
+		if serverRequest.Match(data) {
+			hides = hiddenWithStream
+		}
+		d.rd.blind.note(d.addresses[from].Port(), startedEarlier, at.Record, hides)
 	}
 }
 

@@ -24,6 +24,9 @@ type head struct {
 	chunked bool
 	// forwarded says that a proxy passed the request on.
 	forwarded bool
+	// expects says that a request waits for 100 Continue.
+	expects bool
+	upgrade string
 	// cut says that further headers are missing from the capture.
 	cut bool
 }
@@ -64,6 +67,10 @@ func (h *head) add(line []byte) bool {
 		return err == nil
 	case "transfer-encoding":
 		h.chunked = strings.HasSuffix(strings.ToLower(value), "chunked")
+	case "expect":
+		h.expects = true
+	case "upgrade":
+		h.upgrade = strings.ToLower(value)
 	case "forwarded", "via", "x-forwarded-for", "x-real-ip":
 		h.forwarded = true
 	default:
@@ -79,10 +86,10 @@ func (h *head) isInterim() bool {
 	return h.status/100 == 1 && h.status != http.StatusSwitchingProtocols
 }
 
-// hasBody reports whether a response to verb has one (RFC 9112, section 6.3).
+// hasBody reports whether a final response to verb has one (RFC 9112, section 6.3).
 func (h *head) hasBody(verb string) bool {
 	switch {
-	case h.status/100 == 1, h.status == http.StatusNoContent, h.status == http.StatusNotModified:
+	case h.status == http.StatusNoContent, h.status == http.StatusNotModified:
 		return false
 	case verb == http.MethodConnect:
 		return h.status/100 != 2

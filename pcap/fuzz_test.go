@@ -1,0 +1,121 @@
+package pcap
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"mcpaudit/capture"
+)
+
+// checkLegs holds for any input: each leg is opened first and ends last, once,
+// and each event names a packet of the file.
+func checkLegs(t *testing.T, got result) {
+	t.Helper()
+	var ended []bool
+	for _, e := range got.events {
+		if e.Kind == capture.KindOpen {
+			ended = append(ended, false)
+		}
+		if e.Leg < 1 || e.Leg > len(ended) || ended[e.Leg-1] || e.Record < 1 || e.Record > got.Records {
+			t.Fatalf("misplaced event %+v", e)
+		}
+		if ended[e.Leg-1] = e.Kind == capture.KindEnd; ended[e.Leg-1] && e.End == 0 {
+			t.Fatalf("leg %d ends in no way", e.Leg)
+		}
+	}
+	if slices.Contains(ended, false) || got.Understood > got.Records {
+		t.Fatalf("%d of %d packets understood, in legs %q", got.Understood, got.Records, got.legs())
+	}
+}
+
+// The first byte of each step in FuzzHTTP says who sends the rest, and what happens to it.
+const (
+	stepFromServer = 1 << iota
+	stepLost
+	stepSnapped
+	stepFIN
+	stepReset
+	stepEarly
+	stepRedial
+	stepSeparator = "\xff\xfe"
+)
+
+func play(script string) []sent {
+	var n network
+	c, s := n.dial()
+	for step := range strings.SplitSeq(script, stepSeparator) {
+		if step == "" || len(step) > 60000 {
+			continue
+		}
+		how, data := step[0], step[1:]
+		if how&stepRedial != 0 {
+			c, s = n.dialFrom(c.address.Port())
+		}
+		sender, flags := c, flagACK
+		if how&stepFromServer != 0 {
+			sender = s
+		}
+		if how&stepFIN != 0 {
+			flags |= flagFIN
+		}
+		if how&stepReset != 0 {
+			flags |= flagRST
+		}
+		sender.emit(flags, data)
+		switch last := len(n.packets) - 1; {
+		case how&stepLost != 0:
+			n.packets = n.packets[:last]
+		case how&stepSnapped != 0:
+			n.packets[last].keep = len(data) / 2
+		case how&stepEarly != 0:
+			n.packets[last], n.packets[last-1] = n.packets[last-1], n.packets[last]
+		}
+	}
+	return n.packets
+}
+
+// FuzzHTTP varies what two peers send, and what the capture keeps of it.
+func FuzzHTTP(f *testing.F) {
+	seeds := slices.Concat(endings, framings, losses)
+	for _, c := range compressors {
+		body := strings.Join(compress(f, c.open, event(answer(1))), "")
+		seeds = append(seeds, scenario{script: replying(withHeader(http10Head, "Content-Encoding: "+c.coding), body)})
+	}
+	for _, sc := range seeds {
+		var steps []string
+		for _, p := range sc.packets()[3:] {
+			how := byte(0)
+			if p.from == serverAddress {
+				how = stepFromServer
+			}
+			steps = append(steps, string([]byte{how})+p.data)
+		}
+		f.Add(strings.Join(steps, stepSeparator), false)
+	}
+	f.Fuzz(func(t *testing.T, script string, lateStart bool) {
+		packets := play(script)
+		if lateStart {
+			packets = packets[3:]
+		}
+		checkLegs(t, readFile(t, format{}.save(t, packets), Options{MaxRecord: 4096}))
+	})
+}
+
+// FuzzFile varies the file itself, and so every header in it.
+func FuzzFile(f *testing.F) {
+	packets := scenario{script: replying(sseHead, push(answer(1)), lastChunk)}.packets()
+	for _, format := range formats {
+		f.Add(format.save(f, packets))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		var got result
+		var err error
+		got.Source, err = Read(bytes.NewReader(file), Options{}, func(e capture.Event) { got.events = append(got.events, e) })
+		if err != nil && len(got.events) > 0 {
+			t.Fatalf("events came with the error %v", err)
+		}
+		checkLegs(t, got)
+	})
+}
