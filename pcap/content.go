@@ -78,7 +78,7 @@ func (d *contentDecoder) run(coding string, out func([]byte)) error {
 	if err != nil {
 		return err
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	buffer := make([]byte, 8<<10)
 	for {
 		n, err := r.Read(buffer)
