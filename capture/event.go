@@ -79,8 +79,13 @@ const (
 	StatusFailed = -1
 )
 
-// EventStream is the content type of an SSE response.
-const EventStream = "text/event-stream"
+// Content types with a meaning of their own. An empty one was not sent.
+const (
+	// EventStream is the content type of an SSE response.
+	EventStream = "text/event-stream"
+	// TypeUnknown is the content type of a response whose source hides it.
+	TypeUnknown = "*/*"
+)
 
 // Kind is the type of an [Event].
 type Kind uint8
@@ -95,7 +100,8 @@ const (
 	// belongs to the latest message sent.
 	KindHeaders
 	// KindEnd is the last known state of a response: End, Body, Text, EventID.
-	// With no Leg or ID it is the end of a stream that the source does not name.
+	// With no Leg or ID it is the end of a stream that the source does not name,
+	// which is the shared one if the Transport is [Legacy].
 	KindEnd
 	// KindRequest is a JSON-RPC request: From, ID, Method, Name, Token, Peer,
 	// Protocol. ID and Method are empty where the source hides them.
@@ -110,6 +116,7 @@ const (
 	// KindResult is a JSON-RPC result: From, ID, Peer, Protocol.
 	KindResult
 	// KindError is a JSON-RPC error: From, ID, Code, Text.
+	// A response with no ID is for the request that was last given up.
 	KindError
 	// KindInvalid is a complete event or body that is no JSON-RPC message: ID if
 	// one can be read, and Text for a parser's complaint.
@@ -129,6 +136,7 @@ const (
 	KindConnect
 	// KindDisconnect is the end of the whole transport. End is [EndClientAbort]
 	// if the client closed it, [EndError] if the server did, or both.
+	// Transport is [Stdio] if what ended is a bridge's process.
 	KindDisconnect
 )
 
@@ -209,9 +217,12 @@ const (
 	// CallStream marks a KindEnd or KindInvalid as being of an SSE response to a
 	// POST, where no KindHeaders says so.
 	CallStream
+	// NoHeaders marks a KindEnd as a POST's failure before any response, in a lane
+	// that hides headers. With no Leg or ID it is for the latest message sent.
+	NoHeaders
 )
 
-var flagNames = []string{"unfinished", "misnamed", "irregular", "inferred", "call-stream"}
+var flagNames = []string{"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers"}
 
 // Meaning is what a piece of free text says, in terms that survive redaction.
 type Meaning uint8
@@ -240,6 +251,8 @@ const (
 	MeansUnauthorized
 	// MeansProxyTimeout is a proxy's own timer.
 	MeansProxyTimeout
+	// MeansRelayedTimeout is an MCP client's timeout error, quoted by someone else.
+	MeansRelayedTimeout
 	// MeansNoResponse is the error that a client makes up when a leg ends.
 	MeansNoResponse
 	// MeansCancelled is the error that a server makes up for a cancelled request.
@@ -248,5 +261,5 @@ const (
 
 var meaningNames = []string{
 	"", "other", "timeout", "abort", "result", "failure", "session-unknown", "session-missing",
-	"no-valid-session", "handshake", "unauthorized", "proxy-timeout", "no-response", "cancelled",
+	"no-valid-session", "handshake", "unauthorized", "proxy-timeout", "relayed-timeout", "no-response", "cancelled",
 }

@@ -121,6 +121,8 @@ const (
 	HidesServerRequests
 	// HidesAnswers: a request may have been answered without a trace.
 	HidesAnswers
+	// HidesGiveUps: the caller may have timed out without a trace.
+	HidesGiveUps
 	// HidesOpenLegs: an exchange that was still open may be missing altogether.
 	HidesOpenLegs
 	// HidesProtocol: nothing shows that the traffic is MCP.
@@ -133,7 +135,7 @@ const (
 
 var hiddenNames = []string{
 	"headers", "accepted", "failures", "clean-ends", "breaks", "deletes", "sessions", "resumption", "unfinished",
-	"event-names", "invalid", "strays", "progress", "server-requests", "answers", "open-legs", "protocol",
+	"event-names", "invalid", "strays", "progress", "server-requests", "answers", "give-ups", "open-legs", "protocol",
 }
 
 // Any reports whether one of things is hidden.

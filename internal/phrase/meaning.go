@@ -28,12 +28,17 @@ var meanings = []struct {
 	{regexp.MustCompile(`aborterror|context canceled|operation was aborted`), capture.MeansAbort},
 }
 
+var relayed = regexp.MustCompile(`-32001\W+(message\W+)?request timed out|sdkerror: request timed out`)
+
 // Meaning returns what an event's text says, or 0 if it has none.
 func Meaning(e *capture.Event) capture.Meaning {
 	if e.Means != 0 || e.Text == "" {
 		return e.Means
 	}
 	text := strings.ToLower(strings.TrimSpace(e.Text))
+	if e.Kind == capture.KindError && relayed.MatchString(text) {
+		return capture.MeansRelayedTimeout
+	}
 	for _, m := range meanings {
 		if m.pattern.MatchString(text) {
 			return m.means

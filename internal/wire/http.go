@@ -21,13 +21,25 @@ type Header struct {
 	trace  string
 }
 
-// Wanted reports whether [Header.Add] keeps a header, given its name in lower case.
-func Wanted(name string) bool { return new(Header).add(name, "") }
+// wanted lists the headers that [Header.Add] keeps.
+var wanted = []string{
+	"mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name", "last-event-id", "user-agent", "accept",
+	"content-type", "content-encoding", "content-length", "warning", "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id",
+}
+
+// Wanted returns a header's name in lower case if [Header.Add] keeps it, and otherwise "".
+func Wanted(name []byte) string {
+	for _, known := range wanted {
+		if len(known) == len(name) && (known == string(name) || strings.EqualFold(known, string(name))) {
+			return known
+		}
+	}
+	return ""
+}
 
 // Add takes one header, with its name in any case.
-func (h *Header) Add(name, value string) { h.add(strings.ToLower(name), strings.TrimSpace(value)) }
-
-func (h *Header) add(name, value string) bool {
+func (h *Header) Add(name, value string) {
+	name, value = strings.ToLower(name), strings.TrimSpace(value)
 	switch name {
 	case "mcp-session-id":
 		h.Session = value
@@ -51,19 +63,14 @@ func (h *Header) add(name, value string) bool {
 	case "content-encoding":
 		h.ContentEncoding = strings.ToLower(value)
 	case "content-length":
-		if value != "" {
-			h.Length, _ = strconv.ParseInt(value, 10, 64)
-		}
+		h.Length, _ = strconv.ParseInt(value, 10, 64)
 	case "warning":
 		h.Warning = value
 	case "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id":
 		if value != "" {
 			h.trace += name + ": " + value + "\n"
 		}
-	default:
-		return false
 	}
-	return true
 }
 
 // MediaType returns a Content-Type without its parameters, in lower case.

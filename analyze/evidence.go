@@ -1,0 +1,118 @@
+package analyze
+
+import (
+	"cmp"
+	"container/heap"
+	"iter"
+	"slices"
+
+	"mcpaudit/capture"
+)
+
+// Evidence collects the events of one source. It has to hold them all, since
+// they come in any order, and so it holds them packed. The zero value is ready to use.
+type Evidence struct {
+	packer
+	blocks [][]byte
+	// runs are stretches of events that are already in time order. A log is
+	// mostly one run, and a HAR one for each entry.
+	runs     []run
+	previous int64
+	outlook
+}
+
+type run struct {
+	first             int64
+	block, start, end int32
+}
+
+// blockSize bounds the copying that growth costs.
+const blockSize = 256 << 10
+
+// Add takes one event. It is the emit function to give to a reader.
+func (ev *Evidence) Add(e capture.Event) {
+	last := len(ev.blocks) - 1
+	full := last < 0 || len(ev.blocks[last]) >= blockSize
+	if full {
+		var block []byte
+		if last >= 0 {
+			block = make([]byte, 0, blockSize+blockSize/64)
+		}
+		ev.blocks, last = append(ev.blocks, block), last+1
+	}
+	if full || e.Time.Nano < ev.previous {
+		ev.runs = append(ev.runs, run{first: e.Time.Nano, block: int32(last), start: int32(len(ev.blocks[last]))})
+		ev.previous = e.Time.Nano
+	}
+	ev.blocks[last] = ev.pack(ev.blocks[last], &e, ev.previous)
+	ev.runs[len(ev.runs)-1].end, ev.previous = int32(len(ev.blocks[last])), e.Time.Nano
+	ev.note(&e)
+}
+
+// Events returns the events in time order.
+func (ev *Evidence) Events() iter.Seq[capture.Event] {
+	return func(yield func(capture.Event) bool) {
+		ev.each(func(e *capture.Event) bool { return yield(*e) })
+	}
+}
+
+// each merges the runs. Only those that have begun are in the heap.
+func (ev *Evidence) each(yield func(*capture.Event) bool) {
+	slices.SortFunc(ev.runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.place(), b.place())) })
+	// A later Add must not extend a run that the sort has moved.
+	ev.previous = capture.Forever
+	var begun cursors
+	var spare []*cursor
+	for waiting := ev.runs; len(waiting) > 0 || len(begun) > 0; {
+		if len(waiting) > 0 && (len(begun) == 0 || waiting[0].first <= begun[0].event.Time.Nano) {
+			r := waiting[0]
+			if len(spare) == 0 {
+				spare = append(spare, new(cursor))
+			}
+			c := spare[len(spare)-1]
+			waiting, spare = waiting[1:], spare[:len(spare)-1]
+			c.place, c.rest = r.place(), ev.unpack(ev.blocks[r.block][r.start:r.end], &c.event, r.first)
+			heap.Push(&begun, c)
+			continue
+		}
+		c := begun[0]
+		previous := c.event.Time.Nano
+		if !yield(&c.event) {
+			return
+		}
+		if len(c.rest) == 0 {
+			heap.Pop(&begun)
+			spare = append(spare, c)
+			continue
+		}
+		c.rest = ev.unpack(c.rest, &c.event, previous)
+		heap.Fix(&begun, 0)
+	}
+}
+
+// place orders runs as they were emitted.
+func (r run) place() int64 { return int64(r.block)<<32 | int64(r.start) }
+
+// cursor is a run that is being read.
+type cursor struct {
+	event capture.Event
+	place int64
+	rest  []byte
+}
+
+type cursors []*cursor
+
+func (h cursors) Len() int      { return len(h) }
+func (h cursors) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *cursors) Push(c any)   { *h = append(*h, c.(*cursor)) }
+
+func (h cursors) Less(i, j int) bool {
+	a, b := h[i].event.Time.Nano, h[j].event.Time.Nano
+	return a < b || a == b && h[i].place < h[j].place
+}
+
+func (h *cursors) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

@@ -1,0 +1,170 @@
+package analyze
+
+import (
+	"cmp"
+	"time"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/clock"
+	"mcpaudit/internal/phrase"
+)
+
+// settled takes what the caller saw.
+func (r *replay) settled(e *capture.Event, at place) {
+	if givesUp(e) {
+		r.giveUp(e, at)
+		return
+	}
+	c := r.named(e, at)
+	switch {
+	case c == nil || c.Answer != nil:
+	case e.Means == capture.MeansResult:
+		c.Answer = r.sign(e)
+		r.learn(c, e)
+		r.release(c)
+	case c.Failed == nil:
+		c.Failed = r.sign(e)
+	}
+}
+
+func (r *replay) named(e *capture.Event, at place) *call {
+	if post := at.post(); post != nil && e.Kind == capture.KindSettled {
+		return post.call(e.ID)
+	}
+	if e.ID != "" {
+		return r.find(e.ID, at)
+	}
+	if waiting := at.pool.waiting.trim(isWaiting); len(waiting) > 0 {
+		return waiting[0]
+	}
+	return nil
+}
+
+// giveUp takes a cancellation, or a caller's timeout or abort.
+func (r *replay) giveUp(e *capture.Event, at place) {
+	sign := r.sign(e)
+	switch e.Means {
+	case 0, capture.MeansTimeout:
+	case capture.MeansProxyTimeout:
+		sign.Means = capture.MeansTimeout
+	default:
+		sign.Means = capture.MeansAbort
+	}
+	c, tie := r.abandoned(e, at)
+	if c == nil {
+		return
+	}
+	sign.Tie, c.Lane.SDK = max(sign.Tie, tie), cmp.Or(phrase.AuthorOf(e.Text), c.Lane.SDK)
+	c.scope.lastGiveUp, c.scope.lastAbandoned, at.lane.lastAbandoned = r.now.seq, c, c
+	if first := c.GaveUp; first != nil {
+		first.Means, first.Text = cmp.Or(first.Means, sign.Means), cmp.Or(first.Text, sign.Text)
+		return
+	}
+	c.GaveUp = sign
+}
+
+// abandoned returns the request that a give-up is for.
+func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
+	if e.ID == "" || e.ID == capture.NullID {
+		e.ID = ""
+		c := r.named(e, at)
+		if at.post() == nil && len(at.pool.waiting.calls) > 1 {
+			return c, Sole
+		}
+		return c, Certain
+	}
+	if slot := r.byID[callKey{at.scope, e.ID}]; slot != nil {
+		if open := slot.open.trim(isOpen); len(open) > 1 && at.scope.session == "" {
+			return r.likeliest(open), Sole
+		} else if len(open) > 0 {
+			return open[0], Certain
+		}
+	}
+	if at.scope.session == "" {
+		if c := cmp.Or(at.lane.inDeleted[e.ID].newest(isOpen), at.lane.inSession[e.ID].newest(isOpen)); c != nil {
+			return c, Certain
+		}
+	}
+	if c := r.named(e, at); c != nil || !e.ID.Known() {
+		return c, Certain
+	}
+	return r.unseen(e, at), Certain
+}
+
+// likeliest picks among the requests of several clients that share an id. A
+// wait of a round length marks the one whose timer fired.
+func (r *replay) likeliest(open []*call) *call {
+	pick := open[len(open)-1]
+	for i := len(open) - 1; i >= max(0, len(open)-rivals); i-- {
+		c := open[i]
+		if !isOpen(c) {
+			continue
+		}
+		if wait, ok := r.now.Time.Since(c.Sent.Time); ok && clock.IsRound(wait) {
+			return c
+		}
+		if isWaiting(c) && c.post.Body == capture.BodyComplete {
+			pick = c
+		}
+	}
+	return pick
+}
+
+// unseen makes a request of one that only its give-up names.
+func (r *replay) unseen(e *capture.Event, at place) *call {
+	s := at.scope
+	if issued := at.lane.issued[s.endpoint]; s.session == "" && issued != nil && len(issued.deletes) > 0 {
+		s = issued
+	}
+	x := &exchange{scope: s, Leg: Leg{End: capture.EndAny, Body: capture.BodyNotCaptured}}
+	if at.exchange != nil {
+		x.sdk = at.exchange.sdk
+	}
+	c := r.newCall(s, x)
+	c.ID, c.Method, c.Name, c.Unseen, c.channel = e.ID, e.Method, e.Name, true, s.channel
+	c.Sent.Time, c.Sent.seq = capture.Between(s.issued.Time, r.now.Time), s.issued.seq
+	c.Lane.Hides |= capture.HidesHeaders
+	r.index(c)
+	return c
+}
+
+// disconnect takes the end of a transport, or the start of one that replaces it.
+// The requests stay open to answers, since two processes may share one log.
+func (r *replay) disconnect(e *capture.Event, at place) {
+	sign := r.sign(e)
+	if e.Kind == capture.KindConnect {
+		sign.End, sign.Transport = capture.EndError|capture.EndClientAbort, 0
+		if e.Transport == capture.Legacy {
+			r.replace(at.lane, "", true)
+		}
+	}
+	for _, c := range at.pool.waiting.trim(isWaiting) {
+		if isWaiting(c) {
+			c.Disconnect, c.Lane.Transport = sign, c.scope.transport
+		}
+	}
+	if e.Kind == capture.KindConnect && e.Transport != 0 {
+		at.scope.transport, at.lane.Transport = e.Transport, e.Transport
+	}
+}
+
+// oneAct is how soon after closing its leg a client sends the cancellation that
+// belongs to it. The Go client was measured at up to 10 ms on an idle machine.
+const oneAct = 250 * time.Millisecond
+
+// closing settles what a client's closing of the leg had to do with its giving up.
+func closing(r *Request) {
+	leg := r.Leg()
+	if leg == nil || leg == r.Channel || !leg.Ended.Happened() || !leg.End.May(capture.EndClientAbort) || leg.End.May(capture.EndOpen) {
+		return
+	}
+	certain := leg.End == capture.EndClientAbort
+	if r.GaveUp == nil {
+		if certain && r.Stateless() && r.Answer == nil && !leg.Refused() {
+			r.GaveUp, leg.WithCancel = &Sign{Mark: leg.Ended, Kind: capture.KindEnd}, true
+		}
+		return
+	}
+	soon := r.GaveUp.Time.Nano-int64(oneAct) <= leg.Ended.Time.Latest()
+	leg.WithCancel = soon && !r.GaveUp.Before(leg.Ended) && (certain || r.Lane.SDK == capture.Go || r.Stateless())
+}

@@ -1,0 +1,119 @@
+package har
+
+import (
+	"time"
+
+	"mcpaudit/capture"
+)
+
+// Two facts about an entry's end depend on other entries, so its KindEnd waits for them.
+
+// blanks decides whether an empty stream was empty or only not stored. It was
+// empty if the same file holds the text of some other stream.
+type blanks struct {
+	stores, drops bool
+	storesJSON    bool
+	held          []capture.Event
+}
+
+// hold reports whether it has taken end, to emit later.
+func (b *blanks) hold(t *translator, d *digest, end *capture.Event) bool {
+	if !t.recorder.dropsBodies || !d.streamed() || d.status != 200 || end.End.May(capture.EndOpen) || !end.End.May(capture.EndEOF) {
+		return false
+	}
+	if d.bytes > 0 {
+		b.stores = true
+		b.flush(t)
+		return false
+	}
+	// A handshake that issued a session had an answer, and so had a body with a length.
+	issued := d.header.Session != "" && d.request.Header.Session == ""
+	b.drops = b.drops || !b.stores && (issued || d.header.Length > 0 || len(b.held) >= manyBlanks)
+	if end.Body != capture.BodyComplete && end.Body != capture.BodyBlank {
+		return false
+	}
+	if b.stores {
+		end.Body = capture.BodyComplete
+		return false
+	}
+	if b.held = append(b.held, *end); len(b.held) > maxBlanks {
+		b.flush(t)
+	}
+	return true
+}
+
+const (
+	// manyBlanks is more empty streams, with not one stored, than a working server gives.
+	manyBlanks = 2
+	// maxBlanks bounds the wait for a stored stream.
+	maxBlanks = 4096
+)
+
+func (b *blanks) flush(t *translator) {
+	for _, end := range b.held {
+		switch {
+		case b.stores:
+			end.Body = capture.BodyComplete
+		case b.drops:
+			end.Body = capture.BodyNotCaptured
+			t.hidden++
+		default:
+			end.Body = capture.BodyBlank
+		}
+		t.emit(end)
+	}
+	b.held = b.held[:0]
+}
+
+// endOrder bounds when an exchange broke by its neighbours in a file that is in
+// the order of their ends.
+type endOrder struct {
+	latest int64
+	// held are ends without a time, of which those from open on have no upper bound yet.
+	held []unbounded
+	open int
+	// disordered says that this file is not in that order after all, as when it was sorted.
+	disordered bool
+}
+
+type unbounded struct {
+	end          capture.Event
+	after, until int64
+}
+
+// jitter is how far out of order the recorder's own bookkeeping puts two ends.
+const jitter = 50 * time.Millisecond
+
+func (o *endOrder) hold(r *recorder, end *capture.Event) bool {
+	if r.inEndOrder && !end.Time.Recorded {
+		o.held = append(o.held, unbounded{end: *end, after: o.latest, until: capture.Forever})
+		return true
+	}
+	return false
+}
+
+// see takes the end of every entry that has one, in the file's order.
+func (o *endOrder) see(end capture.Time) {
+	if !end.Recorded {
+		return
+	}
+	o.disordered = o.disordered || end.Nano < o.latest-int64(jitter)
+	o.latest = max(o.latest, end.Nano)
+	for ; o.open < len(o.held); o.open++ {
+		o.held[o.open].until = o.latest
+	}
+}
+
+func (o *endOrder) flush(emit func(capture.Event)) {
+	for _, u := range o.held {
+		// An exchange cannot have ended before its own headers came.
+		o.disordered = o.disordered || u.until < u.end.Time.Nano-int64(jitter)
+	}
+	for _, u := range o.held {
+		if !o.disordered {
+			u.end.Time.Nano = max(u.end.Time.Nano, u.after)
+			u.end.Time.Until = max(u.end.Time.Nano, u.until)
+		}
+		emit(u.end)
+	}
+}

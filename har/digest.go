@@ -1,0 +1,195 @@
+package har
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"io"
+	"strings"
+	"time"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/sse"
+	"mcpaudit/internal/wire"
+)
+
+// digest is an entry with its bodies reduced to events. Nothing in it depends on
+// the recorder, whose name may come only after the entries.
+type digest struct {
+	entry
+	start capture.Time
+	// events have no times yet, but for those that the entry lists with one.
+	events []capture.Event
+	// body is what the entry holds of the response, whatever that may mean.
+	body capture.Body
+	// bytes is the length of the response's text, or -1 if it has none.
+	bytes int
+	// refusal is the body of a failing status.
+	refusal string
+}
+
+func (d *digest) streamed() bool { return d.header.ContentType == capture.EventStream }
+
+// delimited reports whether Content-Length shows that the whole body came.
+func (d *digest) delimited() bool {
+	return d.header.Length > 0 && max(d.bytes, d.content.size) >= int(d.header.Length)
+}
+
+// digest reports false for an entry that is not MCP.
+func (t *translator) digest(d *digest) bool {
+	x := &t.exchange
+	x.Emit, x.Limit, x.EventTime = t.collect, t.opts.MaxRecord, nil
+	t.events = t.events[:0]
+	at := wire.Stamp{Record: d.number}
+	d.request.Body, _ = t.text(&d.postData)
+	d.request.BodyCut = len(d.request.Body) == 0 || int(d.request.Header.Length) > len(d.request.Body)
+	if d.header.ContentType == "" && (d.header == wire.Header{} || d.content.size > 0 && d.content.mimeType == capture.EventStream) && d.status > 0 {
+		// Some sanitisers drop the headers, and leave the type in the content.
+		d.header.ContentType = cmp.Or(wire.MediaType(d.content.mimeType), capture.TypeUnknown)
+	}
+	if d.request.Verb == "GET" && d.streamed() {
+		d.request.Header.Accept = capture.EventStream
+	}
+	if !x.Open(d.number, at, &d.request) {
+		return false
+	}
+	d.bytes = -1
+	if d.status > 0 {
+		x.Headers(at, d.status, &d.header)
+		t.response(d, at)
+	}
+	d.events = t.events
+	d.request.Body, d.postData.quoted, d.content.quoted, d.listed = nil, nil, nil, nil
+	return true
+}
+
+func (t *translator) response(d *digest, at wire.Stamp) {
+	x := &t.exchange
+	body, ok := t.text(&d.content)
+	if ok {
+		d.bytes = len(body)
+	}
+	// Sizes are of the encoded body where there is an encoding.
+	size := max(d.content.size, int(d.header.Length))
+	switch {
+	case len(body) == 0 && (size > 0 || d.content.commented || d.content.file != "" && !ok):
+		d.body = capture.BodyNotCaptured
+	case len(body) == 0 && size < 0:
+		d.body = capture.BodyBlank
+	case len(body) < d.content.size && d.header.ContentEncoding == "" && !t.wholeJSON(d, body):
+		d.body = capture.BodyPartial
+	}
+	if len(body) == 0 && len(d.listed) > 0 && d.streamed() {
+		t.listed(d)
+		return
+	}
+	if d.streamed() && len(d.listed) > 0 && len(d.listed) == countEvents(body) {
+		x.EventTime = func(n int) capture.Time { return epoch(d.listed[n].time) }
+	}
+	// A byte order mark that the recorder misread would hide the first field.
+	x.Chunk(at, bytes.TrimPrefix(body, []byte("\u00ef\u00bb\u00bf")))
+	ending := wire.Ending{End: capture.EndEOF, Body: d.body}
+	x.Flush(at, &ending)
+	d.body, d.refusal = ending.Body, ending.Text
+}
+
+// wholeJSON reports whether a body that is shorter than its size is whole all the
+// same, as where the size counts bytes before some re-encoding.
+func (t *translator) wholeJSON(d *digest, body []byte) bool {
+	if d.streamed() {
+		return false
+	}
+	t.check.Reset(body)
+	t.check.Skip()
+	return t.check.Err() == nil
+}
+
+func countEvents(body []byte) (n int) {
+	var parser sse.Parser
+	parser.Feed(body, func(e *sse.Event) {
+		if e.HasData {
+			n++
+		}
+	})
+	return n
+}
+
+// listed takes a stream from Chrome's list of its events, where the text is missing.
+func (t *translator) listed(d *digest) {
+	accounted, lastID := 0, ""
+	d.body = capture.BodyComplete
+	for _, listed := range d.listed {
+		at := wire.Stamp{Time: epoch(listed.time), Record: d.number}
+		// The id is repeated on every later event that has none.
+		e := sse.Event{HasData: true}
+		if listed.id != lastID {
+			e.ID, e.HasID, lastID = listed.id, true, listed.id
+			accounted += len("id: \r\n") + len(e.ID)
+		}
+		if listed.name != "message" {
+			e.Name = listed.name
+		}
+		if listed.quoted == nil {
+			d.body = capture.BodyNotCaptured
+			t.collect(capture.Event{Kind: capture.KindOpaque, Time: at.Time, Record: d.number, Leg: d.number, EventID: capture.Secret(e.ID)})
+			continue
+		}
+		t.buffer = jsonwalk.Unquote(t.buffer[:0], listed.quoted)
+		e.Data = t.buffer
+		accounted += len("event: \r\ndata: \r\n\r\n") + len(listed.name) + len(e.Data)
+		t.exchange.Event(at, &e)
+	}
+	// What is left over may be comments, or an unfinished answer.
+	if d.body == capture.BodyComplete && d.content.size-accounted >= len(`data:{"jsonrpc":"2.0","id":1,"result":{}}`) {
+		d.body = capture.BodyPartial
+	}
+}
+
+func epoch(seconds float64) capture.Time {
+	if seconds <= 0 || seconds > 7e9 {
+		return capture.Time{}
+	}
+	return capture.At(time.UnixMicro(int64(seconds * 1e6)))
+}
+
+// text returns a body, valid until the next call, and whether the entry has it.
+func (t *translator) text(c *content) ([]byte, bool) {
+	if c.file != "" && len(c.quoted) <= len(`""`) {
+		return t.attached(c.file)
+	}
+	if c.quoted == nil {
+		return nil, false
+	}
+	t.buffer = jsonwalk.Unquote(t.buffer[:0], c.quoted)
+	if !c.base64 {
+		return t.buffer, true
+	}
+	var err error
+	if t.decoded, err = base64.StdEncoding.AppendDecode(t.decoded[:0], t.buffer); err != nil {
+		// A sanitiser may have put its own words in the text's place.
+		c.commented = true
+		return nil, false
+	}
+	return t.decoded, true
+}
+
+// attached reads a body from Options.Files, which refuses any path that leaves it.
+func (t *translator) attached(name string) ([]byte, bool) {
+	if t.opts.Files == nil {
+		t.detached = true
+		return nil, false
+	}
+	file, err := t.opts.Files.Open(strings.TrimPrefix(name, "./"))
+	if err != nil {
+		t.detached = true
+		return nil, false
+	}
+	defer file.Close()
+	body, err := io.ReadAll(io.LimitReader(file, int64(t.opts.MaxRecord)+1))
+	if err != nil || len(body) > t.opts.MaxRecord {
+		t.source.Skip("entry %d: an attached body is damaged, or larger than the limit of %d bytes (--max-record)", t.source.Records, t.opts.MaxRecord)
+		return nil, false
+	}
+	return body, true
+}

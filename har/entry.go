@@ -1,0 +1,241 @@
+package har
+
+import (
+	"bytes"
+	"strings"
+	"time"
+
+	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/wire"
+)
+
+// entry is what is used of a HAR entry, as the recorder wrote it.
+type entry struct {
+	number int
+	// problem says why the entry could not be read.
+	problem string
+
+	started  string
+	time     span
+	timings  timings
+	request  wire.Request
+	postData content
+
+	responded bool
+	status    int
+	header    wire.Header
+	content   content
+	bodySize  int
+	// failure is _error or _failureText, and state is Charles's _charlesStatus.
+	failure, state string
+	// listed is Chrome's _eventSourceMessages.
+	listed []listedEvent
+	// evidence is the _evidence of mcpaudit's own HARs.
+	evidence []byte
+}
+
+// span is a duration in a HAR, where -1 and a missing field both mean unknown.
+type span struct {
+	time.Duration
+	known bool
+}
+
+type timings struct {
+	blocked, dns, connect, send, wait, receive span
+	// empty says that the object has no member at all.
+	empty bool
+}
+
+type content struct {
+	// quoted is the text as a JSON string, or nil if there is none.
+	quoted         []byte
+	size           int
+	mimeType, file string
+	base64         bool
+	// commented says that a comment stands where the text may have been.
+	commented bool
+}
+
+type listedEvent struct {
+	time     float64
+	name, id string
+	quoted   []byte
+}
+
+func (e *entry) read(w *jsonwalk.Walker, text *[]byte) {
+	e.bodySize, e.content.size = -1, -1
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "startedDateTime":
+			e.started = w.String()
+		case "time":
+			e.time = readSpan(w)
+		case "timings":
+			e.timings.read(w)
+		case "request":
+			e.readRequest(w, text)
+		case "response":
+			e.readResponse(w, text)
+		case "_eventSourceMessages":
+			for ok := w.Array(); ok && w.More(); {
+				e.listed = append(e.listed, readListed(w, text))
+			}
+		case "_wasAborted":
+			if string(w.Bytes()) == "true" && e.failure == "" {
+				e.failure = aborted
+			}
+		case "_evidence":
+			e.evidence = hold(text, w.Raw())
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func (e *entry) readRequest(w *jsonwalk.Walker, text *[]byte) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "method":
+			e.request.Verb = w.Word()
+		case "url":
+			e.request.URL = w.Word()
+		case "headers":
+			readHeaders(w, &e.request.Header)
+		case "postData", "_content":
+			e.postData.read(w, text)
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte) {
+	for e.responded = w.Object(); e.responded && w.More(); {
+		switch string(w.Name()) {
+		case "status":
+			e.status = w.Int()
+		case "headers":
+			readHeaders(w, &e.header)
+		case "content":
+			e.content.read(w, text)
+		case "bodySize":
+			e.bodySize = w.Int()
+		case "_error", "_failureText":
+			if failure := w.Word(); failure != "" {
+				e.failure = failure
+			}
+		case "_charlesStatus":
+			e.state = w.Word()
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func readHeaders(w *jsonwalk.Walker, h *wire.Header) {
+	for ok := w.Array(); ok && w.More(); {
+		var name, value string
+		named := false
+		for ok := w.Object(); ok && w.More(); {
+			switch string(w.Name()) {
+			case "name":
+				name, named = wire.Wanted(w.Bytes()), true
+			case "value":
+				if named && name == "" {
+					w.Skip()
+				} else {
+					value = w.Word()
+				}
+			default:
+				w.Skip()
+			}
+		}
+		if name != "" {
+			h.Add(name, value)
+		}
+	}
+}
+
+func (c *content) read(w *jsonwalk.Walker, text *[]byte) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "text":
+			if raw := w.Raw(); bytes.HasPrefix(raw, []byte(`"`)) {
+				c.quoted = hold(text, raw)
+			}
+		case "size":
+			c.size = w.Int()
+		case "mimeType":
+			c.mimeType = w.Word()
+		case "encoding":
+			c.base64 = strings.EqualFold(w.Word(), "base64")
+		case "_file":
+			c.file = w.String()
+		case "comment":
+			c.commented = len(w.Bytes()) > 0
+		default:
+			w.Skip()
+		}
+	}
+}
+
+func readListed(w *jsonwalk.Walker, text *[]byte) (e listedEvent) {
+	for ok := w.Object(); ok && w.More(); {
+		switch string(w.Name()) {
+		case "time":
+			e.time, _ = w.Float()
+		case "eventName":
+			e.name = w.Word()
+		case "eventId":
+			e.id = w.String()
+		case "data":
+			if raw := w.Raw(); bytes.HasPrefix(raw, []byte(`"`)) {
+				e.quoted = hold(text, raw)
+			}
+		default:
+			w.Skip()
+		}
+	}
+	return e
+}
+
+func (t *timings) read(w *jsonwalk.Walker) {
+	ok := w.Object()
+	for t.empty = ok; ok && w.More(); {
+		t.empty = false
+		switch string(w.Name()) {
+		case "blocked":
+			t.blocked = readSpan(w)
+		case "dns":
+			t.dns = readSpan(w)
+		case "connect":
+			t.connect = readSpan(w)
+		case "send":
+			t.send = readSpan(w)
+		case "wait":
+			t.wait = readSpan(w)
+		case "receive":
+			t.receive = readSpan(w)
+		default:
+			w.Skip()
+		}
+	}
+}
+
+// longestSpan keeps the sum of an entry's timings from overflowing.
+const longestSpan = 365 * 24 * time.Hour
+
+func readSpan(w *jsonwalk.Walker) span {
+	ms, ok := w.Float()
+	if !ok || ms < 0 || ms > float64(longestSpan/time.Millisecond) {
+		return span{}
+	}
+	return span{time.Duration(ms * float64(time.Millisecond)), true}
+}
+
+// hold copies data to the end of text, and returns the copy.
+func hold(text *[]byte, data []byte) []byte {
+	start := len(*text)
+	*text = append(*text, data...)
+	return (*text)[start:]
+}

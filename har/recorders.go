@@ -1,0 +1,246 @@
+package har
+
+import (
+	"strings"
+	"time"
+
+	"mcpaudit/capture"
+)
+
+// recorder is what is known of one program's way of writing a HAR.
+type recorder struct {
+	name string
+	// creator is found in log.creator.name, in lower case.
+	creator string
+	// slack is how much earlier than the truth an entry's end can be.
+	slack time.Duration
+	// coarse says that start times are as imprecise as that, too.
+	coarse bool
+	// omitsOpen says that an exchange still open at the export may have no entry.
+	omitsOpen bool
+	// dropsBodies says that an empty body may be one that was not stored.
+	dropsBodies bool
+	// inEndOrder says that entries are written as their exchanges end.
+	inEndOrder bool
+	// garbles says that UTF-8 without a declared charset is misread as a single-byte one.
+	garbles bool
+	read    func(*digest) outcome
+}
+
+// outcome is a recorder's account of a response in neutral terms.
+type outcome struct {
+	end  capture.End
+	body capture.Body
+	// length is the time from the start to the end, if that is known.
+	length  span
+	headers presence
+	failure string
+}
+
+// presence says whether response headers came.
+type presence uint8
+
+const (
+	asRecorded presence = iota
+	none
+	perhaps
+)
+
+const (
+	broken = capture.EndError | capture.EndClientAbort
+	ended  = capture.EndEOF | broken
+)
+
+// wholeMillis is the slack of a start and a duration that are each cut to a millisecond.
+const wholeMillis = 2 * time.Millisecond
+
+var recorders = []*recorder{
+	{name: "Safari", creator: "webkit", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: safari},
+	{name: "Chrome or Edge", creator: "webinspector", slack: wholeMillis, omitsOpen: true, garbles: true, read: chrome},
+	{name: "Playwright", creator: "playwright", slack: wholeMillis, garbles: true, read: playwright},
+	// Firefox leaves out the wait for a preflight, which was measured at 25 ms and more.
+	{name: "Firefox", creator: "firefox", slack: 60 * time.Millisecond, read: firefox},
+	{name: "mitmproxy", creator: "mitmproxy", omitsOpen: true, dropsBodies: true, inEndOrder: true, garbles: true, read: mitmproxy},
+	{name: "martian", creator: "martian", slack: time.Millisecond, dropsBodies: true, read: martian},
+	{name: "HTTP Toolkit", creator: "http toolkit", slack: wholeMillis, dropsBodies: true, read: httpToolkit},
+	{name: "Charles", creator: "charles", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: charles},
+	{name: "Fiddler", creator: "fiddler", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: proxy},
+	{name: "Proxyman", creator: "proxyman", slack: time.Second, coarse: true, omitsOpen: true, dropsBodies: true, read: proxy},
+	{name: "mcpsnoop", creator: "mcpsnoop", read: cautious},
+	{name: "Reticle", creator: "reticle", read: cautious},
+	{name: "mcpaudit", creator: "mcpaudit", read: cautious},
+}
+
+var unknownRecorder = recorder{name: "unknown recorder", slack: wholeMillis, omitsOpen: true, dropsBodies: true, garbles: true, read: cautious}
+
+func recorderOf(creator string) *recorder {
+	creator = strings.ToLower(creator)
+	for _, r := range recorders {
+		if strings.Contains(creator, r.creator) {
+			return r
+		}
+	}
+	return &unknownRecorder
+}
+
+const aborted = "net::ERR_ABORTED"
+
+// chromiumEnd reads a net:: error. The SDK also aborts bodies that it does not
+// need, so an abort alone is no fault.
+func chromiumEnd(failure string) capture.End {
+	if failure == aborted {
+		return capture.EndClientAbort
+	}
+	return capture.EndError
+}
+
+func chrome(d *digest) outcome {
+	o := outcome{end: capture.EndEOF, body: d.body, length: d.time, failure: d.failure}
+	switch {
+	case d.failure != "":
+		o.end = chromiumEnd(d.failure)
+		if d.status >= 300 && d.bytes <= 0 {
+			o.body = capture.BodyNotCaptured
+		}
+	case d.status <= 0:
+		o.end, o.length = capture.EndOpen, span{}
+	case d.streamed() && d.bytes < 0 && d.content.size > 0 && !d.delimited():
+		// An open stream looks like a finished one whose body was lost, and its time stops at the last data.
+		o.end, o.length = capture.EndOpen|capture.EndEOF, span{}
+	}
+	return o
+}
+
+func playwright(d *digest) outcome {
+	// On a failed or open entry, the time is that of the headers, and there is no body.
+	o := outcome{end: capture.EndOpen, body: capture.BodyNotCaptured, failure: d.failure}
+	switch {
+	case d.failure != "":
+		o.end = chromiumEnd(d.failure)
+	case d.timings.receive.known:
+		o.end, o.body, o.length = capture.EndEOF, d.body, d.time
+	case d.bytes >= 0 || d.content.file != "":
+		o.end, o.body = capture.EndEOF, d.body
+	case !d.timings.wait.known && d.status > 0:
+		// The options that omit timings and bodies leave nothing to go by.
+		o.end = capture.EndAny
+	}
+	if d.status <= 0 {
+		o.body = capture.BodyComplete
+	} else if o.body == capture.BodyBlank {
+		o.body = capture.BodyNotCaptured
+	}
+	return o
+}
+
+func firefox(d *digest) outcome {
+	o := outcome{end: ended, body: d.body, length: d.time}
+	switch {
+	case d.status <= 0 && d.bodySize == 0:
+		// It was refused, or aborted before it was sent.
+		o.end = broken
+	case d.status <= 0:
+		// Until the first byte of the body, the headers are not kept either.
+		if o.end, o.headers = broken, perhaps; d.timings.empty && d.bodySize < 0 {
+			o.end, o.length = capture.EndOpen, span{}
+		}
+	case d.timings.empty:
+		o.end, o.length = capture.EndOpen, span{}
+	case d.bytes == 0 && d.body == capture.BodyComplete, d.delimited():
+		o.end = capture.EndEOF
+	}
+	return o
+}
+
+func mitmproxy(d *digest) outcome {
+	t := d.timings
+	// Its total counts the connection's setup twice, as part of the wait.
+	o := outcome{end: capture.EndEOF, body: d.body, length: span{t.send.Duration + t.wait.Duration + t.receive.Duration, true}, failure: d.failure}
+	switch {
+	case d.status <= 0:
+		o.end, o.length = capture.EndError, span{}
+		if failure := strings.ToLower(d.failure); strings.HasPrefix(failure, "client disconnected") || strings.Contains(failure, "reset by client") {
+			o.end = capture.EndClientAbort
+		} else if failure == "" {
+			o.end = capture.EndAny
+		}
+	case !t.receive.known:
+		return cautious(d)
+	case t.receive.Duration == 0 && d.bytes <= 0:
+		// This is the only mark of a broken stream, and what it had carried is dropped.
+		o.end, o.body, o.length = broken, capture.BodyNotCaptured, span{}
+	}
+	return o
+}
+
+func martian(d *digest) outcome {
+	switch {
+	case !d.responded:
+		// It buffers each response, so this one was cut, or is open, with anything in it.
+		return outcome{end: capture.EndAny, body: capture.BodyNotCaptured, headers: perhaps}
+	case d.status == 502 && strings.Contains(d.header.Warning, `"martian"`):
+		return outcome{end: capture.EndError, length: d.time, headers: none, failure: d.header.Warning}
+	}
+	return outcome{end: capture.EndEOF, body: d.body, length: d.time}
+}
+
+func safari(d *digest) outcome {
+	o := outcome{end: capture.EndEOF, body: d.body, length: positive(d.time), failure: d.failure}
+	if d.failure != "" || d.status <= 0 {
+		// The error is prose, in the user's language.
+		if o.end = broken; d.status > 0 && d.bytes <= 0 {
+			o.body = capture.BodyNotCaptured
+		}
+	}
+	return o
+}
+
+func httpToolkit(d *digest) outcome {
+	switch {
+	case d.status > 0:
+		return proxy(d)
+	case !d.time.known:
+		return outcome{end: capture.EndOpen, body: capture.BodyNotCaptured, headers: perhaps}
+	}
+	return outcome{end: broken, body: capture.BodyNotCaptured, length: d.time, headers: perhaps}
+}
+
+func charles(d *digest) outcome {
+	if d.state == "COMPLETE" && d.status > 0 {
+		return proxy(d)
+	}
+	o := cautious(d)
+	if o.body == capture.BodyComplete {
+		o.body = capture.BodyPartial
+	}
+	return o
+}
+
+// proxy is for a recorder whose entries are of finished exchanges, but whose way
+// with a broken stream is not documented.
+func proxy(d *digest) outcome {
+	o := cautious(d)
+	if d.status > 0 && positive(d.time).known {
+		o.end, o.length = o.end&^capture.EndOpen, d.time
+	}
+	return o
+}
+
+// cautious claims only what HAR 1.2 itself promises, which of streams is nothing.
+func cautious(d *digest) outcome {
+	o := outcome{end: capture.EndAny, body: d.body, failure: d.failure}
+	switch {
+	case d.status <= 0:
+		o.body, o.headers = capture.BodyNotCaptured, perhaps
+	case d.failure == "" && (!d.streamed() || d.delimited()):
+		o.end, o.length = capture.EndEOF, d.time
+	case d.bytes <= 0:
+		o.body = capture.BodyNotCaptured
+	}
+	if d.failure != "" {
+		o.end = broken
+	}
+	return o
+}
+
+func positive(s span) span { return span{s.Duration, s.Duration > 0} }

@@ -1,0 +1,40 @@
+package har
+
+import (
+	"strings"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
+
+// syntheticScheme marks entries that a tool built from JSON-RPC messages. Their
+// statuses are invented, and 0 stands for no answer.
+const syntheticScheme = "mcp://"
+
+const syntheticLane = "json-rpc"
+
+// synthetic takes an entry whose URL is mcp://LABEL/METHOD or mcp://LABEL/tools/call/TOOL.
+func (t *translator) synthetic(d *digest) {
+	label, method, _ := strings.Cut(strings.TrimPrefix(wire.Endpoint(d.request.URL), syntheticScheme), "/")
+	var name string
+	if parts := strings.SplitN(method, "/", 3); len(parts) == 3 && parts[0] != "notifications" && parts[1] != "templates" {
+		if method = parts[0] + "/" + parts[1]; wire.HasName(method) {
+			name = parts[2]
+		}
+	}
+	t.source.Understood++
+	if strings.HasPrefix(method, "notifications/") || wire.IsServerMethod(method) {
+		return
+	}
+	setLane(&t.source, syntheticLane, capture.Lane{
+		Hides: capture.HidesHTTP | capture.HidesInvalid | capture.HidesStrays | capture.HidesProgress | capture.HidesServerRequests | capture.HidesGiveUps,
+	})
+	e := capture.Event{
+		Kind: capture.KindRequest, Time: d.start, Record: d.number, Lane: syntheticLane, Leg: d.number,
+		URL: syntheticScheme + label, From: capture.Client, Method: method, Name: name,
+	}
+	t.emit(e)
+	if d.status > 0 {
+		t.emit(capture.Event{Kind: capture.KindResult, Time: d.start.Add(d.time.Duration), Record: d.number, Lane: syntheticLane, Leg: d.number})
+	}
+}

@@ -1,0 +1,245 @@
+package har
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"golang.org/x/text/encoding/charmap"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/clock"
+	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/wire"
+)
+
+// translator turns entries into events.
+type translator struct {
+	opts     Options
+	emit     func(capture.Event)
+	source   capture.Source
+	clock    clock.Parser
+	recorder *recorder
+	// undecided are the entries that came before the recorder's name.
+	undecided []*digest
+	// previous is the start of the latest entry that has one.
+	previous capture.Time
+	order    endOrder
+	blanks   blanks
+	// hidden counts the requests' responses whose body is missing, and detached
+	// says that some body is in a file that could not be had.
+	hidden   int
+	detached bool
+
+	exchange        wire.Exchange
+	check           jsonwalk.Walker
+	events          []capture.Event
+	buffer, decoded []byte
+}
+
+func (t *translator) collect(e capture.Event) { t.events = append(t.events, e) }
+
+func (t *translator) take(b *batch) {
+	if t.recorder == nil && b.creator != "" {
+		t.recorder = recorderOf(b.creator)
+	}
+	for i := range b.entries {
+		d := digest{entry: b.entries[i]}
+		if t.source.Records = d.number; d.problem == "" && d.request.Verb == "" && d.request.URL == "" {
+			d.problem = "it has no request"
+		}
+		if d.problem != "" {
+			t.source.Skip("entry %d: %s", d.number, d.problem)
+			continue
+		}
+		d.start = t.started(&d)
+		switch {
+		case d.evidence != nil:
+			t.own(&d)
+		case strings.HasPrefix(d.request.URL, syntheticScheme):
+			t.synthetic(&d)
+		case !t.digest(&d):
+		case t.recorder == nil:
+			kept := d
+			kept.events = slices.Clone(d.events)
+			t.undecided = append(t.undecided, &kept)
+			t.count(&d)
+		default:
+			t.count(&d)
+			t.translate(&d)
+		}
+	}
+}
+
+func (t *translator) count(d *digest) {
+	// A stream whose events are hidden may be the legacy transport's, but is not known to be.
+	if t.exchange.IsMCP() || d.request.Verb != "GET" {
+		t.source.Understood++
+	}
+}
+
+func (t *translator) started(d *digest) capture.Time {
+	at, err := t.clock.Parse(d.started)
+	if err != nil {
+		if d.started != "" {
+			t.source.Skip("entry %d: startedDateTime: %v", d.number, err)
+		}
+		return t.previous.Onward()
+	}
+	t.previous = capture.At(at)
+	if end := t.previous.Add(d.time.Duration); end.Nano > t.source.Last.Nano {
+		t.source.Last = end
+	}
+	return t.previous
+}
+
+// own emits the evidence that mcpaudit's own HARs carry beside each entry.
+func (t *translator) own(d *digest) {
+	var events []capture.Event
+	if err := json.Unmarshal(d.evidence, &events); err != nil {
+		t.source.Skip("entry %d: its _evidence is damaged, or needs a newer mcpaudit", d.number)
+		return
+	}
+	t.source.Understood += min(len(events), 1)
+	for _, e := range events {
+		e.Record, e.Part = d.number, 0
+		t.emit(e)
+	}
+}
+
+// translate gives an entry's events their times, and adds its end.
+func (t *translator) translate(d *digest) {
+	r := t.recorder
+	o := r.read(d)
+	start, headers, end := r.times(d, o)
+	last := headers
+	for i := range d.events {
+		e := &d.events[i]
+		switch {
+		case e.Kind == capture.KindOpen || e.From == capture.Client:
+			e.Time = start
+		case o.headers == none:
+			continue
+		case e.Kind == capture.KindHeaders:
+			e.Time = headers
+		case !d.streamed():
+			if e.Kind == capture.KindInvalid && (o.end != capture.EndEOF || d.bytes <= 0 && r.dropsBodies && !t.blanks.storesJSON) {
+				// The body broke off, or was not kept.
+				o.body = max(o.body, capture.BodyPartial)
+				continue
+			}
+			e.Time, t.blanks.storesJSON = end, t.blanks.storesJSON || d.bytes > 0
+		case e.Time.Recorded && e.Time.Nano >= headers.Nano:
+			// Chrome gives an early event the request's own start, which says nothing.
+			e.Time.Nano = min(e.Time.Nano, end.Latest())
+			last = e.Time
+		default:
+			e.Time = capture.Between(last, end)
+		}
+		if r.garbles && e.From == capture.Server {
+			e.ID, e.Token = capture.ID(ungarble(string(e.ID))), capture.Secret(ungarble(string(e.Token)))
+			e.Peer, e.Text = ungarble(e.Peer), ungarble(e.Text)
+		}
+		t.emit(*e)
+	}
+	if o.headers == perhaps && d.status <= 0 {
+		t.emit(capture.Event{Kind: capture.KindHeaders, Time: capture.Between(start, end), Record: d.number, Leg: d.number})
+	}
+	end.Nano = max(end.Nano, last.Nano)
+	final := capture.Event{Kind: capture.KindEnd, Time: end, Record: d.number, Leg: d.number, End: o.end, Body: o.body, Text: o.failure}
+	if d.refusal != "" && o.headers != none {
+		final.Text = d.refusal
+	}
+	if o.body != capture.BodyComplete && d.request.Verb == "POST" && d.status == 200 && o.end == capture.EndEOF {
+		t.hidden++
+	}
+	t.order.see(end)
+	if !t.blanks.hold(t, d, &final) && !t.order.hold(r, &final) {
+		t.emit(final)
+	}
+}
+
+// times returns when an exchange started, got its headers and ended.
+func (r *recorder) times(d *digest, o outcome) (start, headers, end capture.Time) {
+	if start = d.start; !start.Recorded {
+		return start, start, start
+	}
+	t := d.timings
+	wait := t.send.Duration + t.wait.Duration
+	switch {
+	case o.length.known && t.receive.known && wait > 0:
+		wait = max(0, o.length.Duration-t.receive.Duration)
+	case !r.inEndOrder:
+		wait += t.blocked.Duration + t.dns.Duration + t.connect.Duration
+	}
+	headers, end = start.Add(wait).Within(r.slack), start.Add(wait).Onward()
+	if o.length.known {
+		end = start.Add(o.length.Duration).Within(r.slack)
+	}
+	if wait == 0 || headers.Nano > end.Nano {
+		headers = capture.Between(start, end)
+	}
+	if r.coarse {
+		start = start.Within(r.slack)
+	}
+	return start, headers, end
+}
+
+// ungarble undoes the misreading of UTF-8 as windows-1252 or Latin-1. Text that
+// was read rightly does not turn into valid UTF-8 that way.
+func ungarble(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r >= utf8.RuneSelf }) {
+		return s
+	}
+	var original []byte
+	for _, r := range s {
+		b, ok := charmap.Windows1252.EncodeRune(r)
+		if !ok {
+			if b, ok = charmap.ISO8859_1.EncodeRune(r); !ok {
+				return s
+			}
+		}
+		original = append(original, b)
+	}
+	if !utf8.Valid(original) {
+		return s
+	}
+	return string(original)
+}
+
+func (t *translator) finish(creator string) {
+	if t.recorder == nil {
+		t.recorder = recorderOf(creator)
+	}
+	for _, d := range t.undecided {
+		t.translate(d)
+	}
+	t.blanks.flush(t)
+	t.order.flush(t.emit)
+
+	s, r := &t.source, t.recorder
+	s.Recorder, s.Zone = r.name, t.clock.Assumed()
+	if s.Understood == 0 {
+		return
+	}
+	if r.omitsOpen {
+		setLane(s, "", capture.Lane{Hides: capture.HidesOpenLegs})
+		s.Notes = append(s.Notes, "A stream that was still open at the export may have no entry in this recorder's files, so a stuck call can be missing.")
+	}
+	switch {
+	case t.detached:
+		s.Notes = append(s.Notes, "Some bodies are in separate files. Scan the .zip that holds them together with the HAR.")
+	case t.hidden > 0 && r.inEndOrder:
+		s.Notes = append(s.Notes, "Streamed bodies were not stored, so answers cannot be checked. Record with `--set store_streamed_bodies=true`.")
+	case t.hidden > 0:
+		s.Notes = append(s.Notes, "Some response bodies are missing or cut short, so their answers cannot be checked. Export with content.")
+	}
+}
+
+func setLane(s *capture.Source, name string, lane capture.Lane) {
+	if s.Lanes == nil {
+		s.Lanes = map[string]capture.Lane{}
+	}
+	s.Lanes[name] = lane
+}

@@ -1,0 +1,18 @@
+package clock
+
+import "time"
+
+// IsRound reports whether a wait looks like a configured timeout, which people
+// pick from few values. The margin allows for a timer that starts before the
+// request reaches the wire, and for one that fires late.
+func IsRound(wait time.Duration) bool {
+	step := 30 * time.Second
+	switch {
+	case wait < 5500*time.Millisecond:
+		step = time.Second
+	case wait < 62*time.Second:
+		step = 5 * time.Second
+	}
+	nearest := wait.Round(step)
+	return nearest > 0 && (wait-nearest).Abs() <= min(75*time.Millisecond+nearest/200, time.Second)
+}

@@ -1,0 +1,90 @@
+package rules
+
+import (
+	"net/http"
+	"time"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+)
+
+var answered = Rule{
+	Cause: "answered", Class: ClassOK, Severity: SeverityOK,
+	Summary: "The request got its answer.",
+	Explanation: "A result or error with the request's id was delivered. A tool error or an ordinary JSON-RPC error is an " +
+		"answer. Where the body is hidden, a leg that ended cleanly with nothing to speak against it is taken for answered.",
+	NextStep: "Nothing to do.",
+	check: func(f *facts) fit {
+		a := f.Answer
+		switch {
+		case a == nil:
+			return f.answeredUnseen()
+		case f.GaveUp == nil:
+			return min(tied(a.Tie), atMost(a.Flags&capture.Unfinished != 0, likely))
+		}
+		// A caller may well stop a call whose answer is already on its way.
+		return min(tied(a.Tie), f.deliberate(), before(a.Mark, f.GaveUp.Mark))
+	},
+}
+
+func (f *facts) answeredUnseen() fit {
+	leg := f.leg
+	switch {
+	case f.Failed != nil && f.Failed.Kind == capture.KindSettled && f.hides(capture.HidesAnswers) && readable(f.post):
+		// The error that the caller saw may have been the server's answer.
+		return possible
+	case f.told() || f.Notification:
+		return ruledOut
+	case accepted(f.post) && !f.legacy():
+		return when(f.Sequel.HiddenStream, unlikely)
+	case !f.hidden() || !readable(leg):
+		return ruledOut
+	case f.Sequel.Acknowledged:
+		return likely
+	}
+	clean := leg.End.May(capture.EndEOF) && leg.End.Only(capture.EndEOF|capture.EndError) && leg.Body != capture.BodyBlank
+	doubts := f.Invalid != nil || f.Stray != nil || !f.legacy() && f.beforeDelete(leg.Ended) < likely
+	return max(possible, when(clean && !doubts, likely))
+}
+
+// nextTry is how soon a client follows a declined probe with another handshake.
+const nextTry = 2 * time.Second
+
+var expected = Rule{
+	Cause: "expected", Class: ClassOK, Severity: SeverityOK,
+	Summary: "No answer was due.",
+	Explanation: "The protocol leaves some requests unanswered: a server/discover probe that an older server declines or " +
+		"ignores, the POST that is refused before a client falls back to HTTP+SSE, and a subscriptions/listen or " +
+		"tasks/result that stays open by design.",
+	NextStep: "Nothing to do.",
+	check: func(f *facts) fit {
+		switch {
+		case f.Sequel.Replaced:
+			return when(f.Answer == nil || f.Answer.Kind == capture.KindError, shown)
+		case f.Answer != nil || f.Unreached():
+			return ruledOut
+		case f.Method == "subscriptions/listen":
+			return when(readable(f.post), shown)
+		case f.Method == "tasks/result":
+			return when(!f.told() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen), shown)
+		case f.Method == "server/discover":
+			// The source may stop before the initialize that follows.
+			rest, ok := f.sinceEnd(f.post.Headers)
+			return when(declined(f.post) && (!ok || rest < nextTry), likely)
+		}
+		return ruledOut
+	},
+}
+
+func declined(l *analyze.Leg) bool {
+	return l.Status == http.StatusBadRequest || l.Status == http.StatusMethodNotAllowed
+}
+
+var undetermined = Rule{
+	Cause: "undetermined", Class: ClassOther, Severity: SeverityWarning,
+	Summary: "The source fits several causes and favours none.",
+	Explanation: "The source hides what would tell the candidates apart. The severity is info if the request may simply " +
+		"have been answered, and warning otherwise.",
+	NextStep: "Record the call again with a source that shows more, and read about each candidate with `mcpaudit explain CAUSE`.",
+	check:    func(*facts) fit { return ruledOut },
+}
