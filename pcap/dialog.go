@@ -141,10 +141,6 @@ func (d *dialog) finish(over bool) {
 
 func (d *dialog) stop(at wire.Stamp, end capture.End) {
 	d.framers[d.caller].interrupt()
-	if d.framers[d.caller.other()].head != nil && end == capture.EndOpen && len(d.pending) > 0 {
-		// The capture stops within the response's headers.
-		d.pending[0].partial = true
-	}
 	d.endAll(at, end)
 	d.framers[d.caller.other()].lose(seekHead)
 	d.over = true

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/coding"
 	"mcpaudit/internal/wire"
 )
 
@@ -29,7 +30,7 @@ type exchange struct {
 	last      wire.Stamp
 	responded bool
 	streaming bool
-	decoder   *contentDecoder
+	decoder   *coding.Decoder
 	// partial says that some of the response is missing, and deaf that the rest is of no use.
 	partial, deaf bool
 	// adrift says that the response may have ended in what is missing, from lostAt on.
@@ -69,9 +70,9 @@ func (x *exchange) open(whole bool) {
 		// It would pass for a request that was sent without its session id.
 		return
 	}
-	if coding := h.header.ContentEncoding; isEncoded(coding) {
+	if coding.IsEncoded(h.header.ContentEncoding) {
 		var intact bool
-		r.Body, intact = decodeAll(coding, r.Body, x.rd.maxRecord)
+		r.Body, intact = coding.DecodeAll(h.header.ContentEncoding, r.Body, x.rd.maxRecord)
 		r.BodyCut = r.BodyCut || !intact
 	}
 	x.out = &wire.Exchange{Emit: x.emit, Lane: laneOf(x.server.Port(), h.forwarded), Limit: x.rd.maxRecord}
@@ -93,16 +94,17 @@ func (x *exchange) emit(e capture.Event) {
 // respond takes the head of the final response.
 func (x *exchange) respond(h *head) {
 	x.open(false)
-	x.last = h.at
-	// A success whose Content-Type is lost would pass for one that had none.
-	if x.out == nil || h.cut && h.status == http.StatusOK && h.header.ContentType == "" {
+	x.last, x.responded = h.at, true
+	if x.out == nil {
 		return
 	}
-	x.responded = true
+	if h.cut && h.header.ContentType == "" {
+		h.header.ContentType = capture.TypeUnknown
+	}
 	x.streaming = h.status/100 == 2 && h.header.ContentType == capture.EventStream
 	x.out.Headers(h.at, h.status, &h.header)
-	if isEncoded(h.header.ContentEncoding) {
-		x.decoder = newContentDecoder(h.header.ContentEncoding, func(data []byte) { x.out.Chunk(x.last, data) })
+	if coding.IsEncoded(h.header.ContentEncoding) {
+		x.decoder = coding.NewDecoder(h.header.ContentEncoding, func(data []byte) { x.out.Chunk(x.last, data) })
 	}
 }
 
@@ -110,10 +112,10 @@ func (x *exchange) respond(h *head) {
 func (x *exchange) receive(at wire.Stamp, data []byte) {
 	x.last = at
 	switch {
-	case !x.responded || x.deaf:
+	case x.out == nil || x.deaf:
 	case x.decoder == nil:
 		x.out.Chunk(at, data)
-	case !x.decoder.write(data):
+	case !x.decoder.Feed(data):
 		x.note(notDecodable, at)
 		x.partial, x.deaf = true, true
 	}
@@ -124,6 +126,9 @@ func (x *exchange) receive(at wire.Stamp, data []byte) {
 func (x *exchange) hole(at wire.Stamp, adrift bool) {
 	if adrift && !x.adrift {
 		x.adrift, x.lostAt = true, at.Time
+	}
+	if !x.responded {
+		x.respond(&head{at: at, status: capture.StatusUnknown, cut: true})
 	}
 	x.partial = true
 	if x.deaf = !x.streaming || x.decoder != nil; !x.deaf {
@@ -137,7 +142,8 @@ func (x *exchange) finish(at wire.Stamp, end capture.End) bool {
 		return false
 	}
 	if x.decoder != nil {
-		x.decoder.close()
+		// A body that stops early is what the end describes.
+		_ = x.decoder.Close()
 	}
 	x.midWrite = end.May(capture.EndOpen) && time.Duration(at.Time.Nano-x.last.Time.Nano) < writeDelay
 	if x.adrift {
