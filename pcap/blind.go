@@ -61,6 +61,7 @@ const (
 	pastLimit
 	startedEarlier
 	connectionRefused
+	answerUndelivered
 	troubles
 )
 
@@ -79,15 +80,18 @@ var troubleTexts = [troubles]struct {
 		"and are left out: start the capture before the client connects"},
 	connectionRefused: {false, "connection", "the server refused %s; a request that was never sent is not in a packet capture: " +
 		"to list it, " + recordAdvice},
+	answerUndelivered: {false, "answer", "the client never acknowledged %s: look for a NAT, firewall or load balancer " +
+		"that drops idle connections, or capture on the client's machine"},
 }
 
 // port is what is known of the traffic to one server port.
 type port struct {
-	// lanes are those on which MCP was seen.
-	lanes    [2]bool
-	legacy   bool
-	hides    capture.Hidden
-	troubles [troubles]tally
+	// lanes says whether MCP came directly, and whether through a proxy.
+	lanes [2]bool
+	// legacy says that HTTP+SSE was used, and resumable that events had ids.
+	legacy, resumable bool
+	hides             capture.Hidden
+	troubles          [troubles]tally
 }
 
 func (p *port) isMCP() bool { return p.lanes != [2]bool{} }
@@ -108,13 +112,6 @@ func (b *blindSpots) port(number uint16) *port {
 		b.ports[number] = new(port)
 	}
 	return b.ports[number]
-}
-
-// serve notes an MCP exchange.
-func (b *blindSpots) serve(number uint16, forwarded, legacy bool) {
-	p := b.port(number)
-	p.legacy = p.legacy || legacy
-	p.lanes = [2]bool{p.lanes[0] || !forwarded, p.lanes[1] || forwarded}
 }
 
 // note counts a trouble, and what it may hide.
@@ -177,10 +174,13 @@ func (p *port) describe(source *capture.Source, number uint16) {
 	if p.legacy && (p.hides.Any(hiddenWithStream) || p.troubles[startedEarlier].count > 0) {
 		lane.Hides |= hiddenWithLegacyStream
 	}
+	if p.resumable && p.hides.Any(capture.HidesResumption) {
+		lane.Hides |= capture.HidesAnswers
+	}
 	if lane.Hides == 0 {
 		return
 	}
-	lane.Advice = "capture from before the client connects, with whole packets and none dropped, or " + recordAdvice
+	lane.Advice = "Start the capture before the client connects, and keep every packet whole."
 	for i, used := range p.lanes {
 		if !used {
 			continue

@@ -4,6 +4,8 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+
+	"mcpaudit/capture"
 )
 
 const (
@@ -42,7 +44,7 @@ var losses = []scenario{
 			s.lose(reply[len(reply)-9 : len(reply)-2])
 			s.send(reply[len(reply)-2:])
 		}},
-	{name: "the response's head is lost", legs: "POST request=1 eof,open(partial)", warning: gapWarning,
+	{name: "the response's head is lost", legs: "POST request=1 0 eof,open(partial)", warning: gapWarning,
 		script: func(_ *network, c, s *peer) { c.send(call(1)); s.lose(sseHead); s.send(push(answer(1)), lastChunk) }},
 	{name: "a DELETE is lost", legs: "POST request=1 200 eof", warning: gapWarning, hides: hiddenWithRequest,
 		script: streaming(func(n *network, _, s *peer) {
@@ -50,6 +52,13 @@ var losses = []scenario{
 			c2.lose(teardown)
 			s.send(lastChunk)
 			s2.send(accepted)
+		})},
+	{name: "the GET that resumes a stream is lost", legs: "POST request=1 200 keep-alive eof", warning: gapWarning,
+		note: "whose request is not in the capture", hides: hiddenWithRequest | capture.HidesAnswers,
+		script: streaming(func(_ *network, c, s *peer) {
+			s.send(chunk("id: 7\ndata:\n\n"), lastChunk)
+			c.lose("GET" + mcpHeaders + "Last-Event-ID: 7\r\n\r\n")
+			s.send(sseHead, push(answer(1)), lastChunk)
 		})},
 	{name: "a response does not go to the request before a lost one", warning: "2 gaps", hides: hiddenWithRequest,
 		legs: "POST request=1 200 eof,error,client-abort,open(partial)", note: "whose request is not in the capture",
@@ -71,7 +80,7 @@ var losses = []scenario{
 			c.send(call(2))
 		})},
 	{name: "only the client's direction is captured", warning: gapWarning,
-		legs: "POST request=1 eof(partial) | POST request=2 eof,error,open(partial)",
+		legs: "POST request=1 0 eof(partial) | POST request=2 0 eof,error,open(partial)",
 		script: func(_ *network, c, s *peer) {
 			for id := range 2 {
 				c.send(call(id + 1))
@@ -105,7 +114,7 @@ var snaps = []scenario{
 		script: func(_ *network, c, s *peer) { c.snap(call(1), len(call(1))-10); s.send(jsonReply(answer(1))) }},
 	{name: "before the session id", warning: snapWarning,
 		script: func(_ *network, c, s *peer) { c.snap(call(1), 50); s.send(accepted) }},
-	{name: "before the content type", legs: "POST request=1 eof,open(partial)", warning: snapWarning,
+	{name: "before the content type", legs: "POST request=1 200 eof,open(partial)", warning: snapWarning,
 		script: func(_ *network, c, s *peer) { c.send(call(1)); s.snap(sseHead, 35) }},
 	{name: "after a failing status", legs: "POST request=1 401 eof,open(partial)", warning: snapWarning,
 		script: func(_ *network, c, s *peer) {

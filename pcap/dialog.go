@@ -17,6 +17,7 @@ type dialog struct {
 	rd        *reader
 	addresses addresses
 	framers   [2]framer
+	outbox    outbox
 
 	// caller is the client's side, if oriented.
 	caller   side
@@ -39,8 +40,9 @@ type dialog struct {
 	unreadable bool
 }
 
-func (d *dialog) init(rd *reader, a addresses) {
-	d.rd, d.addresses = rd, a
+func (d *dialog) init(rd *reader, a addresses, tcp *reassembler) {
+	d.rd, d.addresses, d.outbox = rd, a, outbox{emit: rd.emit, tcp: tcp}
+	tcp.out = d
 	for s := range side(2) {
 		d.framers[s] = framer{out: d, from: s}
 	}
@@ -49,6 +51,8 @@ func (d *dialog) init(rd *reader, a addresses) {
 func (d *dialog) client() side { return d.caller }
 
 func (d *dialog) isClient(s side) bool { return d.oriented && s == d.caller }
+
+func (d *dialog) post(e capture.Event) { d.outbox.post(e, d.caller.other()) }
 
 func (d *dialog) dialed(by side, at wire.Stamp) {
 	if d.oriented {
@@ -137,6 +141,7 @@ func (d *dialog) finish(over bool) {
 	default:
 		d.stop(d.rd.end(), capture.EndOpen)
 	}
+	d.outbox.close(func(packet int) { d.rd.blind.note(d.addresses[d.caller.other()].Port(), answerUndelivered, packet, 0) })
 }
 
 func (d *dialog) stop(at wire.Stamp, end capture.End) {
@@ -211,7 +216,7 @@ func (d *dialog) beginRequest(h *head) {
 	if len(d.pending) == maxPipelined {
 		d.abandon(h.at)
 	}
-	d.sending = newExchange(d.rd, h, d.addresses[d.caller.other()])
+	d.sending = newExchange(d.rd, h, d.addresses[d.caller.other()], d.post)
 	d.pending = append(d.pending, d.sending)
 }
 

@@ -84,7 +84,7 @@ var endings = []scenario{
 	{name: "client reset", legs: "POST request=1 200 client-abort",
 		script: streaming(func(_ *network, c, _ *peer) { c.reset() })},
 	{name: "client close after a whole response", legs: "POST request=1 200 result=1 eof",
-		script: streaming(func(_ *network, c, s *peer) { s.send(push(answer(1)), lastChunk); c.reset() })},
+		script: streaming(func(_ *network, c, s *peer) { s.send(push(answer(1)), lastChunk); c.emit(flagRST|flagACK, "") })},
 	{name: "reset before headers", legs: "POST request=1 error",
 		script: func(_ *network, c, s *peer) { c.send(call(1)); s.reset() }},
 	{name: "FIN within headers", legs: "POST request=1 error",
@@ -216,7 +216,7 @@ func TestOtherProtocols(t *testing.T) {
 			script: func(n *network, _, s *peer) { n.packets = nil; s.send("\x17\x03\x03\x00\x02ab") }},
 		{name: "HTTP/2", note: "HTTP/2 is not read from packets, which leaves out 1 connection (packet 4): put `mcpaudit record",
 			script: func(_ *network, c, _ *peer) { c.send("PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n") }},
-		{name: "upgrade to HTTP/2", note: "HTTP/2 is not read", legs: "POST request=1 eof,error,client-abort,open(partial)",
+		{name: "upgrade to HTTP/2", note: "HTTP/2 is not read", legs: "POST request=1 0 eof,error,client-abort,open(partial)",
 			script: func(_ *network, c, s *peer) {
 				c.send(post("Upgrade: h2c\r\n", callBody(1)))
 				s.send("HTTP/1.1 101 Switching Protocols\r\nUpgrade: h2c\r\n\r\n")

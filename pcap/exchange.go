@@ -19,6 +19,7 @@ type exchange struct {
 	rd      *reader
 	request *head
 	server  netip.AddrPort
+	post    func(capture.Event)
 	// out is nil until the request is opened, and after that if it cannot be MCP.
 	out    *wire.Exchange
 	opened bool
@@ -30,6 +31,7 @@ type exchange struct {
 	last      wire.Stamp
 	responded bool
 	streaming bool
+	resumable bool
 	decoder   *coding.Decoder
 	// partial says that some of the response is missing, and deaf that the rest is of no use.
 	partial, deaf bool
@@ -42,8 +44,8 @@ type exchange struct {
 	midWrite bool
 }
 
-func newExchange(rd *reader, request *head, server netip.AddrPort) *exchange {
-	return &exchange{rd: rd, request: request, server: server, last: request.at, bodyCut: request.cut}
+func newExchange(rd *reader, request *head, server netip.AddrPort, post func(capture.Event)) *exchange {
+	return &exchange{rd: rd, request: request, server: server, post: post, last: request.at, bodyCut: request.cut}
 }
 
 // send takes the next bytes of the request's body.
@@ -88,7 +90,8 @@ func (x *exchange) emit(e capture.Event) {
 	if e.Kind == capture.KindInvalid && x.partial || e.Flags&capture.Unfinished != 0 && x.midWrite {
 		e = capture.Event{Kind: capture.KindOpaque, Time: e.Time, Record: e.Record, Lane: e.Lane, Leg: e.Leg}
 	}
-	x.rd.emit(e)
+	x.resumable = x.resumable || e.EventID != ""
+	x.post(e)
 }
 
 // respond takes the head of the final response.
@@ -159,8 +162,10 @@ func (x *exchange) finish(at wire.Stamp, end capture.End) bool {
 		x.note(pastLimit, x.last)
 	}
 	if x.out.IsMCP() {
-		legacy := wire.LegacySession(x.request.target) != "" && x.request.header.Session == ""
-		x.rd.blind.serve(x.server.Port(), x.request.forwarded, legacy)
+		p := x.rd.blind.port(x.server.Port())
+		p.lanes = [2]bool{p.lanes[0] || !x.request.forwarded, p.lanes[1] || x.request.forwarded}
+		p.legacy = p.legacy || x.request.header.Session == "" && wire.LegacySession(x.request.target) != ""
+		p.resumable = p.resumable || x.resumable
 	}
 	return x.out.IsMCP()
 }

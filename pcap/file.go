@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"time"
 
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
@@ -62,6 +63,9 @@ type file struct {
 	input   meter
 	packets gopacket.ZeroCopyPacketDataSource
 	link    layers.LinkType
+	// stamp is the time of the last packet, and ties the number before it with the same.
+	stamp time.Time
+	ties  time.Duration
 }
 
 func openFile(r io.Reader) (*file, error) {
@@ -118,9 +122,18 @@ func (f *file) next() (packet, error) {
 	}
 	// A pcapng Simple Packet Block has no time, and a damaged time can overflow.
 	if seconds := info.Timestamp.Unix(); seconds >= 0 && seconds <= math.MaxUint32 {
-		p.time = capture.At(info.Timestamp)
+		p.time = f.timeOf(info.Timestamp)
 	}
 	return p, nil
+}
+
+// timeOf sets packets of one clock tick a nanosecond apart, so that they keep
+// their order even where their events have to wait.
+func (f *file) timeOf(stamp time.Time) capture.Time {
+	if f.ties++; !stamp.Equal(f.stamp) {
+		f.stamp, f.ties = stamp, 0
+	}
+	return capture.At(stamp.Add(f.ties))
 }
 
 func (f *file) explain(err error) error {

@@ -2,6 +2,7 @@ package pcap
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -13,19 +14,17 @@ import (
 // and each event names a packet of the file.
 func checkLegs(t *testing.T, got result) {
 	t.Helper()
-	var ended []bool
+	open := map[int]bool{}
 	for _, e := range got.events {
-		if e.Kind == capture.KindOpen {
-			ended = append(ended, false)
-		}
-		if e.Leg < 1 || e.Leg > len(ended) || ended[e.Leg-1] || e.Record < 1 || e.Record > got.Records {
+		ongoing, seen := open[e.Leg]
+		if e.Leg < 1 || seen == (e.Kind == capture.KindOpen) || seen && !ongoing || e.Record < 1 || e.Record > got.Records {
 			t.Fatalf("misplaced event %+v", e)
 		}
-		if ended[e.Leg-1] = e.Kind == capture.KindEnd; ended[e.Leg-1] && e.End == 0 {
+		if open[e.Leg] = e.Kind != capture.KindEnd; !open[e.Leg] && e.End == 0 {
 			t.Fatalf("leg %d ends in no way", e.Leg)
 		}
 	}
-	if slices.Contains(ended, false) || got.Understood > got.Records {
+	if slices.Contains(slices.Collect(maps.Values(open)), true) || got.Understood > got.Records {
 		t.Fatalf("%d of %d packets understood, in legs %q", got.Understood, got.Records, got.legs())
 	}
 }

@@ -235,9 +235,7 @@ func readPackets(tb testing.TB, packets []sent) result {
 func (r result) legs() []string {
 	var legs [][]string
 	for _, e := range r.events {
-		if e.Kind == capture.KindOpen {
-			legs = append(legs, nil)
-		}
+		legs = append(legs, make([][]string, max(e.Leg-len(legs), 0))...)
 		legs[e.Leg-1] = append(legs[e.Leg-1], word(e))
 	}
 	lines := make([]string, len(legs))

@@ -81,6 +81,7 @@ func (t *table) add(s *segment) {
 		c.tcp.watch(from, s)
 	} else {
 		c.tcp.add(from, s)
+		c.http.outbox.release()
 	}
 	t.account(c, before)
 	for t.held > maxHeld {
@@ -93,8 +94,7 @@ func (t *table) add(s *segment) {
 
 func (t *table) open(key addresses, s *segment) *conn {
 	c := &conn{addresses: key, opened: s.at.Record}
-	c.http.init(t.rd, key)
-	c.tcp.out = &c.http
+	c.http.init(t.rd, key, &c.tcp)
 	t.conns[key] = c
 	return c
 }

@@ -23,9 +23,9 @@ func TestSizeLimits(t *testing.T) {
 			c.send(post("", strings.Replace(callBody(1), `"name"`, `"a":"`+large+`","name"`, 1)))
 			s.send(jsonReply(answer(1)))
 		}},
-		{name: "many headers", legs: "POST request=1 eof,open(partial)", warning: "1 MiB of headers",
+		{name: "many headers", legs: "POST request=1 0 eof,open(partial)", warning: "1 MiB of headers",
 			script: replying("HTTP/1.1 200 OK\r\n" + manyHeaders)},
-		{name: "an endless line", legs: "POST request=1 eof,open(partial)", warning: "1 MiB of headers",
+		{name: "an endless line", legs: "POST request=1 0 eof,open(partial)", warning: "1 MiB of headers",
 			script: replying("HTTP/1.1 200 OK\r\n" + strings.Repeat("x", maxHead+1))},
 	} {
 		t.Run(sc.name, func(t *testing.T) { sc.check(t, readFile(t, format{}.save(t, sc.packets()), Options{MaxRecord: 1000})) })

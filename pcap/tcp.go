@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"container/heap"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
@@ -52,6 +53,8 @@ type half struct {
 	first, next int64
 	// acked is the most that the other side has acknowledged.
 	acked int64
+	// bounced says that what follows acked was sent again in vain, or met a reset.
+	bounced bool
 	// fin is the position of the FIN, if finished.
 	fin      int64
 	finished bool
@@ -136,15 +139,25 @@ func (r *reassembler) place(from side, s *segment) piece {
 		seq++
 	}
 	p := piece{at: s.at, start: h.position(seq), data: s.data, snapped: s.snapped, flags: s.flags}
-	// The acknowledgement of a reset is often made up.
-	if s.has(flagACK) && !s.has(flagRST) {
-		p.after = peer.position(s.ack)
-		peer.acked = max(peer.acked, p.after)
+	if s.has(flagACK) && (peer.started || !s.has(flagRST)) {
+		if p.after = peer.position(s.ack); s.has(flagRST) {
+			// The acknowledgement of a reset is often made up, so it shows no gap.
+			p.after = min(p.after, peer.next)
+		}
+		if p.after > peer.acked {
+			peer.acked, peer.bounced = p.after, false
+		}
 	}
-	if s.has(flagFIN) {
-		h.fin, h.finished = p.start+int64(s.size()), true
+	end := p.start + int64(s.size())
+	switch {
+	case s.has(flagRST) && p.start >= h.acked-1:
+		r.reset, peer.bounced = true, true
+	case s.has(flagFIN):
+		h.fin, h.finished = end, true
 	}
-	r.reset = r.reset || s.has(flagRST) && p.start >= h.acked-1
+	if s.size() > 0 && h.acked < end && end <= h.next && time.Duration(s.at.Time.Nano-r.now.Nano) > copyDelay {
+		h.bounced = true
+	}
 	r.latest = max(r.latest, s.at.Time.Nano)
 	return p
 }

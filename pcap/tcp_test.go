@@ -157,6 +157,18 @@ func TestDataIsTimedWhenItBecameReadable(t *testing.T) {
 	}
 }
 
+func TestPacketsOfOneClockTickKeepTheirOrder(t *testing.T) {
+	packets := scenario{script: replying(sseHead, push(answer(1)), lastChunk)}.packets()
+	for i := range packets {
+		packets[i].time = epoch
+	}
+	for _, e := range readPackets(t, packets).events {
+		if want := capture.At(epoch.Add(time.Duration(e.Record - 1))); e.Time != want {
+			t.Errorf("%v of packet %d is at %v, want %v", e.Kind, e.Record, e.Time, want)
+		}
+	}
+}
+
 func TestTheSameCaptureGivesTheSameEvents(t *testing.T) {
 	var n network
 	for id := range 50 {

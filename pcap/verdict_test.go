@@ -29,7 +29,11 @@ func spoiled(t *testing.T, packets []sent) iter.Seq2[string, []byte] {
 		for i := range packets {
 			upTo := format{}.save(t, packets[:i+1])
 			if !yield(fmt.Sprint("cut in packet ", i+1), upTo[:len(upTo)-1]) ||
-				!yield(fmt.Sprint("started at packet ", i+1), format{}.save(t, packets[i:])) ||
+				!yield(fmt.Sprint("started at packet ", i+1), format{}.save(t, packets[i:])) {
+				return
+			}
+			// A reset is not acknowledged, so nothing shows that one is missing.
+			if packets[i].flags&flagRST == 0 &&
 				!yield(fmt.Sprint("without packet ", i+1), format{}.save(t, slices.Concat(packets[:i], packets[i+1:]))) {
 				return
 			}
