@@ -12,7 +12,7 @@ func (r *replay) received(e *capture.Event, at place) {
 	if x := at.exchange; x != nil {
 		if e.Kind == capture.KindKeepAlive {
 			x.KeepAlives++
-		} else {
+		} else if e.Flags&capture.Unfinished == 0 {
 			x.Events++
 		}
 		if e.EventID != "" {
@@ -101,14 +101,14 @@ func (r *replay) answer(c *call, e *capture.Event, x *exchange) {
 			c.GaveUp = sign
 		}
 	case e.Flags&capture.Misnamed != 0:
-		c.Misnamed = sign
+		c.Misnamed, c.Unfinished = sign, nil
 	case e.Flags&capture.Unfinished != 0:
-		c.Unfinished = sign
+		c.Unfinished = cmp.Or(c.Unfinished, sign)
 	default:
 		if e.ID == "" && x == nil {
 			sign.Tie = Sole
 		}
-		c.Answer, c.answeredOn = sign, x
+		c.Answer, c.answeredOn, c.Unfinished = sign, x, nil
 		r.learn(c, e)
 		r.release(c)
 	}

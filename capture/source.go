@@ -123,6 +123,8 @@ const (
 	HidesAnswers
 	// HidesGiveUps: the caller may have timed out without a trace.
 	HidesGiveUps
+	// HidesCancels: some of what the client sent is missing, perhaps a cancellation.
+	HidesCancels
 	// HidesOpenLegs: an exchange that was still open may be missing altogether.
 	HidesOpenLegs
 	// HidesProtocol: nothing shows that the traffic is MCP.
@@ -135,7 +137,7 @@ const (
 
 var hiddenNames = []string{
 	"headers", "accepted", "failures", "clean-ends", "breaks", "deletes", "sessions", "resumption", "unfinished",
-	"event-names", "invalid", "strays", "progress", "server-requests", "answers", "give-ups", "open-legs", "protocol",
+	"event-names", "invalid", "strays", "progress", "server-requests", "answers", "give-ups", "cancels", "open-legs", "protocol",
 }
 
 // Any reports whether one of things is hidden.

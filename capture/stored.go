@@ -16,8 +16,8 @@ import (
 const Version = 1
 
 // The stored form is JSON Lines. A line with "mcpaudit_evidence" starts a
-// source, and each line with "kind" after it is one of its events. Other lines
-// are the writer's own.
+// source, and each line with "kind" after it is one of its events. A line with
+// only "time" says that the source lasted that long. Other lines are the writer's own.
 type storedLine struct {
 	Version int     `json:"mcpaudit_evidence,omitzero"`
 	Source  *Source `json:"source,omitzero"`
@@ -80,6 +80,8 @@ func ReadStored(r io.Reader, emit func(Event), done func(Source)) error {
 		case line.Kind != 0:
 			source.Records = max(source.Records, line.Record)
 			emit(line.Event)
+		case line.Time.Nano > source.Last.Nano:
+			source.Last = line.Time
 		}
 	}
 	switch {

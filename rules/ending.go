@@ -139,7 +139,7 @@ var cancelled = Rule{
 		"server should close the request's stream when it is cancelled.",
 	check: func(f *facts) fit {
 		if f.GaveUp == nil {
-			return f.closedBy(capture.MeansAbort)
+			return max(f.closedBy(capture.MeansAbort), when(f.hides(capture.HidesCancels) && readable(f.leg), min(f.unanswered(), unlikely)))
 		}
 		stop := f.GaveUp.Mark
 		open := f.openAt(stop)

@@ -95,6 +95,13 @@ func (p *Parser) Close(emit func(*Event)) {
 	p.dispatch(emit)
 }
 
+// Peek emits what Close would, and leaves the parser as it is.
+func (p *Parser) Peek(emit func(*Event)) {
+	clone := *p
+	clone.data, clone.line = bytes.Clone(p.data), bytes.Clone(p.line)
+	clone.Close(emit)
+}
+
 func next(chunk []byte, from int, c byte) int {
 	if n := bytes.IndexByte(chunk[from:], c); n >= 0 {
 		return from + n

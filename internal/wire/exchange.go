@@ -162,6 +162,18 @@ func (x *Exchange) Chunk(at Stamp, data []byte) {
 	x.body = append(x.body, data[:min(len(data), room)]...)
 }
 
+// Peek emits a response whose event is so far unfinished, for a recorder that
+// may be killed before End. If the event is finished later, that counts instead.
+func (x *Exchange) Peek() {
+	if x.streaming() {
+		x.parser.Peek(func(e *sse.Event) {
+			if !e.Comment && len(bytes.TrimSpace(e.Data)) > 0 {
+				x.Event(x.stamp, e)
+			}
+		})
+	}
+}
+
 // Oversized reports whether an event or the body was past the limit.
 func (x *Exchange) Oversized() bool { return x.oversized }
 

@@ -30,6 +30,10 @@ func (d *Digester) Salvage(data []byte, from capture.Side) []capture.Event {
 }
 
 func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Event {
+	if cut {
+		// A number at the cut may have lost digits.
+		data = bytes.TrimRight(data, "0123456789")
+	}
 	w := &d.walk
 	w.Reset(data)
 	d.events = d.events[:0]

@@ -1,0 +1,187 @@
+package logs
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
+
+// eventLog reads mcpaudit's own event log: JSON lines with an mcp_event member,
+// among any others.
+type eventLog struct {
+	*stream
+	// held is the kinds of event that the stream holds or declares.
+	held  map[string]bool
+	lanes []string
+	// client and lane are those of the latest line.
+	client, lane string
+}
+
+func newEventLog(s *stream) reader { return &eventLog{stream: s} }
+
+// fields gives the value of an event's field as JSON, or nil.
+type fields func(name string) []byte
+
+func (r *eventLog) read(l *line) bool {
+	kind := l.raw("mcp_event")
+	if kind == nil {
+		return false
+	}
+	if !l.isJSON {
+		r.source.Skip("line %d: an event that is not valid JSON", l.number)
+		return false
+	}
+	r.event(scalar(kind), func(name string) []byte {
+		if name != "time" {
+			return l.raw(name)
+		}
+		for _, name := range [...]string{"time", "ts", "timestamp", "@timestamp"} {
+			if value := l.raw(name); value != nil {
+				return value
+			}
+		}
+		return nil
+	})
+	return true
+}
+
+// event emits one event. Mapping files go through it too.
+func (r *eventLog) event(kind string, field fields) {
+	str := func(name string) string { return scalar(field(name)) }
+	number := func(name string) int {
+		n, _ := strconv.Atoi(str(name))
+		return n
+	}
+	if at := str("time"); at != "" {
+		r.stamp(at)
+	}
+	kind = strings.ToLower(kind)
+	e := capture.Event{Lane: r.laneOf(str("client")), Session: capture.Secret(str("session")), URL: wire.Endpoint(str("url")), ID: idOf(field("id"))}
+	switch kind {
+	case "request":
+		e.Kind, e.From, e.Method = capture.KindRequest, capture.Client, str("method")
+		if wire.HasName(e.Method) {
+			e.Name = str("name")
+		}
+	case "headers":
+		e.Kind, e.Status, e.ContentType = capture.KindHeaders, number("status"), capture.TypeUnknown
+		if raw := field("content_type"); raw != nil {
+			e.ContentType = wire.MediaType(scalar(raw))
+		}
+		if e.Status >= 300 {
+			e.Code = number("code")
+		}
+	case "progress":
+		e.Kind = capture.KindProgress
+	case "response":
+		if e.Kind, e.Code = capture.KindResult, number("code"); str("code") != "" {
+			e.Kind = capture.KindError
+		}
+		e.ID = cmp.Or(e.ID, capture.NullID)
+	case "leg_end":
+		e.Kind, e.Text, e.EventID = capture.KindEnd, str("error"), capture.Secret(str("last_event_id"))
+		if e.End.UnmarshalText([]byte(strings.ToLower(str("end")))) != nil || e.End == 0 {
+			e.End = capture.EndEOF | capture.EndError | capture.EndClientAbort
+		}
+	case "transport_error":
+		if !transportError(&e, cmp.Or(str("error"), object(field("error")).str("message"))) {
+			return
+		}
+	case "cancel":
+		e.Kind, e.From, e.Text = capture.KindCancel, capture.Client, str("reason")
+	case "session_delete":
+		e.Kind, e.Leg, e.Verb, e.ID = capture.KindOpen, r.newLeg(), "DELETE", ""
+		r.send(e)
+		e = capture.Event{Kind: capture.KindHeaders, Lane: e.Lane, Leg: e.Leg, Status: number("status")}
+		r.send(e)
+		e.Kind, e.Status, e.End = capture.KindEnd, 0, capture.EndEOF
+	case "settled":
+		if e.Kind, e.Means = capture.KindSettled, outcomes[strings.ToLower(str("outcome"))]; e.Means == 0 {
+			r.source.Skip("line %d: outcome is none of result, error, timeout and abort", r.line)
+			return
+		}
+	case "logger":
+		for _, kind := range strings.FieldsFunc(string(field("events")), func(c rune) bool { return c != '_' && (c < 'a' || c > 'z') }) {
+			r.hold(kind)
+		}
+		return
+	default:
+		r.note("Some lines have an mcp_event that this version does not know. `mcpaudit validate` lists them.")
+		return
+	}
+	r.hold(kind)
+	r.send(e)
+}
+
+var outcomes = map[string]capture.Meaning{
+	"result": capture.MeansResult, "error": capture.MeansFailure, "timeout": capture.MeansTimeout, "abort": capture.MeansAbort,
+}
+
+// transportError makes e what an error of the transport says, and reports whether it says anything.
+func transportError(e *capture.Event, text string) bool {
+	id := e.ID
+	if !sdkError(e, text) {
+		// Another SDK's words. With an id it is the end of that request's leg.
+		e.Kind, e.End, e.Text = capture.KindEnd, capture.EndError, text
+	}
+	e.ID = cmp.Or(id, e.ID)
+	return e.Kind != 0
+}
+
+func (r *eventLog) laneOf(client string) string {
+	if r.lane == "" || client != r.client {
+		known := len(r.stream.lanes)
+		r.client, r.lane = client, r.stream.lane("events "+client, capture.Lane{Vantage: capture.AtClient})
+		if len(r.stream.lanes) > known {
+			r.lanes = append(r.lanes, r.lane)
+		}
+	}
+	return r.lane
+}
+
+func (r *eventLog) hold(kind string) {
+	if !r.held[kind] {
+		if r.held == nil {
+			r.held = map[string]bool{}
+		}
+		r.held[strings.Clone(kind)] = true
+	}
+}
+
+// finish declares as hidden the kinds of event that the log never holds.
+func (r *eventLog) finish() {
+	hides := capture.HidesSessions
+	var missing []string
+	for _, kind := range []struct {
+		name  string
+		hides capture.Hidden
+	}{
+		{"headers", capture.HidesHeaders | capture.HidesAccepted | capture.HidesFailures},
+		{"leg_end", capture.HidesCleanEnds | capture.HidesBreaks},
+		{"session_delete", capture.HidesDeletes},
+		{"progress", capture.HidesProgress},
+		{"settled", 0},
+	} {
+		if !r.held[kind.name] {
+			hides, missing = hides|kind.hides, append(missing, kind.name)
+		}
+	}
+	if !r.held["response"] && !r.held["settled"] {
+		hides |= capture.HidesAnswers
+	}
+	if !r.held["cancel"] && !r.held["settled"] {
+		hides |= capture.HidesGiveUps
+	}
+	// A logger sees messages, and not what a parser dropped or the server asked.
+	hides |= capture.HidesServerRequests
+	for _, key := range r.lanes {
+		r.amend(key, func(lane *capture.Lane) {
+			if lane.Hides = hides; len(missing) > 0 {
+				lane.Advice = "Log these events too: " + strings.Join(missing, ", ") + "."
+			}
+		})
+	}
+}

@@ -1,0 +1,112 @@
+package logs
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/wire"
+)
+
+// line is one line of a log, or one element of a JSON document, without its line
+// end or colour codes. It is only valid while it is being offered.
+type line struct {
+	number int
+	text   []byte
+	// time is the wrapper's, if there is one.
+	time capture.Time
+	// members are those of a line that is a JSON object. If the object is broken,
+	// they are those before the break.
+	members []member
+	// isJSON says that the line is one whole JSON object.
+	isJSON bool
+
+	asString string
+}
+
+// member is a name and its value as written.
+type member struct{ name, value []byte }
+
+var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
+
+// set makes l the given text, keeping its buffers.
+func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
+	if bytes.IndexByte(text, 0x1b) >= 0 {
+		text = colour.ReplaceAll(text, nil)
+	}
+	// A killed writer can leave NUL bytes, and joined files a byte order mark.
+	text = bytes.TrimRight(bytes.TrimPrefix(bytes.TrimLeft(text, "\x00"), []byte("\uFEFF")), "\r\n\x00")
+	*l = line{number: number, text: text, members: l.members[:0]}
+	if text = bytes.TrimLeft(text, " \t"); len(text) == 0 || text[0] != '{' {
+		return
+	}
+	w.Reset(text)
+	for w.Object(); w.More(); {
+		name := w.Raw()
+		if value := w.Raw(); w.Err() == nil {
+			l.members = append(l.members, member{name[1 : len(name)-1], value})
+		}
+	}
+	w.End()
+	l.isJSON = w.Err() == nil
+}
+
+// String returns the text, converted once however many dialects ask.
+func (l *line) String() string {
+	if l.asString == "" {
+		l.asString = string(l.text)
+	}
+	return l.asString
+}
+
+// raw returns a member's value as written, or nil. Of repeated names the last
+// counts, and a name in another letter case only if there is no exact one.
+func (l *line) raw(name string) (value []byte) {
+	for i := len(l.members) - 1; i >= 0; i-- {
+		if m := &l.members[i]; len(m.name) == len(name) {
+			if string(m.name) == name {
+				return m.value
+			}
+			if value == nil && m.name[0]|0x20 == name[0]|0x20 && strings.EqualFold(string(m.name), name) {
+				value = m.value
+			}
+		}
+	}
+	return value
+}
+
+// str returns the text of a member that is a string or a number, or "".
+func (l *line) str(name string) string { return scalar(l.raw(name)) }
+
+func scalar(raw []byte) string {
+	switch {
+	case len(raw) == 0 || raw[0] == '{' || raw[0] == '[' || raw[0] == 'n':
+		return ""
+	case raw[0] != '"':
+		return string(raw)
+	case bytes.IndexByte(raw, '\\') < 0:
+		return string(raw[1 : len(raw)-1])
+	}
+	return string(jsonwalk.Unquote(nil, raw))
+}
+
+// idOf returns the JSON-RPC id that a value is, or "" if it is none.
+func idOf(raw []byte) capture.ID {
+	switch {
+	case len(raw) == 0:
+	case raw[0] == '"':
+		return capture.StringID(scalar(raw))
+	case raw[0] == '-' || raw[0] >= '0' && raw[0] <= '9':
+		return wire.NumberID(raw)
+	}
+	return ""
+}
+
+// object returns a value that is a JSON object as a line, for its members.
+func object(raw []byte) *line {
+	l := new(line)
+	l.set(new(jsonwalk.Walker), 0, raw)
+	return l
+}

@@ -1,0 +1,107 @@
+// Package logs reads the logs of MCP clients, hosts and proxies, and trace
+// files, into evidence.
+//
+// A file is split into records, the wrapper of a log platform is peeled off, and
+// each line is offered to the dialects in turn. So any wrapper works around any
+// dialect, and one file may mix several. Nothing depends on a file's name.
+package logs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/clock"
+	"mcpaudit/internal/limit"
+	"mcpaudit/internal/text"
+	"mcpaudit/internal/wire"
+)
+
+// Options adjust [Read]. The zero value has the defaults.
+type Options struct {
+	// Zone is for times that name none. Nil means UTC.
+	Zone *time.Location
+	// Mapping, if set, reads JSON lines that are in no known dialect.
+	Mapping *Mapping
+	// MaxRecord is the size in bytes of the longest line that is read; 0 means 64 MiB.
+	MaxRecord int
+}
+
+// Read calls emit for each event of the log in r. An error means that r is empty.
+// A log with no line about MCP is none: its Source has Understood 0, and a note.
+func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, error) {
+	f := &file{
+		opts: opts, emit: emit, clock: clock.Parser{Zone: opts.Zone}, streams: map[string]*stream{},
+		source: capture.Source{Format: "log", Unit: "line", Lanes: map[string]capture.Lane{}},
+	}
+	f.opts.MaxRecord = cmp.Or(opts.MaxRecord, limit.Record)
+	split(text.NewReader(r), f)
+	if f.source.Records == 0 && !f.source.Damaged() {
+		return f.source, errors.New("the file is empty")
+	}
+	f.finish()
+	return f.source, nil
+}
+
+// file is what the streams of one log share.
+type file struct {
+	opts     Options
+	emit     func(capture.Event)
+	source   capture.Source
+	clock    clock.Parser
+	digester wire.Digester
+	// streams holds each process of a wrapped log by its name, and order holds them as they came.
+	streams map[string]*stream
+	order   []*stream
+	// formats names the dialects and wrappers that were found.
+	formats []string
+	legs    int
+	pieces  pieces
+}
+
+// take passes one record through its wrapper, if it has one, and on to the dialects.
+func (f *file) take(l *line) {
+	if !f.unwrap(l) {
+		f.offer("", l)
+	}
+}
+
+// offer gives a line of the named process to the first dialect that knows it.
+func (f *file) offer(name string, l *line) {
+	s := f.streams[name]
+	if s == nil {
+		s = newStream(f, name)
+		f.streams[name], f.order = s, append(f.order, s)
+	}
+	s.offer(l)
+}
+
+func (f *file) found(format string) {
+	if !slices.Contains(f.formats, format) {
+		f.formats = append(f.formats, format)
+	}
+}
+
+func (f *file) finish() {
+	f.flushPieces()
+	for _, s := range f.order {
+		s.finish()
+	}
+	s := &f.source
+	s.Recorder, s.Zone = strings.Join(f.formats, ", "), f.clock.Assumed()
+	if s.Understood == 0 && len(s.Notes) == 0 {
+		var names []string
+		for _, d := range dialects {
+			if d.name != "" && !slices.Contains(names, d.name) {
+				names = append(names, d.name)
+			}
+		}
+		s.Notes = append(s.Notes, fmt.Sprintf("No line is about MCP in a format that mcpaudit knows: HAR, pcap, and the logs of %s. "+
+			"For any other JSON log, describe its lines with --map.", strings.Join(names, ", ")))
+	}
+}

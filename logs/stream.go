@@ -1,0 +1,124 @@
+package logs
+
+import (
+	"slices"
+	"time"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
+
+// stream is the lines of one process or container, and what a dialect's reader
+// needs to turn them into events.
+type stream struct {
+	*file
+	name    string
+	readers []reader
+	// claimed says which readers have taken a line.
+	claimed []bool
+	// line is the number of the current line, and now its time.
+	line int
+	now  capture.Time
+	// lanes holds the key in the source of each lane that a reader has named.
+	lanes map[string]string
+}
+
+func newStream(f *file, name string) *stream {
+	s := &stream{file: f, name: name, claimed: make([]bool, len(dialects)), lanes: map[string]string{}}
+	for _, d := range dialects {
+		s.readers = append(s.readers, d.start(s))
+	}
+	return s
+}
+
+func (s *stream) offer(l *line) {
+	// A line without a time keeps its place after the one before it.
+	if s.line, s.now = l.number, s.now.Next(); l.time.Recorded {
+		s.setTime(l.time)
+	}
+	for i, r := range s.readers {
+		if r.read(l) {
+			if s.source.Understood++; !s.claimed[i] {
+				s.claimed[i] = true
+				s.found(dialects[i].name)
+			}
+			return
+		}
+	}
+}
+
+func (s *stream) finish() {
+	for _, r := range s.readers {
+		if f, ok := r.(finisher); ok {
+			f.finish()
+		}
+	}
+}
+
+// stamp reads the current line's own timestamp, which takes the place of a
+// wrapper's. One that cannot be read gives a warning, and leaves the time unknown.
+func (s *stream) stamp(text string) {
+	if t, ok := s.parseTime(text); ok {
+		s.setTime(t)
+	}
+}
+
+func (s *stream) parseTime(text string) (capture.Time, bool) {
+	t, err := s.clock.Parse(text)
+	if err != nil {
+		s.source.Skip("line %d: %v", s.line, err)
+		return capture.Time{}, false
+	}
+	return capture.At(t), true
+}
+
+func (s *stream) setTime(t capture.Time) {
+	if s.now = t; t.Nano > s.source.Last.Nano {
+		s.source.Last = capture.At(time.Unix(0, t.Nano))
+	}
+}
+
+// lane returns the [capture.Event.Lane] for a reader's own name of a lane, which
+// should start with the dialect's. It is declared as given when first named.
+func (s *stream) lane(name string, lane capture.Lane) string {
+	key, ok := s.lanes[name]
+	if !ok {
+		key = s.name + "\x00" + name
+		s.lanes[key[len(s.name)+1:]], s.source.Lanes[key] = key, lane
+	}
+	return key
+}
+
+// amend changes what is declared of a lane, for all of its events.
+func (s *stream) amend(key string, change func(*capture.Lane)) {
+	lane := s.source.Lanes[key]
+	change(&lane)
+	s.source.Lanes[key] = lane
+}
+
+// send emits an event, by default with the current line's number and time.
+func (s *stream) send(e capture.Event) {
+	if e.Record == 0 {
+		e.Record = s.line
+	}
+	if e.Time == (capture.Time{}) {
+		e.Time = s.now
+	}
+	if len(e.Text) > 0 {
+		e.Text = wire.Clip([]byte(e.Text))
+	}
+	s.emit(e)
+}
+
+// newLeg returns a [capture.Event.Leg] that the log has not used.
+func (s *stream) newLeg() int {
+	s.legs++
+	return s.legs
+}
+
+// note states a blind spot of the log, once. It must not quote the log.
+func (s *stream) note(note string) {
+	if !slices.Contains(s.source.Notes, note) {
+		s.source.Notes = append(s.source.Notes, note)
+	}
+}
