@@ -36,12 +36,18 @@ var (
 // Shorter values are too likely to be ordinary words of a body.
 const minSecret = 8
 
-// maxSecrets bounds the work done on each chunk.
-const maxSecrets = 64
+// These bound the work done on each chunk, and keep a jar of cookies from
+// crowding out a token.
+const (
+	maxSecrets        = 256
+	maxWordsPerHeader = 32
+)
 
+// know keeps the longest first, since one secret can be a part of another.
 func (c *censor) know(secret string) {
 	if len(secret) >= minSecret && len(c.secrets) < maxSecrets {
-		c.secrets = append(c.secrets, []byte(secret))
+		at, _ := slices.BinarySearchFunc(c.secrets, len(secret), func(known []byte, size int) int { return size - len(known) })
+		c.secrets = slices.Insert(c.secrets, at, []byte(secret))
 	}
 }
 
@@ -55,7 +61,7 @@ func (c *censor) learn(u *url.URL, header http.Header) {
 	}
 	for name, values := range header {
 		if credentialHeader.MatchString(name) {
-			for _, word := range credentialWord.FindAllString(strings.Join(values, " "), maxSecrets) {
+			for _, word := range credentialWord.FindAllString(strings.Join(values, " "), maxWordsPerHeader) {
 				c.know(word)
 			}
 		}

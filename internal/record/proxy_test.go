@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"mcpaudit/capture"
 )
@@ -169,8 +170,9 @@ func TestClientAbortClosesTheUpstreamLeg(t *testing.T) {
 		<-arrived
 		conn.Close()
 		<-closed
-		g.work.Lock() // Waits for the relay to end.
-		g.work.Unlock()
+		for g.Recorder.open.Load() > 0 {
+			time.Sleep(time.Millisecond)
+		}
 		if e := g.finish()[0]; e.End != "client-abort" || e.EndedBy != "client" || g.said.String() != "" {
 			t.Errorf("recorded %s by %s, and said %q", e.End, e.EndedBy, &g.said)
 		}

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/coding"
@@ -129,18 +128,18 @@ func isResourceMetadata(u *url.URL) bool {
 // rewriteResource edits the resource of RFC 9728 metadata, which a client must
 // compare with the URL that it was given.
 func (v view) rewriteResource(text []byte) (edited []byte, done bool) {
-	var metadata struct {
-		Resource string         `json:"resource"`
-		Rest     jsontext.Value `json:",embed"`
-	}
-	if json.Unmarshal(text, &metadata) != nil || metadata.Resource == "" {
+	var metadata map[string]any
+	err := json.Unmarshal(text, &metadata)
+	resource, ok := metadata["resource"].(string)
+	if err != nil || !ok {
 		return text, true
 	}
-	metadata.Resource, _ = v.local(metadata.Resource)
+	resource, _ = v.local(resource)
 	for masked, segment := range v.upstream.aliases {
-		metadata.Resource = strings.ReplaceAll(metadata.Resource, "/"+segment, "/"+masked)
+		resource = strings.ReplaceAll(resource, "/"+segment, "/"+masked)
 	}
-	edited, err := json.Marshal(&metadata)
+	metadata["resource"] = resource
+	edited, err = json.Marshal(metadata, json.Deterministic(true))
 	if err != nil {
 		return text, true
 	}
