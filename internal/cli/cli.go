@@ -45,6 +45,7 @@ type runner func(args []string, s Streams) (status int, err error)
 func commands() []command {
 	return []command{
 		scanCommand,
+		recordCommand(),
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/google/martian/v3/har"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/redact"
 	"mcpaudit/internal/wire"
 )
 
@@ -115,10 +116,12 @@ func splitParameter(pair string) (name, value string) {
 	return "", pair
 }
 
+var wellKnown = map[string]bool{"oauth-protected-resource": true, "oauth-authorization-server": true}
+
 // maskSegment replaces a token-like segment of a path. Its hash keeps apart two
 // endpoints that differ only there.
 func maskSegment(segment string) string {
-	if len(segment) < 20 {
+	if path := "/" + segment; (redact.Policy{}).Endpoint(path) == path || wellKnown[segment] {
 		return segment
 	}
 	return withheld + "-" + capture.Secret(segment).Hash()[:8]

@@ -104,6 +104,9 @@ func (l *leg) chunk(at capture.Time, data []byte) {
 func (l *leg) decoded(data []byte) {
 	if l.mayBeMCP {
 		l.exchange.Chunk(l.stamp(), data)
+		if mayEndMessage(data) {
+			l.exchange.Peek()
+		}
 	}
 	if l.keepsBody {
 		l.received(l.censor.body(data, false))
@@ -112,6 +115,13 @@ func (l *leg) decoded(data []byte) {
 	if len(l.lines) > maxPiece {
 		l.commit()
 	}
+}
+
+// mayEndMessage reports whether a chunk stops where a whole message can, but
+// short of the blank line. A journal must show that before the leg has ended.
+func mayEndMessage(data []byte) bool {
+	data = bytes.TrimSuffix(bytes.TrimSuffix(data, []byte("\n")), []byte("\r"))
+	return bytes.HasSuffix(data, []byte("}")) || bytes.HasSuffix(data, []byte("]"))
 }
 
 func (l *leg) received(data []byte) {

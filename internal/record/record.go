@@ -75,7 +75,7 @@ func Start(config Config) (*Recorder, error) {
 			return nil, err
 		}
 	}
-	r := &Recorder{config: config, upstream: up, transport: newTransport(config.TLS), notices: log.New(io.Discard, "", 0)}
+	r := &Recorder{config: config, upstream: up, transport: newTransport(config.TLS), notices: log.New(io.Discard, "mcpaudit: ", 0)}
 	if config.Notices != nil {
 		r.notices.SetOutput(config.Notices)
 	}

@@ -135,8 +135,8 @@ func (v view) rewriteResource(text []byte) (edited []byte, done bool) {
 		return text, true
 	}
 	resource, _ = v.local(resource)
-	for masked, segment := range v.upstream.aliases {
-		resource = strings.ReplaceAll(resource, "/"+segment, "/"+masked)
+	if path, ok := strings.CutPrefix(resource, v.origin); ok && len(v.upstream.aliases) > 0 {
+		resource = v.origin + mapSegments(path, maskSegment)
 	}
 	metadata["resource"] = resource
 	edited, err = json.Marshal(metadata, json.Deterministic(true))

@@ -39,7 +39,7 @@ func TestLegacyEndpointStaysOnTheProxy(t *testing.T) {
 	if announced.Kind != capture.KindEndpoint || announced.Route != used.Route || announced.Session != used.Session {
 		t.Errorf("nothing ties %+v to %+v", used, announced)
 	}
-	if said := g.said.String(); !strings.HasPrefix(said, "entry 2: leg lost: tools/call") {
+	if said := g.said.String(); !strings.HasPrefix(said, "mcpaudit: entry 2: leg lost: tools/call") {
 		t.Errorf("said %q", said)
 	}
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"net/netip"
@@ -55,10 +56,7 @@ func (up *upstream) address(request *http.Request) {
 	u := request.URL
 	u.Scheme, u.Host, u.User, request.Host = up.url.Scheme, up.url.Host, nil, up.url.Host
 	if len(up.aliases) > 0 {
-		path := u.EscapedPath()
-		for masked, segment := range up.aliases {
-			path = strings.ReplaceAll(path, masked, segment)
-		}
+		path := mapSegments(u.EscapedPath(), func(segment string) string { return cmp.Or(up.aliases[segment], segment) })
 		// Both parts came from a parsed URL, so the escapes are valid.
 		u.Path, _ = url.PathUnescape(path)
 		u.RawPath = path

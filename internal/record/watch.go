@@ -5,11 +5,11 @@ import (
 	"log"
 	"net/http"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/redact"
 )
 
 // watch prints a line when a leg ends under a request that still waits for it.
@@ -135,7 +135,5 @@ func describe(request *capture.Event) string {
 	if request.ID.Known() {
 		text += " id " + request.ID.Text()
 	}
-	// Quoting disarms control characters.
-	quoted := strconv.QuoteToGraphic(fmt.Sprintf("%.200s", text))
-	return quoted[1 : len(quoted)-1]
+	return redact.Policy{}.Name(text)
 }
