@@ -21,7 +21,7 @@ type finisher interface{ finish() }
 // dialects is tried in order, so a dialect that quotes another comes before it.
 var dialects = []dialect{
 	{"the mcpaudit event log", newEventLog},
-	{"a mapping file", newMapped},
+	{mappedName, newMapped},
 
 	// Hosts.
 

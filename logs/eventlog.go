@@ -31,8 +31,8 @@ func (r *eventLog) read(l *line) bool {
 		return false
 	}
 	if !l.isJSON {
-		r.source.Skip("line %d: an event that is not valid JSON", l.number)
-		return false
+		r.source.Skip("line %d: invalid JSON", l.number)
+		return true
 	}
 	r.event(scalar(kind), func(name string) []byte {
 		if name != "time" {
@@ -52,8 +52,8 @@ func (r *eventLog) read(l *line) bool {
 func (r *eventLog) event(kind string, field fields) {
 	str := func(name string) string { return scalar(field(name)) }
 	number := func(name string) int {
-		n, _ := strconv.Atoi(str(name))
-		return n
+		n, _ := strconv.ParseFloat(str(name), 32)
+		return int(n)
 	}
 	if at := str("time"); at != "" {
 		r.stamp(at)
@@ -72,6 +72,7 @@ func (r *eventLog) event(kind string, field fields) {
 			e.ContentType = wire.MediaType(scalar(raw))
 		}
 		if e.Status >= 300 {
+			// Why it failed is in the body, of which the log has at most the error's code.
 			e.Code = number("code")
 		}
 	case "progress":

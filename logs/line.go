@@ -53,6 +53,9 @@ func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
 	l.isJSON = w.Err() == nil
 }
 
+// brokenJSON reports whether the line starts as a JSON object, and is none.
+func (l *line) brokenJSON() bool { return !l.isJSON && bytes.HasPrefix(l.text, []byte(`{"`)) }
+
 // String returns the text, converted once however many dialects ask.
 func (l *line) String() string {
 	if l.asString == "" {
@@ -69,7 +72,7 @@ func (l *line) raw(name string) (value []byte) {
 			if string(m.name) == name {
 				return m.value
 			}
-			if value == nil && m.name[0]|0x20 == name[0]|0x20 && strings.EqualFold(string(m.name), name) {
+			if value == nil && name != "" && m.name[0]|0x20 == name[0]|0x20 && strings.EqualFold(string(m.name), name) {
 				value = m.value
 			}
 		}

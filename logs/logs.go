@@ -61,34 +61,38 @@ type file struct {
 	// formats names the dialects and wrappers that were found.
 	formats []string
 	legs    int
-	pieces  pieces
-}
-
-// take passes one record through its wrapper, if it has one, and on to the dialects.
-func (f *file) take(l *line) {
-	if !f.unwrap(l) {
-		f.offer("", l)
-	}
+	unwrapper
 }
 
 // offer gives a line of the named process to the first dialect that knows it.
-func (f *file) offer(name string, l *line) {
-	s := f.streams[name]
+func (f *file) offer(process string, l *line) { f.stream(process).offer(l) }
+
+func (f *file) stream(process string) *stream {
+	s := f.streams[process]
 	if s == nil {
-		s = newStream(f, name)
-		f.streams[name], f.order = s, append(f.order, s)
+		s = newStream(f, process)
+		f.streams[process], f.order = s, append(f.order, s)
 	}
-	s.offer(l)
+	return s
 }
 
+func (f *file) hasFound(format string) bool { return slices.Contains(f.formats, format) }
+
 func (f *file) found(format string) {
-	if !slices.Contains(f.formats, format) {
+	if !f.hasFound(format) {
 		f.formats = append(f.formats, format)
 	}
 }
 
+// note states a blind spot of the log, once. It must not quote the log.
+func (f *file) note(note string) {
+	if !slices.Contains(f.source.Notes, note) {
+		f.source.Notes = append(f.source.Notes, note)
+	}
+}
+
 func (f *file) finish() {
-	f.flushPieces()
+	f.flushWrapped()
 	for _, s := range f.order {
 		s.finish()
 	}
@@ -97,7 +101,7 @@ func (f *file) finish() {
 	if s.Understood == 0 && len(s.Notes) == 0 {
 		var names []string
 		for _, d := range dialects {
-			if d.name != "" && !slices.Contains(names, d.name) {
+			if d.name != mappedName && !slices.Contains(names, d.name) {
 				names = append(names, d.name)
 			}
 		}

@@ -3,21 +3,171 @@ package logs
 import (
 	"bufio"
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 
 	"mcpaudit/internal/jsonwalk"
 )
 
+// splitter cuts a log into records: its lines, or the objects of a JSON
+// document. It hands them on in batches, so that parsing their JSON overlaps
+// with the dialects' work.
+type splitter struct {
+	in    *bufio.Reader
+	limit int
+	// number is that of the line being read, and midLine says that some of it has been.
+	number  int
+	midLine bool
+	// failure is an error of the reader other than its end.
+	failure error
+	// inDocument says that the last record came from a JSON document.
+	inDocument bool
+	// budget is how many more bytes a document's current record may take.
+	budget int
+	rest   []byte
+
+	walk           jsonwalk.Walker
+	batch          *batch
+	batches, spare chan *batch
+}
+
+// batch is a stretch of records.
+type batch struct {
+	text    []byte
+	records []record
+	// lines are the records with their JSON parsed, once parsed is closed.
+	lines  []line
+	parsed chan struct{}
+}
+
+// record is a place in the batch's text, or what is wrong with a line.
+type record struct {
+	number, start, end int
+	// unfinished says that the file ends in it.
+	unfinished bool
+	problem    string
+	cut        bool
+}
+
+const (
+	batchBytes = 128 << 10
+	batchCount = 4
+	// titleLines is how far down a JSON document may start.
+	titleLines = 8
+)
+
+// split calls f.take for each record of r.
 func split(r io.Reader, f *file) {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, f.opts.MaxRecord)
-	var l line
-	var w jsonwalk.Walker
-	for lines.Scan() {
-		f.source.Records++
-		if len(bytes.TrimSpace(lines.Bytes())) > 0 {
-			l.set(&w, f.source.Records, lines.Bytes())
-			f.take(&l)
+	s := &splitter{
+		in: bufio.NewReaderSize(r, 32<<10), limit: f.opts.MaxRecord,
+		batch: new(batch), batches: make(chan *batch, batchCount), spare: make(chan *batch, batchCount),
+	}
+	for range batchCount - 1 {
+		s.spare <- new(batch)
+	}
+	go s.run()
+	for b := range s.batches {
+		<-b.parsed
+		for i, rec := range b.records {
+			l := &b.lines[i]
+			switch {
+			case rec.cut:
+				f.source.Stop("line %d: %s", rec.number, rec.problem)
+			case rec.problem != "":
+				f.source.Skip("line %d: %s", rec.number, rec.problem)
+			case rec.unfinished && l.brokenJSON() && (f.source.Understood > 0 || len(f.formats) > 0):
+				f.source.Stop("line %d: the file ends in the middle of its JSON", rec.number)
+			default:
+				f.take(l)
+			}
+		}
+		s.spare <- b
+	}
+	f.source.Records = s.number
+}
+
+func (s *splitter) run() {
+	defer close(s.batches)
+	for {
+		head, _ := s.in.Peek(1)
+		if len(head) == 0 {
+			s.chunk()
+			break
+		}
+		if (s.inDocument || s.number < titleLines) && s.startsDocument() {
+			s.document()
+		} else {
+			s.line()
 		}
 	}
+	if s.failure != nil {
+		s.add(record{number: s.number, problem: s.failure.Error(), cut: true})
+	}
+	s.flush()
+}
+
+// chunk returns the next piece of the current line, with the line's end if it is the last.
+func (s *splitter) chunk() []byte {
+	piece, err := s.in.ReadSlice('\n')
+	if err != nil && err != io.EOF && !errors.Is(err, bufio.ErrBufferFull) {
+		s.failure = err
+	}
+	if len(piece) > 0 {
+		if !s.midLine {
+			s.number++
+		}
+		s.midLine = piece[len(piece)-1] != '\n'
+	}
+	return piece
+}
+
+func (s *splitter) line() {
+	b := s.batch
+	start, size := len(b.text), 0
+	for {
+		piece := s.chunk()
+		if size += len(piece); size <= s.limit {
+			b.text = append(b.text, piece...)
+		}
+		if len(piece) == 0 || !s.midLine {
+			break
+		}
+	}
+	switch text := bytes.TrimSpace(b.text[start:]); {
+	case size > s.limit:
+		b.text = b.text[:start]
+		s.add(record{number: s.number, problem: s.tooLarge()})
+	case len(text) == 0:
+		b.text = b.text[:start]
+	default:
+		s.add(record{number: s.number, start: start, end: len(b.text), unfinished: s.midLine})
+	}
+}
+
+func (s *splitter) tooLarge() string {
+	return fmt.Sprintf("longer than the limit of %d bytes (--max-record)", s.limit)
+}
+
+func (s *splitter) add(rec record) {
+	b := s.batch
+	if b.records = append(b.records, rec); len(b.text) >= batchBytes || len(b.records) >= batchBytes/32 {
+		s.flush()
+		s.batch = <-s.spare
+		s.batch.text, s.batch.records = s.batch.text[:0], s.batch.records[:0]
+	}
+}
+
+func (s *splitter) flush() {
+	b := s.batch
+	b.parsed = make(chan struct{})
+	go func() {
+		defer close(b.parsed)
+		var w jsonwalk.Walker
+		b.lines = append(b.lines, make([]line, max(0, len(b.records)-len(b.lines)))...)
+		for i, rec := range b.records {
+			b.lines[i].set(&w, rec.number, b.text[rec.start:rec.end])
+		}
+	}()
+	s.batches <- b
 }

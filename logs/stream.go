@@ -1,10 +1,12 @@
 package logs
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/clock"
 	"mcpaudit/internal/wire"
 )
 
@@ -19,6 +21,10 @@ type stream struct {
 	// line is the number of the current line, and now its time.
 	line int
 	now  capture.Time
+	// wrapperTime is the current line's time by its wrapper, if it has one.
+	wrapperTime capture.Time
+	// inJSON says that the last line to be understood was JSON.
+	inJSON bool
 	// lanes holds the key in the source of each lane that a reader has named.
 	lanes map[string]string
 }
@@ -33,17 +39,21 @@ func newStream(f *file, name string) *stream {
 
 func (s *stream) offer(l *line) {
 	// A line without a time keeps its place after the one before it.
-	if s.line, s.now = l.number, s.now.Next(); l.time.Recorded {
+	if s.line, s.now, s.wrapperTime = l.number, s.now.Next(), l.time; l.time.Recorded {
 		s.setTime(l.time)
 	}
 	for i, r := range s.readers {
 		if r.read(l) {
-			if s.source.Understood++; !s.claimed[i] {
+			s.source.Understood++
+			if s.inJSON = l.isJSON; !s.claimed[i] {
 				s.claimed[i] = true
 				s.found(dialects[i].name)
 			}
 			return
 		}
+	}
+	if s.inJSON && l.brokenJSON() {
+		s.source.Skip("line %d: invalid JSON", l.number)
 	}
 }
 
@@ -64,10 +74,18 @@ func (s *stream) stamp(text string) {
 }
 
 func (s *stream) parseTime(text string) (capture.Time, bool) {
-	t, err := s.clock.Parse(text)
+	parser := &s.clock
+	if s.wrapperTime.Recorded {
+		parser = new(clock.Parser)
+	}
+	t, err := parser.Parse(text)
 	if err != nil {
 		s.source.Skip("line %d: %v", s.line, err)
 		return capture.Time{}, false
+	}
+	if s.wrapperTime.Recorded && parser.Assumed() != "" {
+		// The wrapper's time shows the zone that the line leaves out.
+		t = t.Add(time.Unix(0, s.wrapperTime.Nano).Sub(t).Round(15 * time.Minute))
 	}
 	return capture.At(t), true
 }
@@ -116,9 +134,9 @@ func (s *stream) newLeg() int {
 	return s.legs
 }
 
-// note states a blind spot of the log, once. It must not quote the log.
-func (s *stream) note(note string) {
-	if !slices.Contains(s.source.Notes, note) {
-		s.source.Notes = append(s.source.Notes, note)
+// unreadable tells every lane that a line is missing here, which may have been an answer.
+func (s *stream) unreadable(number int, at capture.Time) {
+	for _, key := range slices.Sorted(maps.Values(s.lanes)) {
+		s.send(capture.Event{Kind: capture.KindOpaque, Record: number, Time: at, Lane: key})
 	}
 }
