@@ -11,7 +11,7 @@ import (
 
 const (
 	// hiddenWithRequest is what a lost request may have been.
-	hiddenWithRequest = capture.HidesDeletes | capture.HidesResumption | capture.HidesServerRequests
+	hiddenWithRequest = capture.HidesDeletes | capture.HidesCancels | capture.HidesResumption | capture.HidesServerRequests
 	// hiddenWithStream is what a stream may have carried whose request is not in the capture.
 	hiddenWithStream = capture.HidesServerRequests
 	// hiddenWithLegacyStream is the same for the HTTP+SSE transport, where that stream carries everything.

@@ -112,6 +112,18 @@ var losses = []scenario{
 var snaps = []scenario{
 	{name: "within a request's body", legs: "POST request=1 200 result=1 eof", warning: snapWarning, hides: hiddenWithRequest,
 		script: func(_ *network, c, s *peer) { c.snap(call(1), len(call(1))-10); s.send(jsonReply(answer(1))) }},
+	{name: "within a request's id", legs: "POST request 200 result=12 eof", warning: snapWarning, hides: hiddenWithRequest,
+		script: func(_ *network, c, s *peer) {
+			request := post("", `{"method":"tools/call","jsonrpc":"2.0","id":12}`)
+			c.snap(request, len(request)-2)
+			s.send(jsonReply(answer(12)))
+		}},
+	{name: "within an answer's id", legs: "POST request=12 200 opaque eof(partial)", warning: snapWarning,
+		script: func(_ *network, c, s *peer) {
+			reply := jsonReply(`{"result":{},"jsonrpc":"2.0","id":12}`)
+			c.send(call(12))
+			s.snap(reply, len(reply)-2)
+		}},
 	{name: "before the session id", warning: snapWarning,
 		script: func(_ *network, c, s *peer) { c.snap(call(1), 50); s.send(accepted) }},
 	{name: "before the content type", legs: "POST request=1 200 eof,open(partial)", warning: snapWarning,

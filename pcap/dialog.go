@@ -1,18 +1,12 @@
 package pcap
 
 import (
-	"bytes"
-	"net/http"
-	"regexp"
-
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
 )
 
-// maxPipelined bounds the requests that wait on one connection. Clients send one at a time.
-const maxPipelined = 1024
-
-// dialog pairs the requests and responses of one connection.
+// dialog is the HTTP of one connection. It is the receiver of its reassembler,
+// and the listener of its two framers (pairing.go).
 type dialog struct {
 	rd        *reader
 	addresses addresses
@@ -35,7 +29,9 @@ type dialog struct {
 	// packets counts those with data since the last exchange ended.
 	packets int
 
-	spoke, over bool
+	// spoke says that HTTP was seen, and gone that a side has closed.
+	spoke bool
+	gone  [2]bool
 	// unreadable says that the connection is TLS, HTTP/2 or a WebSocket.
 	unreadable bool
 }
@@ -64,8 +60,11 @@ func (d *dialog) dialed(by side, at wire.Stamp) {
 
 func (d *dialog) data(from side, at wire.Stamp, data []byte) {
 	f := &d.framers[from]
+	if d.dial != 0 {
+		data = skipProxyHeader(data)
+	}
 	d.dial, d.unsure[from] = 0, false
-	if d.over || d.unreadable {
+	if !d.hears(from) {
 		return
 	}
 	if f.state <= atStart && len(f.line) == 0 && len(d.pending) == 0 && d.rd.blind.sniff(at.Record, data) {
@@ -74,6 +73,15 @@ func (d *dialog) data(from side, at wire.Stamp, data []byte) {
 	}
 	d.packets++
 	f.feed(at, data)
+	if d.gone[from.other()] && d.sending == nil {
+		d.endAll(at, capture.EndError)
+	}
+}
+
+// hears reports whether a side's bytes still matter. A client's do after the
+// server has closed, since a request can cross the close of an idle connection.
+func (d *dialog) hears(from side) bool {
+	return !d.unreadable && !d.gone[from] && (d.isClient(from) || !d.gone[from.other()])
 }
 
 func (d *dialog) gap(from side, at wire.Stamp, size int64, snapped bool) {
@@ -81,7 +89,7 @@ func (d *dialog) gap(from side, at wire.Stamp, size int64, snapped bool) {
 	f := &d.framers[from]
 	// A single byte between messages is a FIN, or the trace of a keep-alive probe.
 	idle := f.state <= atStart && (d.isClient(from) || len(d.pending) == 0)
-	if d.over || d.unreadable || size == 1 && !snapped && idle {
+	if !d.hears(from) || size == 1 && !snapped && idle {
 		return
 	}
 	cause := packetsLost
@@ -108,14 +116,12 @@ func (d *dialog) miss(from side, cause trouble, at wire.Stamp) {
 	}
 }
 
-// closed ends the connection at its first FIN or reset. A client that only
+// closed ends the pending exchanges at a FIN or a reset. A client that only
 // stops sending is taken to have left, as HTTP servers take it.
 func (d *dialog) closed(by side, at wire.Stamp, reset bool) {
-	if d.over {
-		return
-	}
 	end := capture.EndError
 	switch {
+	case d.gone[d.caller.other()]:
 	case d.isClient(by):
 		end = capture.EndClientAbort
 	case reset && d.dial != 0:
@@ -123,14 +129,15 @@ func (d *dialog) closed(by side, at wire.Stamp, reset bool) {
 	case !reset && d.framers[by].state == inBodyUntilClose:
 		end = capture.EndEOF
 	}
-	d.unsure[by] = false
+	d.gone[by], d.unsure[by] = true, false
 	d.stop(at, end)
 }
 
 // finish ends the dialog because its connection is over, or else because the capture is.
 func (d *dialog) finish(over bool) {
 	switch {
-	case d.over:
+	case d.gone[d.caller.other()]:
+		d.stop(d.rd.end(), capture.EndError)
 	case over && len(d.pending) > 0:
 		// Its ports are in use again, so its close is missing, and perhaps more.
 		at := d.pending[0].last
@@ -145,189 +152,9 @@ func (d *dialog) finish(over bool) {
 }
 
 func (d *dialog) stop(at wire.Stamp, end capture.End) {
-	d.framers[d.caller].interrupt()
+	if requests := &d.framers[d.caller]; requests.head != nil {
+		requests.interrupt()
+	}
 	d.endAll(at, end)
 	d.framers[d.caller.other()].lose(seekHead)
-	d.over = true
-}
-
-func (d *dialog) endAll(at wire.Stamp, end capture.End) {
-	for len(d.pending) > 0 {
-		d.endOldest(at, end)
-	}
-}
-
-func (d *dialog) endOldest(at wire.Stamp, end capture.End) {
-	x := d.pending[0]
-	d.pending[0], d.pending = nil, d.pending[1:]
-	if x == d.sending {
-		if d.sending = nil; x.request.expects {
-			// The client need not send a body that the server did not ask for.
-			d.framers[d.caller].lose(seekHead)
-		}
-	}
-	if d.unsure[d.caller] {
-		end |= capture.EndClientAbort
-	}
-	if d.unsure[d.caller.other()] && end != capture.EndEOF {
-		end |= capture.EndError
-	}
-	if x.finish(at, end) {
-		d.rd.source.Understood += d.packets
-	}
-	d.packets = 0
-}
-
-// current returns the exchange that a side's bytes belong to, or nil.
-func (d *dialog) current(from side) *exchange {
-	switch {
-	case d.isClient(from):
-		return d.sending
-	case len(d.pending) == 0 || d.interim:
-		return nil
-	}
-	return d.pending[0]
-}
-
-func (d *dialog) begin(from side, h *head) bool {
-	if !d.oriented {
-		if d.caller, d.oriented = from, true; !h.isRequest() {
-			d.caller = from.other()
-		}
-	}
-	d.spoke = true
-	d.rd.blind.sawHTTP = true
-	switch {
-	case h.isRequest() != d.isClient(from):
-		return false
-	case h.isRequest():
-		d.beginRequest(h)
-		return true
-	}
-	return d.beginResponse(h)
-}
-
-func (d *dialog) beginRequest(h *head) {
-	if responses := &d.framers[d.caller.other()]; responses.state <= seekChunk {
-		// The client uses the connection again, so the last response had ended.
-		responses.lose(seekHead)
-		d.endAll(h.at, capture.EndEOF)
-	}
-	if len(d.pending) == maxPipelined {
-		d.abandon(h.at)
-	}
-	d.sending = newExchange(d.rd, h, d.addresses[d.caller.other()], d.post)
-	d.pending = append(d.pending, d.sending)
-}
-
-func (d *dialog) beginResponse(h *head) bool {
-	if d.interim = h.isInterim(); d.interim {
-		return false
-	}
-	if h.status == http.StatusSwitchingProtocols {
-		d.upgrade(h)
-		return false
-	}
-	if len(d.pending) > 0 && d.pending[0].adrift {
-		// This may be the response to a request that is missing.
-		d.abandon(h.at)
-	}
-	if len(d.pending) == 0 {
-		return h.hasBody(http.MethodGet)
-	}
-	d.pending[0].respond(h)
-	return h.hasBody(d.pending[0].request.verb)
-}
-
-// upgrade gives up on a connection that goes on in another protocol.
-func (d *dialog) upgrade(h *head) {
-	if h.upgrade == "h2c" {
-		d.rd.blind.http2.add(h.at.Record)
-	}
-	d.abandon(h.at)
-	d.spoke, d.unreadable = false, true
-}
-
-// abandon ends the pending exchanges, whose responses can no longer be told apart.
-func (d *dialog) abandon(at wire.Stamp) {
-	for _, x := range d.pending {
-		x.hole(at, true)
-	}
-	d.endAll(at, capture.EndAny)
-}
-
-func (d *dialog) body(from side, at wire.Stamp, data []byte) {
-	switch x := d.current(from); {
-	case x == nil:
-		d.stray(from, at, data)
-	case d.isClient(from):
-		x.send(data)
-	default:
-		x.receive(at, data)
-	}
-}
-
-func (d *dialog) hole(from side, at wire.Stamp, adrift bool) {
-	if !d.isClient(from) {
-		d.interim = false
-		for _, x := range d.pending {
-			if x.hole(at, adrift); !adrift {
-				break
-			}
-		}
-		return
-	}
-	if d.sending != nil {
-		d.sending.bodyCut = true
-	} else if len(d.pending) > 0 {
-		d.pending[0].overtaken = true
-	}
-}
-
-func (d *dialog) rejoined(from side) {
-	if x := d.current(from); x != nil && !d.isClient(from) {
-		if x.overtaken || len(d.pending) > 1 {
-			d.abandon(x.last)
-			return
-		}
-		x.adrift = false
-	}
-}
-
-func (d *dialog) end(from side, at wire.Stamp) {
-	switch x := d.current(from); {
-	case x == nil:
-		d.interim = d.interim && d.isClient(from)
-	case d.isClient(from):
-		x.open(true)
-		d.sending = nil
-	default:
-		d.endOldest(at, capture.EndEOF)
-	}
-}
-
-var serverRequest = regexp.MustCompile(`"(?:sampling|elicitation|roots)\\?/`)
-
-func (d *dialog) stray(from side, at wire.Stamp, data []byte) {
-	if d.isClient(from) {
-		return
-	}
-	if x := d.current(from); x != nil {
-		x.hole(at, true)
-	} else if bytes.Contains(data, []byte(`"jsonrpc"`)) {
-		var hides capture.Hidden
-		if serverRequest.Match(data) {
-			hides = hiddenWithStream
-		}
-		d.rd.blind.note(d.addresses[from].Port(), startedEarlier, at.Record, hides)
-	}
-}
-
-func (d *dialog) malformed(from side, at wire.Stamp) {
-	if !d.spoke {
-		// Another protocol.
-		return
-	}
-	d.miss(from, notHTTP, at)
-	d.hole(from, at, true)
 }

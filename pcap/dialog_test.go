@@ -87,6 +87,14 @@ var endings = []scenario{
 		script: streaming(func(_ *network, c, s *peer) { s.send(push(answer(1)), lastChunk); c.emit(flagRST|flagACK, "") })},
 	{name: "reset before headers", legs: "POST request=1 error",
 		script: func(_ *network, c, s *peer) { c.send(call(1)); s.reset() }},
+	{name: "a request crosses the close of an idle connection", legs: "POST request=1 202 eof | POST request=2 error",
+		script: func(_ *network, c, s *peer) {
+			c.send(call(1))
+			s.send(accepted)
+			s.fin()
+			c.send(call(2))
+			c.fin()
+		}},
 	{name: "FIN within headers", legs: "POST request=1 error",
 		script: func(_ *network, c, s *peer) { c.send(call(1)); s.send(sseHead[:30]); s.fin() }},
 	{name: "FIN within an event", legs: "POST request=1 200 error",
@@ -224,6 +232,19 @@ func TestOtherProtocols(t *testing.T) {
 			}},
 		{name: "SSH", note: "no HTTP/1 message", script: func(_ *network, _, s *peer) { s.send("SSH-2.0-OpenSSH_9.2\r\n") }},
 	})
+}
+
+func TestProxyProtocol(t *testing.T) {
+	for _, header := range []string{
+		"PROXY TCP4 10.0.0.9 10.0.0.2 50000 443\r\n",
+		"\r\n\r\n\x00\r\nQUIT\n\x21\x11\x00\x0c\x0a\x00\x00\x09\x0a\x00\x00\x02\xc3\x50\x01\xbb",
+	} {
+		const legs = "POST request=1 open"
+		runScenarios(t, []scenario{
+			{name: "with the request", legs: legs, script: func(_ *network, c, _ *peer) { c.send(header + call(1)) }},
+			{name: "before the request", legs: legs, script: func(_ *network, c, _ *peer) { c.send(header, call(1)) }},
+		})
+	}
 }
 
 func TestEventsHaveTheTimeAndNumberOfTheirPacket(t *testing.T) {

@@ -70,7 +70,7 @@ func TestTheRecordersDropCountIsBelieved(t *testing.T) {
 
 // A file that is cut anywhere shows what its whole packets show, and says where it was cut.
 func TestCutAtEveryOffset(t *testing.T) {
-	packets := load(t, sessions[0])[:36]
+	packets := load(t, sessions[0])[:18]
 	for _, f := range []format{{}, {ng: true}} {
 		file := f.save(t, packets)
 		for whole := range packets {

@@ -2,6 +2,7 @@ package pcap
 
 import (
 	"bytes"
+	"encoding/binary"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -39,6 +40,21 @@ var (
 
 // startsHead reports whether data looks like the start of a message.
 func startsHead(data []byte) bool { return headStart.Match(data) }
+
+// skipProxyHeader returns a connection's first packet without the PROXY protocol
+// header that a load balancer may put there.
+//
+// https://www.haproxy.org/download/2.1/doc/proxy-protocol.txt
+func skipProxyHeader(data []byte) []byte {
+	if bytes.HasPrefix(data, []byte("PROXY ")) {
+		_, rest, _ := bytes.Cut(data, []byte("\n"))
+		return rest
+	}
+	if len(data) >= 16 && bytes.HasPrefix(data, []byte("\r\n\r\n\x00\r\nQUIT\n")) {
+		return data[min(16+int(binary.BigEndian.Uint16(data[14:])), len(data)):]
+	}
+	return data
+}
 
 // parseStart reads the first line of a message.
 func parseStart(at wire.Stamp, line []byte) (*head, bool) {

@@ -3,7 +3,7 @@
 // A packet passes five steps: the file is split into frames (file.go), a frame
 // is reduced to a TCP segment (segment.go), a connection's segments are put in
 // order (tcp.go), its bytes are split into HTTP messages (framing.go), and
-// those are paired and emitted (dialog.go). Bytes that the capture lacks pass the same
+// those are paired and emitted (pairing.go). Bytes that the capture lacks pass the same
 // steps as a gap, so that each step can say what it no longer knows.
 package pcap
 
