@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -19,7 +20,12 @@ import (
 )
 
 // sessions are real captures of whole MCP sessions.
-var sessions = []string{"testdata/go-sdk-reset.pcap", "testdata/typescript-resume.pcap", "testdata/python-silent.pcap"}
+var sessions = []string{
+	"../testdata/fixtures/sse-reset/go-sdk.tcpdump.pcap",
+	"../testdata/fixtures/healthy-resume/ts-sdk1.tcpdump.pcap",
+	"../testdata/fixtures/server-silent/py-sdk.tcpdump.pcap",
+	"../testdata/fixtures/teardown-delete/ts-sdk1.tcpdump.pcap",
+}
 
 // A rewrite changes how a conversation was captured, and not what was said.
 type rewrite func(*rand.Rand, []sent) []sent
@@ -115,7 +121,7 @@ func TestRewrittenCapturesShowTheSame(t *testing.T) {
 		packets := load(t, path)
 		want := slices.Sorted(slices.Values(readPackets(t, packets).legs()))
 		for name, r := range rewrites {
-			t.Run(path+"/"+name, func(t *testing.T) {
+			t.Run(filepath.Base(filepath.Dir(path))+"/"+name, func(t *testing.T) {
 				for seed := range uint64(10) {
 					got := readPackets(t, r(rand.New(rand.NewPCG(seed, 0)), packets))
 					if legs := slices.Sorted(slices.Values(got.legs())); !slices.Equal(legs, want) || got.Damaged() || got.Notes != nil {
