@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -48,6 +50,10 @@ Examples:
 func runRecord(config record.Config, s Streams) (int, error) {
 	interrupted, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer release()
+	// Otherwise a notice to a pipe that was closed would kill the proxy, and every leg with it.
+	signal.Ignore(syscall.SIGPIPE)
+	// Go's HTTP client logs the bytes of a response that nobody asked for.
+	log.SetOutput(io.Discard)
 	config.Notices = s.Err
 	recorder, err := record.Start(config)
 	if err != nil {
