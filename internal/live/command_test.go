@@ -1,0 +1,121 @@
+package live
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"mcpaudit/internal/cli"
+	"mcpaudit/internal/record"
+)
+
+// asCommand makes the test binary stand in for mcpaudit, so that it can get signals.
+const asCommand = "MCPAUDIT_TEST_AS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		os.Exit(cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	}
+	m.Run()
+}
+
+// process is a running mcpaudit record.
+type process struct {
+	*exec.Cmd
+	url, output string
+	stdout      strings.Builder
+	stderr      *bufio.Reader
+}
+
+func startCommand(t *testing.T, flags ...string) *process {
+	p := &process{output: filepath.Join(t.TempDir(), "incident.har")}
+	args := append([]string{"record", "--upstream", startServer(t) + "/mcp", "-o", p.output}, flags...)
+	p.Cmd = exec.CommandContext(t.Context(), os.Args[0], args...)
+	p.Env, p.Stdout = append(os.Environ(), asCommand+"=1"), &p.stdout
+	pipe, err := p.StderrPipe()
+	if err = errors.Join(err, p.Start()); err != nil {
+		t.Fatal(err)
+	}
+	p.stderr = bufio.NewReader(pipe)
+	first, _ := p.stderr.ReadString('\n')
+	if p.url = regexp.MustCompile(`http://127\.0\.0\.1:\d+/mcp`).FindString(first); p.url == "" {
+		t.Fatalf("the first line names no URL on loopback: %q", first)
+	}
+	return p
+}
+
+// stop returns the rest of stderr.
+func (p *process) stop(t *testing.T, signal os.Signal) string {
+	if err := p.Process.Signal(signal); err != nil {
+		t.Fatal(err)
+	}
+	said, _ := io.ReadAll(p.stderr)
+	_ = p.Wait() // The callers check the status.
+	return string(said)
+}
+
+func TestCommandReportsOnExit(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("a process cannot send these signals on Windows")
+	}
+	t.Parallel()
+	for signal, flags := range map[os.Signal][]string{os.Interrupt: nil, syscall.SIGTERM: {"--reveal"}} {
+		p := startCommand(t, flags...)
+		callWithGo(t, job{URL: p.url, Tool: "eof", TimeoutMS: 60_000}, nil)
+		said := p.stop(t, signal)
+		if report := p.stdout.String(); p.ProcessState.ExitCode() != 1 || !strings.Contains(report, "leg-lost") || !strings.Contains(said, "leg lost: tools/call eof") {
+			t.Errorf("%v: %v, with stdout %q and stderr %q", signal, p.ProcessState, report, said)
+		}
+		wantOnly(t, scan(t, p.output), "leg-lost")
+		if text, _ := os.ReadFile(p.output); strings.Contains(string(text), sessionID) != (flags != nil) {
+			t.Errorf("with flags %v the session id is wrongly hidden or shown", flags)
+		}
+	}
+}
+
+func TestJournalSurvivesAKill(t *testing.T) {
+	t.Parallel()
+	p := startCommand(t)
+	waiting := post(t, p.url, "silence", 1)
+	defer waiting.Close()
+	stalled := post(t, p.url, "unterminated", 2)
+	defer stalled.Close()
+	lost := post(t, p.url, "eof", 3)
+	defer lost.Close()
+	if _, err := io.ReadAll(lost); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(stalled).ReadString('\n'); err != nil {
+		t.Fatal(err)
+	}
+	p.stop(t, os.Kill)
+
+	verdicts := byName(scan(t, p.output+record.JournalSuffix))
+	if v := verdicts["silence"]; v.Cause != "still-open" || v.End != "open" || v.Confidence != "proven" {
+		t.Errorf("the open leg: %+v", v)
+	}
+	if v := verdicts["unterminated"]; v.Cause != "unterminated-event" && !slices.Contains(v.Candidates, "unterminated-event") {
+		t.Errorf("the unfinished answer: %+v", v)
+	}
+	if v := verdicts["eof"]; v.Cause != "leg-lost" || v.Confidence != "proven" {
+		t.Errorf("the lost leg: %+v", v)
+	}
+}
+
+func post(t *testing.T, url, tool string, id int) io.ReadCloser {
+	response, err := http.DefaultClient.Do(toolCall(t, url, sessionID, tool, id))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return response.Body
+}

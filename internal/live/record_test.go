@@ -1,0 +1,115 @@
+package live
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"mcpaudit/internal/nodetest"
+	"mcpaudit/internal/record"
+)
+
+// scenario is one way for a call to go, with the verdict that its recording must prove.
+type scenario struct {
+	name, path, tool, interrupt string
+	cause                       string
+	// The two clients' outcomes, in part. One that waits out its timeout gets a short one.
+	goSees, typeScriptSees string
+}
+
+const (
+	goTimeout         = "context deadline exceeded"
+	typeScriptTimeout = "Request timed out"
+)
+
+var scenarios = []scenario{
+	{"healthy JSON", "/mcp", "json", "", "answered", "done", "done"},
+	{"healthy SSE", "/mcp", "sse", "", "answered", "done", "done"},
+	{"compressed SSE", "/mcp", "gzip", "", "answered", "done", "done"},
+	{"SSE in two writes", "/mcp", "halves", "", "answered", "done", "done"},
+	{"resume", "/mcp", "resume", "", "answered", "done", "done"},
+	{"redirect", "/moved", "sse", "", "answered", "done", "done"},
+	{"OAuth challenge", "/guarded", "sse", "", "answered", "done", "done"},
+	{"clean EOF", "/mcp", "eof", "", "leg-lost", "terminated without response", typeScriptTimeout},
+	{"reset", "/mcp", "reset", "", "leg-lost", "terminated without response", typeScriptTimeout},
+	{"close before headers", "/mcp", "no-headers", "", "connection-failed", "EOF", "other side closed"},
+	{"DELETE mid-call", "/mcp", "busy", "delete", "session-teardown", "terminated without response", typeScriptTimeout},
+	{"cancel", "/mcp", "busy", "cancel", "cancelled", "context canceled", "AbortError"},
+	{"client close", "/mcp", "busy", "close", "client-closed", "terminated without response", "Connection closed"},
+	{"silence", "/mcp", "silence", "", "server-silent", goTimeout, typeScriptTimeout},
+	{"no blank line", "/mcp", "unterminated", "", "unterminated-event", goTimeout, typeScriptTimeout},
+	{"healthy HTTP+SSE", "/sse", "sse", "", "answered", "done", "done"},
+	{"HTTP+SSE stream ends", "/sse", "eof", "", "channel-lost", "EOF", typeScriptTimeout},
+}
+
+func (s scenario) job(url, outcome string) job {
+	j := job{URL: url, Tool: s.tool, Interrupt: s.interrupt, TimeoutMS: 60_000}
+	if outcome == goTimeout || outcome == typeScriptTimeout {
+		j.TimeoutMS = 2500
+	}
+	return j
+}
+
+func startRecorder(t testing.TB, upstream string) *record.Recorder {
+	t.Helper()
+	recorder, err := record.Start(record.Config{Upstream: upstream, Output: filepath.Join(t.TempDir(), "live.har")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return recorder
+}
+
+func TestGoClient(t *testing.T) {
+	t.Parallel()
+	compare(t, func(s scenario) string { return s.goSees }, func(jobs []job) []string {
+		outcomes := make([]string, len(jobs))
+		var calls sync.WaitGroup
+		for i, j := range jobs {
+			calls.Go(func() { outcomes[i] = callWithGo(t, j, nil) })
+		}
+		calls.Wait()
+		return outcomes
+	})
+}
+
+func TestTypeScriptClient(t *testing.T) {
+	t.Parallel()
+	compare(t, func(s scenario) string { return s.typeScriptSees }, func(jobs []job) (outcomes []string) {
+		list, err := json.Marshal(jobs)
+		if err = cmp.Or(err, json.Unmarshal(nodetest.Compile(t, "drive").Run(t, string(list)), &outcomes)); err != nil {
+			t.Fatal(err)
+		}
+		return outcomes
+	})
+}
+
+var portNumber = regexp.MustCompile(`:\d+`)
+
+// compare runs each scenario directly and through a recorder, all at the same time.
+func compare(t *testing.T, sees func(scenario) string, run func([]job) []string) {
+	var jobs []job
+	var recorders []*record.Recorder
+	for _, s := range scenarios {
+		recorder := startRecorder(t, startServer(t)+s.path)
+		recorders = append(recorders, recorder)
+		jobs = append(jobs, s.job(startServer(t)+s.path, sees(s)), s.job(recorder.URL(), sees(s)))
+	}
+	outcomes := run(jobs)
+	for i, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			direct, recorded := portNumber.ReplaceAllString(outcomes[2*i], ""), portNumber.ReplaceAllString(outcomes[2*i+1], "")
+			if direct != recorded || !strings.Contains(direct, sees(s)) {
+				t.Errorf("the caller saw %q directly and %q through the recorder, want %q in both", direct, recorded, sees(s))
+			}
+			path, err := recorders[i].Stop()
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantOnly(t, scan(t, path), s.cause)
+		})
+	}
+}
