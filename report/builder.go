@@ -1,12 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
@@ -20,146 +16,137 @@ type Options struct {
 	All bool
 	// Reveal turns redaction off.
 	Reveal bool
+	// RedactHosts hides host names too, with or without Reveal.
+	RedactHosts bool
+	// Version becomes [Report.ToolVersion].
+	Version string
 }
 
-// Builder collects verdicts into a [Report].
+// Builder collects verdicts into a [Report]. It is not safe for concurrent use:
+// give each goroutine its own, and [Merge] their reports.
 type Builder struct {
-	opts    Options
-	policy  redact.Policy
-	report  Report
-	sources map[*capture.Source]int
-	listed  []listed
+	opts     Options
+	policy   redact.Policy
+	accounts []*account
+	bySource map[*capture.Source]*account
+}
+
+// account is what has been added for one source.
+type account struct {
+	Source
+	counter
+	protocols map[string]bool
+	listed    []listed
 }
 
 // listed is a finding with what it is sorted by.
 type listed struct {
-	Request
-	source int
-	sent   analyze.Mark
+	*Request
+	sent analyze.Mark
 }
 
 // NewBuilder returns an empty Builder.
 func NewBuilder(opts Options) *Builder {
-	summary := Summary{ByClass: map[rules.Class]int{}, ByCause: map[string]int{}, BySeverity: map[rules.Severity]int{}}
 	return &Builder{
-		opts: opts, policy: redact.Policy{Reveal: opts.Reveal}, sources: map[*capture.Source]int{},
-		report: Report{SchemaVersion: SchemaVersion, Summary: summary},
+		opts: opts, policy: redact.Policy{Reveal: opts.Reveal, HideHosts: opts.RedactHosts},
+		bySource: map[*capture.Source]*account{},
 	}
 }
 
 // AddSource lists an input. It need only be called for one that may have no requests.
-func (b *Builder) AddSource(s *capture.Source) { b.source(s) }
+func (b *Builder) AddSource(s *capture.Source) { b.account(s) }
 
-func (b *Builder) source(s *capture.Source) int {
-	n, ok := b.sources[s]
-	if !ok {
-		n = len(b.report.Sources)
-		b.sources[s] = n
-		b.report.Sources = append(b.report.Sources, Source{
-			Path: redact.Printable(s.Path), Format: s.Format, Recorder: optional(s.Recorder), Unit: s.Unit, Records: s.Records,
-			Understood: s.Understood, Zone: optional(s.Zone), Complete: !s.Damaged(), Warnings: s.Warnings, Notes: s.Notes,
-		})
+// SetOffset lists an input as joined, with the offset that [analyze.Join] gave it.
+func (b *Builder) SetOffset(s *capture.Source, offset analyze.Offset) {
+	b.account(s).Join = &Join{OffsetMs: millis(offset.By, offset.Timed > 0), Shared: offset.Shared}
+}
+
+func (b *Builder) account(s *capture.Source) *account {
+	a := b.bySource[s]
+	if a == nil {
+		a = &account{counter: newCounter(b.policy, s.Format), protocols: map[string]bool{}, Source: Source{
+			Path: redact.Printable(s.Path), Format: redact.Printable(s.Format), Recorder: optional(redact.Printable(s.Recorder)),
+			Unit: redact.Printable(s.Unit), Records: s.Records, Understood: s.Understood, Zone: optional(redact.Printable(s.Zone)),
+			Complete: !s.Damaged(), Warnings: printable(s.Warnings), Notes: printable(s.Notes),
+		}}
+		b.accounts, b.bySource[s] = append(b.accounts, a), a
 	}
-	return n
+	return a
 }
 
 // Add counts a request with its verdict, and lists it if the options say so.
 func (b *Builder) Add(r *analyze.Request, v rules.Verdict) {
-	n := b.source(r.Sent.Source)
-	source, summary := &b.report.Sources[n], &b.report.Summary
-	source.Requests++
-	if v.Severity == rules.SeverityError || v.Severity == rules.SeverityWarning {
-		source.Stuck++
+	a := b.account(r.Sent.Source)
+	mark := a.count(r, &v)
+	if len(r.Views) == 0 {
+		a.holds(r, v.Severity)
 	}
-	summary.Requests++
-	summary.ByClass[v.Class]++
-	summary.ByCause[v.Cause]++
-	summary.BySeverity[v.Severity]++
+	for _, view := range r.Views {
+		b.account(view.Sent.Source).holds(view, v.Severity)
+	}
 	if b.opts.All || v.Class != rules.ClassOK {
-		b.listed = append(b.listed, listed{b.finding(r, v), n, r.Sent})
+		f := describe(r, &v, b.policy)
+		f.Fingerprint = optional(mark.String())
+		a.listed = append(a.listed, listed{f, r.Sent})
 	}
 }
 
-// Report returns what has been added, by source and then by time.
+func (a *account) holds(r *analyze.Request, severity rules.Severity) {
+	a.Requests++
+	if isStuck(severity) {
+		a.Stuck++
+	}
+	if r.Protocol != "" && len(a.protocols) < maxProtocols {
+		a.protocols[r.Protocol] = true
+	}
+}
+
+// maxProtocols is more than there are revisions of MCP.
+const maxProtocols = 8
+
+// Report returns what has been added, by path and then by time.
 func (b *Builder) Report() *Report {
-	slices.SortStableFunc(b.listed, func(x, y listed) int { return cmp.Or(x.source-y.source, x.sent.Compare(y.sent)) })
-	report := b.report
-	for _, l := range b.listed {
-		report.Requests = append(report.Requests, l.Request)
-	}
-	return &report
-}
-
-func (b *Builder) finding(r *analyze.Request, v rules.Verdict) Request {
-	p := b.policy
-	f := Request{
-		ID: b.id(r.ID), Method: optional(p.Name(r.Method)), Name: optional(p.Name(r.Name)),
-		Session: optional(p.Session(r.Session)), RawSession: p.Raw(r.Session), Source: redact.Printable(r.Sent.Source.Path),
-		Endpoint: optional(cmp.Or(p.Endpoint(r.Endpoint), p.Name(r.Lane.Server))),
-		Client:   optional(cmp.Or(p.Name(r.Client), r.Lane.SDK.String())), Server: optional(p.Name(r.Server)),
-		Protocol: optional(p.Name(r.Protocol)), Transport: optional(r.Lane.Transport.String()), Trace: map[string]string{},
-		Class: v.Class, Cause: v.Cause, Severity: v.Severity, Confidence: v.Confidence, Candidates: v.Candidates,
-		Evidence: b.timeline(r), RuledOut: v.RuledOut, Notes: v.Notes, NextStep: v.NextStep, ToSettle: optional(v.ToSettle),
-	}
-	if r.Sent.Time.Recorded {
-		f.Started = optional(time.Unix(0, r.Sent.Time.Nano).UTC().Format("2006-01-02T15:04:05.000Z"))
-	}
-	if leg := r.Leg(); leg != nil {
-		f.Leg = b.leg(r, leg)
-		for line := range strings.Lines(r.Legs[0].Trace) {
-			name, value, _ := strings.Cut(strings.TrimSpace(line), ": ")
-			f.Trace[p.Name(name)] = p.Name(value)
+	r := &Report{ToolVersion: b.opts.Version, Revealed: b.opts.Reveal}
+	for _, a := range b.accounts {
+		source := a.Source
+		for protocol := range a.protocols {
+			source.Protocols = append(source.Protocols, b.policy.Protocol(protocol))
+		}
+		slices.Sort(source.Protocols)
+		r.Sources = append(r.Sources, source)
+		if t := a.tally(a.Path); len(t.Rows) > 0 {
+			r.ledger = append(r.ledger, t)
+		}
+		slices.SortStableFunc(a.listed, func(x, y listed) int { return x.sent.Compare(y.sent) })
+		r.Requests = slices.Grow(r.Requests, len(a.listed))
+		for _, l := range a.listed {
+			r.Requests = append(r.Requests, *l.Request)
 		}
 	}
-	if r.GaveUp != nil {
-		f.GaveUpMs = since(r, r.GaveUp.Mark)
-	}
-	f.WastedWaitMs = millis(r.WastedWait())
-	return f
+	r.settle()
+	return r
 }
 
-func (b *Builder) leg(r *analyze.Request, leg *analyze.Leg) *Leg {
-	l := &Leg{End: leg.End.String()}
-	if strings.Contains(l.End, ",") || leg.Tie == analyze.Shared {
-		l.End = "unknown"
+func printable(texts []string) []string {
+	var safe []string
+	for _, text := range texts {
+		safe = append(safe, redact.Printable(text))
 	}
-	if leg.Status > 0 {
-		l.Status = &leg.Status
-	}
-	if leg.ContentType != capture.TypeUnknown {
-		l.ContentType = optional(b.policy.Name(leg.ContentType))
-	}
-	if !leg.End.May(capture.EndOpen) && leg.Tie != analyze.Shared {
-		l.EndedMs = since(r, leg.Ended)
-	}
-	return l
+	return safe
 }
 
-func (b *Builder) id(id capture.ID) ID {
-	if id.IsString() {
-		quoted, _ := jsontext.AppendQuote(nil, b.policy.Name(id.Text()))
-		return ID(quoted)
-	}
-	if number := jsontext.Value(id.Text()); number.Kind() == '0' && number.IsValid() {
-		return ID(number)
-	}
-	return "null"
-}
-
+// optional copies s, which may be a slice of a whole line of input.
 func optional(s string) *string {
 	if s == "" {
 		return nil
 	}
-	return &s
+	return new(strings.Clone(s))
 }
 
-func since(r *analyze.Request, m analyze.Mark) *float64 { return millis(m.Time.Since(r.Sent.Time)) }
-
-// millis keeps a tenth of a millisecond, since a DELETE can lead the end of a leg by half of one.
-func millis(d time.Duration, known bool) *float64 {
-	if !known {
-		return nil
+// value returns what p points to, or the zero value.
+func value[T any](p *T) (v T) {
+	if p != nil {
+		v = *p
 	}
-	ms := float64(d.Round(100*time.Microsecond)/(100*time.Microsecond)) / 10
-	return &ms
+	return v
 }

@@ -1,5 +1,8 @@
 // Package redact decides what captured values may appear in an output. It works
 // by allow-list: a value is shown only in a form that is known to be harmless.
+//
+// Every function here leaves its own result as it is, so that redacted evidence
+// gives the same report as the original. Values that differ stay different.
 package redact
 
 import (
@@ -11,17 +14,28 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/phrase"
-	"mcpaudit/internal/wire"
 )
 
 // Policy says how much is hidden. The zero value redacts.
 type Policy struct {
 	// Reveal turns redaction off.
 	Reveal bool
+	// HideHosts hides host names, with or without Reveal.
+	HideHosts bool
+
+	session string
 }
 
-// Session returns a session id's hash, which is the same with Reveal.
-func (Policy) Session(session capture.Secret) string { return session.Hash() }
+// minSession is the length from which a session id is not found in other values by chance.
+const minSession = 8
+
+// Knowing returns p, set to mask a session id where it is part of a kept value.
+func (p Policy) Knowing(session capture.Secret) Policy {
+	if p.session = ""; len(session) >= minSession {
+		p.session = string(session)
+	}
+	return p
+}
 
 // Raw returns a secret as it was captured with Reveal, and otherwise "".
 func (p Policy) Raw(secret capture.Secret) string {
@@ -31,45 +45,61 @@ func (p Policy) Raw(secret capture.Secret) string {
 	return Printable(string(secret))
 }
 
-// Name returns a method, a tool's name or another value that is kept.
-func (Policy) Name(name string) string { return Printable(name) }
+// Secret returns an identifier that can still be compared and hashed.
+func (p Policy) Secret(secret capture.Secret) capture.Secret {
+	if p.Reveal && !p.HideHosts {
+		return secret
+	}
+	return capture.Hashed(secret.Hash())
+}
 
-// Text returns free text if it is a known message, and otherwise its length.
+// maxRevealed keeps an error that quotes a whole body to a few lines.
+const maxRevealed = 1000
+
+var withheld = regexp.MustCompile(`^\[\d{1,9} characters? withheld, see --reveal\]$`)
+
+// Text returns the parts of free text that are known messages, or else its length.
 func (p Policy) Text(text string) string {
-	if p.Reveal || text == "" {
-		return Printable(text)
+	switch {
+	case text == "" || withheld.MatchString(text):
+		return text
+	case p.Reveal:
+		return bounded(p.withoutHosts(Printable(strings.Join(strings.Fields(text), " "))), maxRevealed)
 	}
 	if known := phrase.Known(text); known != "" {
 		return known
 	}
-	return fmt.Sprintf("[%d characters; --reveal shows them]", utf8.RuneCountInString(text))
+	if n := utf8.RuneCountInString(text); n > 1 {
+		return fmt.Sprintf("[%d characters withheld, see --reveal]", n)
+	}
+	return "[1 character withheld, see --reveal]"
 }
 
-var plainSegment = regexp.MustCompile(`^(v\d+|[a-zA-Z._-]{0,20})$`)
-
-// Endpoint returns a URL with only its scheme, host and path, and with path
-// segments masked unless they are plain words.
-func (p Policy) Endpoint(address string) string {
-	address = wire.Endpoint(address)
-	if p.Reveal {
-		return Printable(address)
-	}
-	origin := wire.Origin(address)
-	segments := strings.Split(address[len(origin):], "/")
-	for i, segment := range segments {
-		if !plainSegment.MatchString(segment) {
-			segments[i] = "***"
-		}
-	}
-	return Printable(origin + strings.Join(segments, "/"))
-}
-
-// Printable replaces what a terminal could act on.
+// Printable replaces what a terminal could act on, and what reorders or hides text.
 func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
-		if r == ' ' || unicode.IsGraphic(r) {
+		if ' ' <= r && r <= '~' || unicode.IsGraphic(r) {
 			return r
 		}
 		return utf8.RuneError
 	}, s)
+}
+
+// mask returns the stand-in for a value: a tilde and the start of its hash.
+func mask(s string) string { return "~" + capture.Secret(s).Hash()[:maskSize-1] }
+
+const maskSize = 9
+
+var masked = regexp.MustCompile(`^~[0-9a-f]{8}$`)
+
+// bounded cuts s to limit bytes, with a mask in place of the rest.
+func bounded(s string, limit int) string {
+	if len(s) <= limit {
+		return s
+	}
+	keep := limit - maskSize
+	for !utf8.RuneStart(s[keep]) {
+		keep--
+	}
+	return s[:keep] + mask(s)
 }

@@ -1,0 +1,85 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+
+	"mcpaudit/internal/wire"
+)
+
+const (
+	maxEndpoint = 300
+	maxSegment  = 32
+)
+
+// Endpoint returns a URL with only its scheme, host and path. A segment of the
+// path is masked unless it reads as words.
+func (p Policy) Endpoint(address string) string {
+	address = wire.Endpoint(address)
+	origin := wire.Origin(address)
+	path := address[len(origin):]
+	if origin == "" && !strings.HasPrefix(path, "/") {
+		// Without a scheme, what comes before the first slash may be a host.
+		origin, _, _ = strings.Cut(path, "/")
+		path = path[len(origin):]
+		origin = origin[strings.LastIndexByte(origin, '@')+1:]
+	}
+	segments := strings.Split(path, "/")
+	announced := false
+	for i, segment := range segments {
+		if !p.Reveal && (announced && !endings.MatchString(segment) || !isWords(segment) || p.session != "" && strings.Contains(segment, p.session)) {
+			segments[i] = maskOnce(segment)
+		} else {
+			segments[i] = p.withoutHosts(segment)
+		}
+		announced = announces.MatchString(segment)
+	}
+	return bounded(distinct(p.origin(origin)+strings.Join(segments, "/")), maxEndpoint)
+}
+
+var (
+	// announces matches a segment that says that the next one is a secret, however it reads.
+	announces = regexp.MustCompile(`(?i)^(s|t|k|auth|.*(token|key|secret|pass|password|session|hook)s?)$`)
+	endings   = regexp.MustCompile(`^(mcp|sse|messages?)$`)
+
+	words = regexp.MustCompile(`^\.?([A-Z]?[a-z]{1,13}\d{0,2}|\d{1,4})([._-]([a-z]{1,13}\d{0,2}|\d{1,4}))*$|^v\d(alpha|beta)\d?$`)
+	// clatter matches what random letters and hex digits are full of, and words are not.
+	clatter = regexp.MustCompile(`(?i)[^aeiouy\d._-]{6}|q[^ulr._-]|(\d+\D+){3}\d|^[a-f]{8,}$|secret|passw`)
+)
+
+func isWords(segment string) bool {
+	return len(segment) <= maxSegment && words.MatchString(segment) && !clatter.MatchString(segment)
+}
+
+var (
+	authority  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]*|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
+	hiddenHost = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid$`)
+	// hostLike matches a dotted name or an IP address within other text.
+	hostLike = regexp.MustCompile(`(?i)\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)
+)
+
+func (p Policy) origin(origin string) string {
+	parts := authority.FindStringSubmatch(origin)
+	switch {
+	case parts == nil && (!p.Reveal || p.HideHosts):
+		// A password with a slash in it leaves its start where the host belongs.
+		return mask(origin)
+	case parts != nil && p.HideHosts:
+		return parts[1] + hideHost(parts[2]) + parts[3]
+	}
+	return origin
+}
+
+func hideHost(host string) string {
+	if host == "" || hiddenHost.MatchString(host) || masked.MatchString(host) {
+		return host
+	}
+	return "host-" + mask(strings.ToLower(host))[1:] + ".invalid"
+}
+
+func (p Policy) withoutHosts(text string) string {
+	if !p.HideHosts {
+		return text
+	}
+	return hostLike.ReplaceAllStringFunc(text, hideHost)
+}
