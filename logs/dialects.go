@@ -26,6 +26,8 @@ var dialects = []dialect{
 	// Hosts.
 
 	// SDKs, bridges and proxies.
+	{"mcp-remote", newRemoteLog},
+	{"the Go SDK", newGoLog},
 
 	// Traces, with bare JSON-RPC last.
 }

@@ -1,0 +1,112 @@
+package logs
+
+import (
+	"bytes"
+	"strings"
+
+	"mcpaudit/capture"
+)
+
+// remoteLog reads mcp-remote's stderr and its --debug file. It gathers lines into
+// records and merges those that tell of one event, for each process's [bridge].
+type remoteLog struct {
+	*stream
+	bridges map[string]*bridge
+	order   []*bridge
+	// writer is the process that wrote the latest record, and last is that record's latest line.
+	writer *bridge
+	last   int
+}
+
+func newRemoteLog(s *stream) reader { return &remoteLog{stream: s} }
+
+// remoteRecord is one event as mcp-remote tells it. On stderr --debug tells it up
+// to three times: plainly, with a time, and in detail.
+type remoteRecord struct {
+	topic remoteTopic
+	line  int
+	time  capture.Time
+	// text is the rest of the message with its further lines, and detail the same of the detailed record.
+	text, detail []byte
+	// stamped says that the record has its own time, and detailed that further lines belong to detail.
+	stamped, detailed bool
+}
+
+// maxRemoteRecord bounds what is kept of a record. An error may quote a whole page.
+const maxRemoteRecord = 256 << 10
+
+// errorBodyLines is how many lines of a quoted body may stand between an error and its stack.
+const errorBodyLines = 500
+
+func (r *remoteLog) read(l *line) bool {
+	head, ok := parseRemoteLine(l.text)
+	if !ok {
+		return r.writer != nil && r.more(l)
+	}
+	topic, rest := head.topic()
+	b := r.bridges[string(head.pid)]
+	if b == nil {
+		// Any program might say "Connection error".
+		if topic == remoteOther || topic == remoteUnconnected || topic == remoteUnconnectedStack {
+			r.writer = nil
+			return false
+		}
+		b = r.start(string(head.pid))
+	}
+	if head.stamp != nil {
+		r.stamp(string(head.stamp))
+	}
+	r.writer, r.last = b, l.number
+	r.record(b, topic, rest, head.stamp != nil)
+	return true
+}
+
+func (r *remoteLog) start(pid string) *bridge {
+	if r.bridges == nil {
+		r.bridges = map[string]*bridge{}
+	}
+	b := newBridge(r.stream, pid)
+	r.bridges[pid], r.order = b, append(r.order, b)
+	return b
+}
+
+// record starts a record, or adds to the one before it if that tells of the same event.
+func (r *remoteLog) record(b *bridge, topic remoteTopic, text []byte, stamped bool) {
+	held := &b.record
+	switch detail, hasDetail := held.topic.detail(); {
+	case stamped && !held.stamped && held.line > 0 && topic == held.topic && bytes.HasPrefix(held.text, text):
+	case hasDetail && topic == detail && !held.detailed:
+		held.detail, held.detailed = append(held.detail, text...), true
+		return
+	default:
+		b.take(held)
+	}
+	*held = remoteRecord{topic: topic, line: r.line, time: r.now, stamped: stamped, text: append(held.text[:0], text...), detail: held.detail[:0]}
+}
+
+// more takes a line without a prefix, and reports whether it is the latest record's.
+func (r *remoteLog) more(l *line) bool {
+	held := &r.writer.record
+	text := &held.text
+	if held.detailed {
+		text = &held.detail
+	}
+	own := continuesRecord(l.text) || len(*text) == 0 && strings.HasPrefix(l.String(), shuttingDown)
+	failure := held.topic == remoteError || held.topic == remoteUnconnected
+	// A body that an error quotes is kept but not claimed, since it can look like anything.
+	if !own && (!failure || l.number-r.last > errorBodyLines || bytes.Contains(*text, []byte(stackFrame))) {
+		r.writer = nil
+		return false
+	}
+	if len(*text) < maxRemoteRecord {
+		*text = append(append(*text, '\n'), l.text...)
+	}
+	return own
+}
+
+func (r *remoteLog) finish() {
+	for _, b := range r.order {
+		b.take(&b.record)
+		b.finish()
+	}
+}
