@@ -15,7 +15,8 @@ const (
 	// hiddenWithStream is what a stream may have carried whose request is not in the capture.
 	hiddenWithStream = capture.HidesServerRequests
 	// hiddenWithLegacyStream is the same for the HTTP+SSE transport, where that stream carries everything.
-	hiddenWithLegacyStream = capture.HidesAnswers | capture.HidesProgress | capture.HidesStrays | capture.HidesInvalid
+	hiddenWithLegacyStream = capture.HidesAnswers | capture.HidesProgress | capture.HidesStrays | capture.HidesInvalid |
+		capture.HidesCleanEnds | capture.HidesBreaks
 
 	recordAdvice = "put `mcpaudit record --upstream URL -o FILE.har` between the client and the server"
 )
@@ -88,10 +89,12 @@ var troubleTexts = [troubles]struct {
 type port struct {
 	// lanes says whether MCP came directly, and whether through a proxy.
 	lanes [2]bool
-	// legacy says that HTTP+SSE was used, and resumable that events had ids.
-	legacy, resumable bool
-	hides             capture.Hidden
-	troubles          [troubles]tally
+	// legacy says that HTTP+SSE was used, and announced that the start of such a stream was seen.
+	legacy, announced bool
+	// resumable says that events had ids.
+	resumable bool
+	hides     capture.Hidden
+	troubles  [troubles]tally
 }
 
 func (p *port) isMCP() bool { return p.lanes != [2]bool{} }
@@ -171,7 +174,7 @@ func (b *blindSpots) report(source *capture.Source, dropped bool) {
 
 func (p *port) describe(source *capture.Source, number uint16) {
 	lane := capture.Lane{Hides: p.hides}
-	if p.legacy && (p.hides.Any(hiddenWithStream) || p.troubles[startedEarlier].count > 0) {
+	if p.legacy && (!p.announced || p.hides.Any(hiddenWithStream) || p.troubles[startedEarlier].count > 0) {
 		lane.Hides |= hiddenWithLegacyStream
 	}
 	if p.resumable && p.hides.Any(capture.HidesResumption) {

@@ -137,7 +137,19 @@ var snaps = []scenario{
 		script: streaming(func(_ *network, _, s *peer) { s.snap(push(answer(1)), len(push(answer(1)))-3); s.send(lastChunk) })},
 }
 
+var legacyCall = strings.NewReplacer("/mcp", "/messages?sessionId=s1", "Mcp-Session-Id", "X-Other").Replace(call(1))
+
 var lateStarts = []scenario{
+	{name: "with no trace of a legacy session's stream", legs: "POST request=1 202 eof", hides: hiddenWithLegacyStream,
+		script: func(_ *network, c, s *peer) { c.send(legacyCall); s.send(accepted) }},
+	{name: "before a legacy session", legs: "GET 200 endpoint open | POST request=1 202 eof",
+		script: func(n *network, c, s *peer) {
+			c.send("GET /sse HTTP/1.1\r\nAccept: text/event-stream\r\n\r\n")
+			s.send(sseHead, chunk("event: endpoint\ndata: /messages?sessionId=s1\n\n"))
+			c, s = n.dial()
+			c.send(legacyCall)
+			s.send(accepted)
+		}},
 	{name: "between two requests", legs: "POST request=2 200 result=2 eof",
 		script: func(n *network, c, s *peer) { n.packets = nil; c.send(call(2)); s.send(jsonReply(answer(2))) }},
 	{name: "after a keep-alive probe", legs: "POST request=2 200 result=2 eof",
@@ -177,7 +189,7 @@ var lateStarts = []scenario{
 		script: func(n *network, _, s *peer) {
 			n.packets = nil
 			c2, s2 := n.dial()
-			c2.send(strings.NewReplacer("/mcp", "/messages?sessionId=s1", "Mcp-Session-Id", "X-Other").Replace(call(1)))
+			c2.send(legacyCall)
 			s2.send(accepted)
 			s.send(push(answer(1)))
 		}},

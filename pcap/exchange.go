@@ -31,8 +31,9 @@ type exchange struct {
 	last      wire.Stamp
 	responded bool
 	streaming bool
-	resumable bool
-	decoder   *coding.Decoder
+	// resumable says that an event had an id, and announced that one named a legacy endpoint.
+	resumable, announced bool
+	decoder              *coding.Decoder
 	// partial says that some of the response is missing, and deaf that the rest is of no use.
 	partial, deaf bool
 	// adrift says that the response may have ended in what is missing, from lostAt on.
@@ -91,6 +92,7 @@ func (x *exchange) emit(e capture.Event) {
 		e = capture.Event{Kind: capture.KindOpaque, Time: e.Time, Record: e.Record, Lane: e.Lane, Leg: e.Leg}
 	}
 	x.resumable = x.resumable || e.EventID != ""
+	x.announced = x.announced || e.Kind == capture.KindEndpoint
 	x.post(e)
 }
 
@@ -165,7 +167,7 @@ func (x *exchange) finish(at wire.Stamp, end capture.End) bool {
 		p := x.rd.blind.port(x.server.Port())
 		p.lanes = [2]bool{p.lanes[0] || !x.request.forwarded, p.lanes[1] || x.request.forwarded}
 		p.legacy = p.legacy || x.request.header.Session == "" && wire.LegacySession(x.request.target) != ""
-		p.resumable = p.resumable || x.resumable
+		p.resumable, p.announced = p.resumable || x.resumable, p.announced || x.announced
 	}
 	return x.out.IsMCP()
 }

@@ -25,6 +25,7 @@ var sessions = []string{
 	"../testdata/fixtures/healthy-resume/ts-sdk1.tcpdump.pcap",
 	"../testdata/fixtures/server-silent/py-sdk.tcpdump.pcap",
 	"../testdata/fixtures/teardown-delete/ts-sdk1.tcpdump.pcap",
+	"../testdata/fixtures/legacy-sse-drop/ts-sdk1.tcpdump.pcap",
 }
 
 // A rewrite changes how a conversation was captured, and not what was said.
