@@ -25,8 +25,8 @@ func describe(r *analyze.Request, v *rules.Verdict, p redact.Policy) *Request {
 		Class: v.Class, Cause: v.Cause, Severity: v.Severity, Confidence: v.Confidence, Candidates: v.Candidates,
 		Evidence: timeline(r, p), RuledOut: v.RuledOut, Notes: v.Notes, NextStep: v.NextStep, ToSettle: optional(redact.Printable(v.ToSettle)),
 	}
-	f.place(r)
-	f.time(r)
+	f.setPlace(r)
+	f.setClocks(r)
 	last := r.Leg()
 	for _, leg := range append(slices.Concat(r.Retried, r.Legs), r.Channel) {
 		switch leg {
@@ -51,8 +51,8 @@ const maxLegs = 12
 
 func pathOf(r *analyze.Request) string { return redact.Printable(r.Sent.Source.Path) }
 
-// place sets where the request was recorded.
-func (f *Request) place(r *analyze.Request) {
+// setPlace sets where the request was recorded.
+func (f *Request) setPlace(r *analyze.Request) {
 	part, record := r.Sent.Record()
 	f.Source, f.File = pathOf(r), redact.Printable(r.Sent.Source.Where(part, 0))
 	if record > 0 {
@@ -66,8 +66,8 @@ func (f *Request) place(r *analyze.Request) {
 	slices.Sort(f.AlsoIn)
 }
 
-// time sets the request's clocks.
-func (f *Request) time(r *analyze.Request) {
+// setClocks sets the request's clocks.
+func (f *Request) setClocks(r *analyze.Request) {
 	if r.Sent.Time.Recorded {
 		f.Started = new(Time(r.Sent.Time.Nano / int64(time.Millisecond)))
 	}

@@ -26,7 +26,7 @@ type Style struct {
 // Formats returns every format, the default first.
 func Formats() []Format {
 	return []Format{
-		{"text", []string{".txt"}, plain((*Report).WriteJSON)},
+		{"text", []string{".txt"}, (*Report).WriteText},
 		{"json", []string{".json"}, plain((*Report).WriteJSON)},
 		{"jsonl", []string{".jsonl", ".ndjson"}, plain((*Report).writeJSONLines)},
 	}
@@ -57,9 +57,13 @@ func findFormat(match func(Format) bool) (Format, bool) {
 
 // Write writes r to w.
 func (f Format) Write(w io.Writer, r *Report, style Style) error {
-	// The buffer keeps the first error, so the writers need not check each line.
+	return buffered(w, func(w io.Writer) error { return f.write(r, w, style) })
+}
+
+// buffered keeps the first error of w, so that write need not check each line.
+func buffered(w io.Writer, write func(io.Writer) error) error {
 	out := bufio.NewWriter(w)
-	if err := f.write(r, out, style); err != nil {
+	if err := write(out); err != nil {
 		return err
 	}
 	return out.Flush()

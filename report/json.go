@@ -8,20 +8,22 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"mcpaudit/internal/pattern"
 	"mcpaudit/internal/text"
 )
 
 // document is the JSON form of a report.
 type document struct {
 	*Report
-	Ledger []tally `json:"ledger"`
+	Pattern *pattern.Pattern `json:"pattern"`
+	Ledger  []tally          `json:"ledger"`
 }
 
 var jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
 // WriteJSON writes the report in its versioned JSON form, which [ReadJSON] reads.
 func (r *Report) WriteJSON(w io.Writer) error {
-	return json.MarshalEncode(jsontext.NewEncoder(w, jsonOptions, jsontext.WithIndent("  ")), document{r, r.ledger}, jsonOptions)
+	return json.MarshalEncode(jsontext.NewEncoder(w, jsonOptions, jsontext.WithIndent("  ")), document{r, r.pattern(), r.ledger}, jsonOptions)
 }
 
 // writeJSONLines writes each listed request on a line of its own.

@@ -118,7 +118,9 @@ func (r *Report) shared() map[fingerprint][]holder {
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b holder) int { return cmp.Or(cmp.Compare(a.mark, b.mark), int(a.rank-b.rank), int(a.tally-b.tally)) })
+	slices.SortFunc(all, func(a, b holder) int {
+		return cmp.Or(cmp.Compare(a.mark, b.mark), int(a.rank-b.rank), int(a.tally-b.tally))
+	})
 	shared := map[fingerprint][]holder{}
 	for len(all) > 0 {
 		n, several := 1, false

@@ -123,3 +123,24 @@ func labelled(label, value string) string {
 	}
 	return label + " " + value
 }
+
+func first[T any](list []T, n int) []T { return list[:min(n, len(list))] }
+
+// some names the first n of a list, each through quote, and counts the rest.
+func some(list []string, n int, quote func(string) string) string {
+	var names []string
+	for _, name := range first(list, n) {
+		names = append(names, quote(name))
+	}
+	if len(list) > n {
+		return strings.Join(names, ", ") + " and " + number(len(list)-n) + " more"
+	}
+	return strings.Join(names, ", ")
+}
+
+func asIs(s string) string { return s }
+
+// short leaves out a URL's scheme.
+func short(endpoint string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(endpoint, "https://"), "http://")
+}

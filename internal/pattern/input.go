@@ -37,3 +37,27 @@ func (g Group) Compare(h Group) int {
 		cmp.Compare(g.Reply, h.Reply), cmp.Compare(g.Cause, h.Cause), cmp.Compare(g.Severity, h.Severity),
 	)
 }
+
+func stuck(s rules.Severity) bool { return s == rules.SeverityError || s == rules.SeverityWarning }
+
+// Count is the number of requests in a group.
+type Count struct {
+	Group
+	N int
+}
+
+// Finding is a request that was not simply answered. Times count from its start, in ms.
+type Finding struct {
+	// Index is how the caller finds it again.
+	Index int
+	Group
+	Confidence rules.Confidence
+	// Session tells it from the requests of other clients.
+	Session string
+	// Started is in Unix milliseconds, or 0 if it is unknown.
+	Started int64
+	// Waited is how long it was pending, and Wasted how much of that was in vain.
+	Waited, Wasted *float64
+	// Lost is when its leg ended, and Idle the silence before that.
+	Lost, Idle *float64
+}
