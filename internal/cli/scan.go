@@ -1,76 +1,116 @@
 package cli
 
 import (
-	"os"
+	"cmp"
+	"errors"
+	"iter"
 	"slices"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"mcpaudit/analyze"
+	"mcpaudit/internal/bundle"
 	"mcpaudit/internal/source"
-	"mcpaudit/logs"
 	"mcpaudit/report"
 	"mcpaudit/rules"
 )
 
 var scanCommand = command{
 	name: "scan", args: "[flags] PATH...", summary: "Diagnose the MCP requests in captures and logs.",
+	help: `A PATH is a HAR, a packet capture, a log, a bundle, a folder or an archive of them,
+or - for standard input.
+
+Exit status: 0 nothing at or above --fail-on, 1 findings, 2 wrong usage,
+3 some input could not be read in full.
+
+Examples:
+  mcpaudit incident.har
+  mcpaudit incident.har --all --tool lookup --id 3
+  mcpaudit --join incident.har client.log
+  mcpaudit logs/ december.tar.gz --since 2026-12-01 -o report.html
+  kubectl logs my-agent | mcpaudit - --fail-on 2739 --format json
+`,
 	setup: func(flags *pflag.FlagSet) runner {
-		var opts report.Options
-		flags.StringP("format", "f", "json", "the report's `format`")
-		flags.BoolVar(&opts.All, "all", false, "list answered requests too")
-		flags.BoolVar(&opts.Reveal, "reveal", false, "turn redaction off")
-		join := flags.Bool("join", false, "the inputs saw the same incident: list each request once")
-		zone := flags.String("tz", "UTC", "the `zone` of times that name none")
-		mapping := flags.String("map", "", "a mapping `file` that says how to read an unknown JSON log")
-		return func(paths []string, s Streams) (status int, err error) {
-			var reading source.Options
-			if reading.Zone, err = time.LoadLocation(*zone); err != nil {
+		var in inputFlags
+		var out outputFlags
+		out.declare(flags)
+		in.declare(flags)
+		flags.Func("shard", "read only share `I/N` of the sources, with I from 0", into(&in.reading.Shard, parseShard))
+		showVersion := flags.Bool("version", false, "show the version and the commit")
+		return func(paths []string, s Streams) (int, error) {
+			switch {
+			case *showVersion:
+				return printVersion(nil, s)
+			case in.join && in.reading.Shard.Count > 1:
+				return exitUsage, errors.New("--join needs every input at once, so it cannot go with --shard")
+			}
+			if err := in.resolve(paths, s); err != nil {
 				return exitUsage, err
 			}
-			if *mapping != "" {
-				data, err := os.ReadFile(*mapping)
-				if err != nil {
-					return exitUsage, err
-				}
-				if reading.Mapping, err = logs.ParseMapping(data); err != nil {
-					return exitUsage, err
-				}
+			if err := out.resolve(&in, paths, s); err != nil {
+				return exitUsage, err
 			}
-			return scan(paths, reading, opts, *join, s)
+			return out.finish(in.scan(paths, out.shown, s), s)
 		}
 	},
 }
 
-func scan(paths []string, reading source.Options, opts report.Options, join bool, s Streams) (status int, err error) {
-	b := report.NewBuilder(opts)
-	var inputs []analyze.Input
-	for _, path := range paths {
-		in, err := source.Read(path, reading)
-		if err != nil {
-			in.Source.Stop("%v", err)
-		}
-		for _, warning := range in.Source.Warnings {
-			s.warnf("%s: %s", path, warning)
-			status = exitUnread
-		}
-		b.AddSource(in.Source)
-		if inputs = append(inputs, in); !join {
-			for r := range in.Evidence.Requests(in.Source) {
-				b.Add(r, rules.Judge(r, rules.Options{}))
+// scan reads and judges the paths. Without --join, a source's evidence is let go
+// as soon as it is judged.
+func (f *inputFlags) scan(paths []string, shown report.Options, s Streams) *report.Report {
+	reports := []*report.Report{report.NewBuilder(shown).Report()}
+	var c coverage
+	if f.join {
+		var all bundle.Evidence
+		all, _, c = f.gather(paths, s)
+		reports = append(reports, f.judge(all, shown, nil))
+	} else {
+		var hint joinHint
+		c = f.each(paths, s, func(in *source.Input) func() {
+			var sessions sessionSample
+			one := f.judge(in.Evidence, shown, sessions.add)
+			return func() {
+				reports = append(reports, one)
+				hint.add(sessions)
+			}
+		})
+		hint.print(s)
+	}
+	if n := f.filter.untimed.Load(); n > 0 {
+		s.warnf("--since and --until leave out requests that have no time: %d", n)
+	}
+	r := report.Merge(reports...)
+	r.Summary.SkippedFiles, r.Partial, r.Filtered = c.skipped, c.interrupted, f.filter.active()
+	return r
+}
+
+// judge returns the report on some evidence. It calls seen, if that is set, for
+// each request that passes the filter.
+func (f *inputFlags) judge(evidence bundle.Evidence, shown report.Options, seen func(*analyze.Request)) *report.Report {
+	b := report.NewBuilder(shown)
+	opts := rules.Options{StuckAfter: cmp.Or(f.stuckAfter, evidence.StuckAfter)}
+	add := func(requests iter.Seq[*analyze.Request]) {
+		for r := range requests {
+			if f.filter.keeps(r) {
+				b.Add(r, rules.Judge(r, opts))
+				if seen != nil {
+					seen(r)
+				}
 			}
 		}
 	}
-	if join {
-		requests, _ := analyze.Join(inputs)
-		for r := range slices.Values(requests) {
-			b.Add(r, rules.Judge(r, rules.Options{}))
+	for _, in := range evidence.Sources {
+		b.AddSource(in.Source)
+		if !evidence.Join {
+			add(in.Evidence.Requests(in.Source))
 		}
 	}
-	result := b.Report()
-	if status == exitClean && result.Summary.BySeverity[rules.SeverityError] > 0 {
-		status = exitFindings
+	if evidence.Join {
+		requests, offsets := analyze.Join(evidence.Sources)
+		for i, in := range evidence.Sources {
+			b.SetOffset(in.Source, offsets[i])
+		}
+		add(slices.Values(requests))
 	}
-	return status, result.WriteJSON(s.Out)
+	return b.Report()
 }

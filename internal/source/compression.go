@@ -1,0 +1,63 @@
+package source
+
+import (
+	"bytes"
+	"compress/bzip2"
+	"io"
+	"regexp"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz"
+)
+
+// compression is a way to shrink one file.
+type compression struct {
+	name  string
+	magic func(head []byte) bool
+	open  func(io.Reader) (io.ReadCloser, error)
+}
+
+var compressions = []compression{
+	{"gzip", startsWith("\x1f\x8b"), func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
+	// This is mitmproxy's .zhar. The header "x^" is left out, as text can start with it.
+	{"zlib", startsWith("x\x01", "x\x9c", "x\xda"), zlib.NewReader},
+	// pzstd starts with a skippable frame.
+	{"zstd", startsWith("\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"), openZstd},
+	{"xz", startsWith("\xfd7zXZ\x00"), func(r io.Reader) (io.ReadCloser, error) {
+		unpacked, err := xz.ReaderConfig{DictCap: maxWindow}.NewReader(r)
+		return io.NopCloser(unpacked), err
+	}},
+	{"bzip2", regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`).Match, func(r io.Reader) (io.ReadCloser, error) {
+		return io.NopCloser(bzip2.NewReader(r)), nil
+	}},
+}
+
+func openZstd(r io.Reader) (io.ReadCloser, error) {
+	decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	if err != nil {
+		return nil, err
+	}
+	return decoder.IOReadCloser(), nil
+}
+
+func compressionOf(head []byte) *compression {
+	for i := range compressions {
+		if compressions[i].magic(head) {
+			return &compressions[i]
+		}
+	}
+	return nil
+}
+
+func startsWith(magics ...string) func([]byte) bool {
+	return func(head []byte) bool {
+		for _, magic := range magics {
+			if bytes.HasPrefix(head, []byte(magic)) {
+				return true
+			}
+		}
+		return false
+	}
+}

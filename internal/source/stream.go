@@ -1,0 +1,172 @@
+package source
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"math"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+	"github.com/ulikunitz/xz/lzma"
+
+	"mcpaudit/internal/bundle"
+	"mcpaudit/internal/spool"
+)
+
+// stream is the content of an entry, with every compression taken off.
+type stream struct {
+	*bufio.Reader
+	entry *entry
+	depth int
+	// layers holds the stored bytes first, and the content last.
+	layers []*layer
+	// digest has taken the stored bytes, if it was asked for.
+	digest hash.Hash
+}
+
+// layer is one form of a stream's bytes. It keeps its first error, in our own words.
+type layer struct {
+	ctx context.Context
+	// name is that of the compression that it takes off.
+	name     string
+	from     io.Reader
+	closer   io.Closer
+	buffered *bufio.Reader
+	offset   int64
+	err      error
+}
+
+func (l *layer) Read(p []byte) (n int, err error) {
+	if l.err == nil && l.ctx.Err() != nil {
+		l.err = errInterrupted
+	}
+	if l.err == nil {
+		n, err = l.from.Read(p)
+		l.offset, l.err = l.offset+int64(n), reword(l.name, err)
+	}
+	return n, l.err
+}
+
+// failure is an error that has been put in our own words.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// reword returns err without a path, and without what a library may quote of the input.
+func reword(format string, err error) error {
+	var pathError *fs.PathError
+	var dictionary *lzma.ErrDictSize
+	switch {
+	case err == nil || err == io.EOF || errors.As(err, new(failure)): //nolint:errorlint // A reader returns io.EOF itself.
+		return err
+	case errors.As(err, &pathError) && errors.Unwrap(err) == pathError.Err: //nolint:errorlint // The outermost error is meant.
+		err = pathError.Err
+	case errors.Is(err, spool.ErrFull):
+		err = errSpool
+	case errors.Is(err, zstd.ErrWindowSizeExceeded) || errors.Is(err, zstd.ErrDecoderSizeExceeded) || errors.As(err, &dictionary):
+		err = errWindow
+	case format == "" || errors.Is(err, errExpands) || errors.Is(err, errInterrupted):
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = fmt.Errorf("the %s data is cut off", format)
+	default:
+		err = fmt.Errorf("the %s data is damaged", format)
+	}
+	return failure{err}
+}
+
+// headSize is how much of a file decides its format.
+const headSize = 16 << 10
+
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
+
+// openStream opens e and looks at its start. The stream must be closed, even after an error.
+func openStream(ctx context.Context, e *entry, digest bool) (*stream, error) {
+	s := &stream{entry: e, depth: e.depth}
+	stored, err := e.open(e.budget)
+	if err != nil {
+		return s, reword("", err)
+	}
+	first := &layer{ctx: ctx, from: stored, closer: stored}
+	if digest {
+		s.digest = sha256.New()
+		first.from = io.TeeReader(stored, s.digest)
+	}
+	for s.push(first); s.depth <= maxNesting; s.depth++ {
+		c := compressionOf(s.head())
+		if c == nil {
+			return s, nil
+		}
+		r, err := c.open(s.Reader)
+		if err == io.EOF { //nolint:errorlint // Only a bare io.EOF would pass for a clean end.
+			err = io.ErrUnexpectedEOF
+		}
+		if err != nil {
+			return s, reword(c.name, err)
+		}
+		s.push(&layer{ctx: ctx, name: c.name, from: charged{r, e.budget}, closer: r})
+	}
+	return s, errNesting
+}
+
+func (s *stream) push(l *layer) {
+	l.buffered, _ = buffers.Get().(*bufio.Reader)
+	l.buffered.Reset(l)
+	s.Reader, s.layers = l.buffered, append(s.layers, l)
+}
+
+// head returns the next bytes without taking them. An error comes again with the next read.
+func (s *stream) head() []byte {
+	head, _ := s.Peek(headSize)
+	return head
+}
+
+// offset returns how many bytes of content have been unpacked.
+func (s *stream) offset() int64 { return s.layers[len(s.layers)-1].offset }
+
+// position returns how many bytes of content have been taken.
+func (s *stream) position() int64 { return s.offset() - int64(s.Buffered()) }
+
+// failure returns the error that stopped the stream before its end, if one did.
+func (s *stream) failure() error {
+	if err := s.layers[len(s.layers)-1].err; err != io.EOF { //nolint:errorlint // A layer ends with io.EOF itself.
+		return err
+	}
+	return nil
+}
+
+// drain reads what a reader has left, since a checksum comes last.
+func (s *stream) drain() { _, _ = s.Discard(math.MaxInt) }
+
+// seekable returns the content for random access, if it is stored that way.
+func (s *stream) seekable() (seekable, bool) {
+	r, ok := s.layers[0].closer.(seekable)
+	return r, ok && len(s.layers) == 1
+}
+
+// file returns the digest of the stored bytes, if one was asked for and all can be read.
+func (s *stream) file() []bundle.Input {
+	if s.digest == nil {
+		return nil
+	}
+	stored := s.layers[0]
+	if _, err := io.Copy(io.Discard, stored); err != nil {
+		return nil
+	}
+	return []bundle.Input{{Path: s.entry.path, Size: stored.offset, SHA256: hex.EncodeToString(s.digest.Sum(nil))}}
+}
+
+func (s *stream) close() {
+	for _, l := range s.layers {
+		_ = l.closer.Close()
+		l.buffered.Reset(nil)
+		buffers.Put(l.buffered)
+	}
+	s.Reader, s.layers = nil, nil
+}

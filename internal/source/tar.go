@@ -1,0 +1,162 @@
+package source
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/s2"
+
+	"mcpaudit/internal/spool"
+)
+
+// smallMember is the size up to which a member is copied, so that the walk can
+// go on while it is read.
+const smallMember = 1 << 20
+
+// tarWalk goes once through a tar.
+type tarWalk struct {
+	*walker
+	stream *stream
+	// sizes returns how many members each family has, or nil if that cannot be known in advance.
+	sizes func() map[string]int
+	// held are the members that wait for the end, where the last part of their
+	// log may be. They are kept compressed.
+	held       []*entry
+	kept       spool.Spool
+	compressor *s2.Writer
+}
+
+// tar walks the archive in s, and closes s.
+func (w *walker) tar(s *stream) {
+	t := &tarWalk{walker: w, stream: s, kept: spool.Spool{Memory: spoolMemory, Limit: maxSpool}}
+	t.sizes = sync.OnceValue(t.countFamilies)
+	err := eachMember(s, t.member)
+	w.siblings(t.held)
+	w.queue.Then(t.kept.Close)
+	s.close()
+	if err != nil {
+		w.fail(s.entry, err)
+		return
+	}
+	w.done(s.entry)
+}
+
+// eachMember calls visit for each regular file of a tar.
+func eachMember(s *stream, visit func(e *entry, size int64, content io.Reader) error) error {
+	archive := tar.NewReader(s)
+	for count := 0; ; count++ {
+		before := s.position()
+		header, err := archive.Next()
+		switch {
+		case err == io.EOF: //nolint:errorlint // Next returns io.EOF itself.
+			err = tarEnd(s, before)
+		case err == nil || errors.Is(err, tar.ErrInsecurePath):
+			if err = visitMember(s, header, archive, visit); err == nil {
+				continue
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("cannot be read past its first %d members: %w", count, reword("tar", err))
+		}
+		return nil
+	}
+}
+
+func visitMember(s *stream, header *tar.Header, content io.Reader, visit func(*entry, int64, io.Reader) error) error {
+	e := s.entry.member(strings.TrimPrefix(header.Name, "./"), s)
+	if header.Typeflag == tar.TypeGNUSparse || cmp.Or(header.PAXRecords["GNU.sparse.major"], header.PAXRecords["GNU.sparse.map"]) != "" {
+		content = charged{content, e.budget}
+	}
+	if err := e.budget.charge(memberCost); err != nil || header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeGNUSparse {
+		return err
+	}
+	return visit(e, header.Size, worded{io.NopCloser(content), "tar"})
+}
+
+// tarEnd checks the end of an archive. Package tar takes a cut between two members for one.
+func tarEnd(s *stream, before int64) error {
+	const block = 512
+	if s.position()-before < block {
+		return io.ErrUnexpectedEOF
+	}
+	s.drain()
+	return s.failure()
+}
+
+// countFamilies reads the names in a pass of its own, so that a log with no
+// other parts is judged and let go at once.
+func (t *tarWalk) countFamilies() map[string]int {
+	if t.stream.entry.once {
+		return nil
+	}
+	s, err := openStream(t.ctx, t.stream.entry.quietly(), false)
+	defer s.close()
+	sizes := map[string]int{}
+	if err == nil {
+		// The pass that reads the members meets the same error, and reports it.
+		_ = eachMember(s, func(e *entry, _ int64, _ io.Reader) error {
+			sizes[familyOf(e.path).name]++
+			return nil
+		})
+	}
+	return sizes
+}
+
+func (t *tarWalk) member(e *entry, size int64, content io.Reader) error {
+	switch {
+	case t.passedOver(e):
+		t.done(e)
+		return nil
+	case mayRotate(e.path) && (t.sizes() == nil || t.sizes()[familyOf(e.path).name] > 1):
+		return t.hold(e, content)
+	case size <= smallMember:
+		data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+		_, err := data.ReadFrom(content)
+		e.open = func(*budget) (io.ReadCloser, error) { return replay(bytes.NewReader(data.Bytes()), err), nil }
+	default:
+		e.once, e.inline = true, true
+		e.open = func(*budget) (io.ReadCloser, error) { return io.NopCloser(content), nil }
+	}
+	t.visit(e)
+	return nil
+}
+
+// heldBlock keeps small the buffers of the many readers of held members.
+const heldBlock = 64 << 10
+
+func (t *tarWalk) hold(e *entry, content io.Reader) error {
+	if t.compressor == nil {
+		t.compressor = s2.NewWriter(nil, s2.WriterBlockSize(heldBlock), s2.WriterConcurrency(1))
+	}
+	start := t.kept.Size()
+	t.compressor.Reset(&t.kept)
+	// The writer's own ReadFrom would drop what came before an error.
+	_, readErr := io.Copy(struct{ io.Writer }{t.compressor}, content)
+	if err := t.compressor.Flush(); err != nil {
+		return reword("", err)
+	}
+	size := t.kept.Size() - start
+	e.open = func(*budget) (io.ReadCloser, error) {
+		return replay(s2.NewReader(io.NewSectionReader(&t.kept, start, size), s2.ReaderMaxBlockSize(heldBlock)), readErr), nil
+	}
+	t.held = append(t.held, e)
+	return nil
+}
+
+// replay returns a copy of a member that ends as the member did.
+func replay(r io.Reader, err error) io.ReadCloser {
+	if err != nil {
+		r = io.MultiReader(r, failing{err})
+	}
+	return io.NopCloser(r)
+}
+
+type failing struct{ err error }
+
+func (f failing) Read([]byte) (int, error) { return 0, f.err }
