@@ -40,7 +40,11 @@ async function run(job: Job): Promise<string> {
     "": () => undefined,
     delete: () => streamable.terminateSession(),
     cancel: () => abort.abort(),
-    close: () => client.close(),
+    close: () => {
+      // What else is aborted depends on what happens to be in flight.
+      client.onerror = undefined;
+      return client.close();
+    },
   };
   const options = { timeout: job.timeoutMs, signal: abort.signal, onprogress: () => void interrupts[job.interrupt]() };
   const outcome = await client.callTool({ name: job.tool }, CallToolResultSchema, options).then(

@@ -7,12 +7,12 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/pflag"
 
 	"mcpaudit/internal/record"
+	"mcpaudit/internal/version"
 )
 
 // recordCommand is a function, since it runs scan through the list of commands that it is in.
@@ -28,10 +28,7 @@ Examples:
   mcpaudit record --upstream http://localhost:3000/sse --listen 127.0.0.1:8931 -o incident.har
 `,
 		setup: func(flags *pflag.FlagSet) runner {
-			var config record.Config
-			if build, ok := debug.ReadBuildInfo(); ok {
-				config.Version = build.Main.Version
-			}
+			config := record.Config{Version: version.Number()}
 			flags.StringVar(&config.Upstream, "upstream", "", "the MCP server's `URL`")
 			flags.StringVarP(&config.Output, "output", "o", "", "the HAR `file` to write")
 			flags.StringVar(&config.Listen, "listen", "127.0.0.1:0", "the `address` to listen on; port 0 is a free one")

@@ -49,14 +49,14 @@ var scenarios = []scenario{
 func (s scenario) job(url, outcome string) job {
 	j := job{URL: url, Tool: s.tool, Interrupt: s.interrupt, TimeoutMS: 60_000}
 	if outcome == goTimeout || outcome == typeScriptTimeout {
-		j.TimeoutMS = 2500
+		j.TimeoutMS = 3000
 	}
 	return j
 }
 
-func startRecorder(t testing.TB, upstream string) *record.Recorder {
+func startRecorder(t testing.TB, upstream string, reveal bool) *record.Recorder {
 	t.Helper()
-	recorder, err := record.Start(record.Config{Upstream: upstream, Output: filepath.Join(t.TempDir(), "live.har")})
+	recorder, err := record.Start(record.Config{Upstream: upstream, Output: filepath.Join(t.TempDir(), "live.har"), Reveal: reveal})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -89,27 +89,32 @@ func TestTypeScriptClient(t *testing.T) {
 
 var portNumber = regexp.MustCompile(`:\d+`)
 
-// compare runs each scenario directly and through a recorder, all at the same time.
+// compare runs each scenario directly, through a recorder, and through one that
+// reveals credentials, all at the same time.
 func compare(t *testing.T, sees func(scenario) string, run func([]job) []string) {
 	var jobs []job
 	var recorders []*record.Recorder
 	for _, s := range scenarios {
-		recorder := startRecorder(t, startServer(t)+s.path)
-		recorders = append(recorders, recorder)
-		jobs = append(jobs, s.job(startServer(t)+s.path, sees(s)), s.job(recorder.URL(), sees(s)))
+		jobs, recorders = append(jobs, s.job(startServer(t)+s.path, sees(s))), append(recorders, nil)
+		for _, reveal := range []bool{false, true} {
+			recorder := startRecorder(t, startServer(t)+s.path, reveal)
+			jobs, recorders = append(jobs, s.job(recorder.URL(), sees(s))), append(recorders, recorder)
+		}
 	}
 	outcomes := run(jobs)
 	for i, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
-			direct, recorded := portNumber.ReplaceAllString(outcomes[2*i], ""), portNumber.ReplaceAllString(outcomes[2*i+1], "")
-			if direct != recorded || !strings.Contains(direct, sees(s)) {
-				t.Errorf("the caller saw %q directly and %q through the recorder, want %q in both", direct, recorded, sees(s))
+			direct := portNumber.ReplaceAllString(outcomes[3*i], "")
+			for _, n := range []int{3*i + 1, 3*i + 2} {
+				if recorded := portNumber.ReplaceAllString(outcomes[n], ""); recorded != direct || !strings.Contains(direct, sees(s)) {
+					t.Errorf("the caller saw %q directly and %q through the recorder, want %q in both", direct, recorded, sees(s))
+				}
+				path, err := recorders[n].Stop()
+				if err != nil {
+					t.Fatal(err)
+				}
+				wantOnly(t, scan(t, path), s.cause)
 			}
-			path, err := recorders[i].Stop()
-			if err != nil {
-				t.Fatal(err)
-			}
-			wantOnly(t, scan(t, path), s.cause)
 		})
 	}
 }

@@ -32,7 +32,7 @@ func holdStreams(t testing.TB, count int) {
 	allOpen := make(chan struct{})
 	upstream := httptest.NewServer(meetFate(allOpen))
 	defer upstream.Close()
-	recorder := startRecorder(t, upstream.URL+"/mcp")
+	recorder := startRecorder(t, upstream.URL+"/mcp", false)
 	web := &http.Client{Transport: &http.Transport{}}
 	defer web.CloseIdleConnections()
 

@@ -49,28 +49,32 @@ func BenchmarkEventLatency(b *testing.B) {
 // BenchmarkEndlessStream compares the live heap early and late in one stream.
 func BenchmarkEndlessStream(b *testing.B) {
 	const early, late = 10_000, 200_000
-	g := start(b, Config{Upstream: serve(b, func(w http.ResponseWriter, r *http.Request) {
-		for r.Context().Err() == nil {
-			stream(w, progress)
+	batches := make(chan int)
+	defer close(batches)
+	g := start(b, Config{Upstream: serve(b, func(w http.ResponseWriter, _ *http.Request) {
+		stream(w)
+		for count := range batches {
+			for range count {
+				stream(w, progress)
+			}
 		}
 	})})
-	for b.Loop() {
-		body := g.open(http.MethodPost, g.URL(), call).Body
-		events := bufio.NewReader(body)
-		heapAfter := func(count int) float64 {
-			for range count {
-				if _, err := readEvent(events); err != nil {
-					b.Fatal(err)
-				}
+	events := bufio.NewReader(g.open(http.MethodPost, g.URL(), call).Body)
+	heapAfter := func(count int) float64 {
+		batches <- count
+		for range count {
+			if _, err := readEvent(events); err != nil {
+				b.Fatal(err)
 			}
-			var stats runtime.MemStats
-			runtime.GC()
-			runtime.GC() // The second one empties the pools.
-			runtime.ReadMemStats(&stats)
-			return float64(stats.HeapAlloc)
 		}
-		first := heapAfter(early)
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // The second one empties the pools.
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	first := heapAfter(early)
+	for b.Loop() {
 		b.ReportMetric(heapAfter(late-early)/first, "x-heap")
-		body.Close()
 	}
 }

@@ -44,7 +44,7 @@ func convert(w io.Writer, journal io.ReaderAt, version string) error {
 		return err
 	}
 	fmt.Fprintf(out, `{"log":{"version":"1.2","creator":%s,"entries":[`, head)
-	lines := bufio.NewReader(nil)
+	lines, separator := bufio.NewReader(nil), ""
 	for n := 0; n < len(legs); n++ {
 		leg := legs[n]
 		e, err := leg.nextEntry(journal, lines, n+1)
@@ -55,16 +55,13 @@ func convert(w io.Writer, journal io.ReaderAt, version string) error {
 		if err != nil {
 			return err
 		}
-		if n > 0 {
-			out.WriteByte(',')
-		}
-		out.WriteByte('\n')
-		out.Write(text)
+		fmt.Fprintf(out, "%s\n%s", separator, text)
+		separator = ","
 		if len(leg.spans) > 0 {
 			legs = append(legs, leg)
 		}
 	}
-	out.WriteString("\n]}}\n")
+	fmt.Fprint(out, "\n]}}\n")
 	return out.Flush()
 }
 

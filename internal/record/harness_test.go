@@ -184,10 +184,13 @@ func (g *rig) finish() []writtenEntry {
 	return file.Log.Entries
 }
 
+// kinds leaves out unfinished events, which depend on where a chunk happens to end.
 func kinds(events []capture.Event) string {
-	names := make([]string, len(events))
-	for i, e := range events {
-		names[i] = e.Kind.String()
+	var names []string
+	for _, e := range events {
+		if e.Flags&capture.Unfinished == 0 {
+			names = append(names, e.Kind.String())
+		}
 	}
 	return strings.Join(names, " ")
 }
