@@ -69,10 +69,9 @@ func (c *censor) learn(u *url.URL, header http.Header) {
 }
 
 func (c *censor) learnURL(u *url.URL) {
-	for segment := range strings.SplitSeq(u.EscapedPath(), "/") {
-		if maskSegment(segment) != segment {
-			c.know(segment)
-		}
+	_, hidden := maskPath(u.EscapedPath())
+	for _, segment := range hidden {
+		c.know(segment)
 	}
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		_, value := splitParameter(pair)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/redact"
 )
 
 const tokenSegment = "SECRET7path4f9c2b7e1d8a6053bb"
@@ -90,6 +91,31 @@ func TestSecretsAreFoundAcrossTheChunksOfALongLine(t *testing.T) {
 		}
 		if string(append(got, c.body(nil, true)...)) != strings.ReplaceAll(line, secret, withheld) {
 			t.Errorf("chunks of %d bytes give another text", size)
+		}
+	}
+}
+
+func TestReportsShowAMaskedPathAsTheyShowTheRealOne(t *testing.T) {
+	const address = "https://tools.example/s/" + tokenSegment + "/mcp"
+	if got, want := (redact.Policy{}).Endpoint(maskURL(address)), (redact.Policy{}).Endpoint(address); got != want {
+		t.Errorf("a recording is reported as %s, and any other capture as %s", got, want)
+	}
+	if other := strings.Replace(address, "7", "8", 1); maskURL(other) == maskURL(address) {
+		t.Errorf("two endpoints both became %s", maskURL(address))
+	}
+}
+
+func TestPrintedURLHidesTheTokenAndReachesIt(t *testing.T) {
+	for token, path := range map[string]string{
+		tokenSegment: "/" + tokenSegment + "/mcp",
+		"horse":      "/key/horse/mcp",
+		"a%2Fb9Xq7Z": "/via/https://tools.example/a%2Fb9Xq7Z/",
+		"Zq8x7Kp2":   strings.Repeat("/long", 200) + "/Zq8x7Kp2/",
+	} {
+		origin := strings.TrimSuffix(serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.RequestURI) }), "/mcp")
+		g := start(t, Config{Upstream: origin + path})
+		if _, reached := g.do(http.MethodGet, g.URL(), ""); reached != path || strings.Contains(g.URL()+string(g.journalText()), token) {
+			t.Errorf("%s leads to %s, or it or the journal holds %s", g.URL(), reached, token)
 		}
 	}
 }

@@ -85,7 +85,8 @@ func maskURL(address string) string {
 }
 
 func maskedURL(u *url.URL) *url.URL {
-	masked := &url.URL{Scheme: u.Scheme, Host: u.Host, RawPath: mapSegments(u.EscapedPath(), maskSegment)}
+	masked := &url.URL{Scheme: u.Scheme, Host: u.Host}
+	masked.RawPath, _ = maskPath(u.EscapedPath())
 	masked.Path, _ = url.PathUnescape(masked.RawPath) // The escapes are those of a parsed URL.
 	if u.RawQuery == "" {
 		return masked
@@ -116,13 +117,23 @@ func splitParameter(pair string) (name, value string) {
 	return "", pair
 }
 
-var wellKnown = map[string]bool{"oauth-protected-resource": true, "oauth-authorization-server": true}
-
-// maskSegment replaces a token-like segment of a path. Its hash keeps apart two
-// endpoints that differ only there.
-func maskSegment(segment string) string {
-	if path := "/" + segment; (redact.Policy{}).Endpoint(path) == path || wellKnown[segment] {
-		return segment
+// maskPath gives the token-like segments of a path the masks that reports give
+// them, which keep two endpoints apart. It also returns the segment behind each mask.
+func maskPath(path string) (shown string, hidden map[string]string) {
+	const origin = "http://localhost/"
+	segments := strings.Split(path, "/")
+	masks := strings.Split(strings.TrimPrefix(redact.Policy{}.Endpoint(origin+path), origin), "/")
+	hidden = map[string]string{}
+	for i, segment := range segments {
+		if i < len(masks) {
+			segments[i] = masks[i]
+		} else if segment != "" {
+			// Reports cut a very long path short.
+			segments[i] = "~" + capture.Secret(segment).Hash()[:8]
+		}
+		if segments[i] != segment {
+			hidden[segments[i]] = segment
+		}
 	}
-	return withheld + "-" + capture.Secret(segment).Hash()[:8]
+	return strings.Join(segments, "/"), hidden
 }

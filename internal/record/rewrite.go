@@ -136,7 +136,8 @@ func (v view) rewriteResource(text []byte) (edited []byte, done bool) {
 	}
 	resource, _ = v.local(resource)
 	if path, ok := strings.CutPrefix(resource, v.origin); ok && len(v.upstream.aliases) > 0 {
-		resource = v.origin + mapSegments(path, maskSegment)
+		path, _ = maskPath(path)
+		resource = v.origin + path
 	}
 	metadata["resource"] = resource
 	edited, err = json.Marshal(metadata, json.Deterministic(true))

@@ -29,25 +29,11 @@ func parseUpstream(address string, reveal bool) (*upstream, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	up := &upstream{url: u, shownPath: u.EscapedPath(), aliases: map[string]string{}}
+	up := &upstream{url: u, shownPath: u.EscapedPath()}
 	if !reveal {
-		up.shownPath = mapSegments(up.shownPath, func(segment string) string {
-			masked := maskSegment(segment)
-			if masked != segment {
-				up.aliases[masked] = segment
-			}
-			return masked
-		})
+		up.shownPath, up.aliases = maskPath(up.shownPath)
 	}
 	return up, nil
-}
-
-func mapSegments(path string, replace func(string) string) string {
-	segments := strings.Split(path, "/")
-	for i, segment := range segments {
-		segments[i] = replace(segment)
-	}
-	return strings.Join(segments, "/")
 }
 
 // address turns a request to the proxy into the one that the client would have
@@ -56,7 +42,11 @@ func (up *upstream) address(request *http.Request) {
 	u := request.URL
 	u.Scheme, u.Host, u.User, request.Host = up.url.Scheme, up.url.Host, nil, up.url.Host
 	if len(up.aliases) > 0 {
-		path := mapSegments(u.EscapedPath(), func(segment string) string { return cmp.Or(up.aliases[segment], segment) })
+		segments := strings.Split(u.EscapedPath(), "/")
+		for i, segment := range segments {
+			segments[i] = cmp.Or(up.aliases[segment], segment)
+		}
+		path := strings.Join(segments, "/")
 		// Both parts came from a parsed URL, so the escapes are valid.
 		u.Path, _ = url.PathUnescape(path)
 		u.RawPath = path
