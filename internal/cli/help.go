@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -23,17 +24,35 @@ Commands:
 		fmt.Fprintf(w, "  %-11s %s\n", c.name, c.summary)
 	}
 	flags, _ := scanCommand.flags()
-	fmt.Fprintf(w, "\nFlags of scan:\n%s\n%s", flags.FlagUsages(), scanCommand.help)
+	fmt.Fprintf(w, "\nFlags of scan:\n%s\n%s", flagUsages(flags), scanCommand.help)
 }
 
 func (c command) writeHelp(w io.Writer) {
 	fmt.Fprintf(w, "Usage: mcpaudit %s %s\n\n%s\n", c.name, c.args, c.summary)
 	if flags, _ := c.flags(); flags.HasFlags() {
-		fmt.Fprintf(w, "\nFlags:\n%s", flags.FlagUsages())
+		fmt.Fprintf(w, "\nFlags:\n%s", flagUsages(flags))
 	}
 	if c.help != "" {
 		fmt.Fprintf(w, "\n%s", c.help)
 	}
+}
+
+// flagUsages is narrower than pflag's own, which spells out [=true|false] for each switch.
+func flagUsages(flags *pflag.FlagSet) string {
+	const column = 26
+	var text strings.Builder
+	flags.VisitAll(func(f *pflag.Flag) {
+		value, usage := pflag.UnquoteUsage(f)
+		short := ""
+		if f.Shorthand != "" {
+			short = "-" + f.Shorthand + ","
+		}
+		if f.Value.Type() == "string" && f.DefValue != "" {
+			usage += " (default " + f.DefValue + ")"
+		}
+		fmt.Fprintf(&text, "%-*s %s\n", column-1, fmt.Sprintf("  %3s --%s %s", short, f.Name, strings.ToUpper(value)), hanging(usage, column))
+	})
+	return text.String()
 }
 
 // plain is the setup of a command without flags.

@@ -35,7 +35,7 @@ type inputFlags struct {
 func (f *inputFlags) declare(flags *pflag.FlagSet) {
 	r := &f.reading
 	flags.BoolVar(&f.join, "join", false, "the inputs saw one incident: list each request once")
-	flags.Func("stuck-after", fmt.Sprintf("the `duration` past which a wait is a warning (default %v)", rules.DefaultStuckAfter), into(&f.stuckAfter, parseWait))
+	flags.Func("stuck-after", fmt.Sprintf("the `wait` past which an open request is a warning (default %v)", rules.DefaultStuckAfter), into(&f.stuckAfter, parseWait))
 	flags.Func("tz", "the `zone` of times that name none (default UTC)", into(&r.Zone, parseZone))
 	flags.StringVar(&f.mapFile, "map", "", "a mapping `file` that says how to read an unknown JSON log")
 	f.filter.declare(flags)

@@ -17,8 +17,8 @@ import (
 
 var scanCommand = command{
 	name: "scan", args: "[flags] PATH...", summary: "Diagnose the MCP requests in captures and logs.",
-	help: `A PATH is a HAR, a packet capture, a log, a bundle, a folder or an archive of them,
-or - for standard input.
+	help: `A PATH is a HAR, a packet capture, a log, a bundle, a folder or an archive of
+them, or - for standard input.
 
 Exit status: 0 nothing at or above --fail-on, 1 findings, 2 wrong usage,
 3 some input could not be read in full.
