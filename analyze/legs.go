@@ -106,7 +106,7 @@ func (r *replay) headers(e *capture.Event, at place) {
 		x = r.another(x)
 	}
 	x.Headers, x.Status, x.ContentType, x.Trace = r.now, e.Status, e.ContentType, x.Trace+e.Trace
-	x.Code, x.Text, x.Means = e.Code, e.Text, e.Means
+	x.Code, x.Text, x.Means, x.Body = e.Code, e.Text, e.Means, e.Body
 	if e.Flags&capture.Inferred != 0 {
 		x.Tie = Sole
 	}
@@ -193,7 +193,7 @@ func (r *replay) endLeg(x *exchange, e *capture.Event) {
 	if x.over() {
 		return
 	}
-	x.Ended, x.End, x.Body, x.Flags = r.now, cmp.Or(e.End, capture.EndAny), e.Body, e.Flags
+	x.Ended, x.End, x.Body, x.Flags = r.now, cmp.Or(e.End, capture.EndAny), cmp.Or(e.Body, x.Body), e.Flags
 	x.Resumable = x.Resumable || e.EventID != ""
 	if x.Text == "" && e.Means != 0 {
 		x.Text, x.Means = e.Text, e.Means

@@ -55,6 +55,9 @@ func (at place) post() *exchange {
 
 func (r *replay) response(e *capture.Event, at place) {
 	x, post := at.exchange, at.post()
+	if refusal := r.refusalOf(e, at); refusal != nil {
+		x, post = refusal, refusal
+	}
 	if x != nil && x.Refused() {
 		x.Code, x.Text, x.Means = e.Code, e.Text, e.Means
 		r.refused(x)
@@ -86,6 +89,21 @@ func (r *replay) response(e *capture.Event, at place) {
 	case c == nil && post == nil && e.ID != "":
 		r.stray(e, at)
 	}
+}
+
+// refusalOf returns the POST whose failing status a log has just shown, if e is the error in its body.
+func (r *replay) refusalOf(e *capture.Event, at place) *exchange {
+	if at.exchange != nil || e.Kind != capture.KindError {
+		return nil
+	}
+	x := at.pool.latest
+	if c := r.find(e.ID, at); c != nil {
+		x = c.post
+	}
+	if x == nil || !x.Refused() || x.Code != 0 || x.Body == capture.BodyComplete {
+		return nil
+	}
+	return x
 }
 
 func (r *replay) answer(c *call, e *capture.Event, x *exchange) {

@@ -96,7 +96,7 @@ const (
 	// Transport, Protocol, SDK, Trace.
 	KindOpen Kind = iota + 1
 	// KindHeaders is the start of a response: Status, ContentType, Session,
-	// Trace, and Text where an error body comes with it. With no Leg or ID it
+	// Trace, and for a failing status Code and Text from its body, or the Body that hides them. With no Leg or ID it
 	// belongs to the latest message sent.
 	KindHeaders
 	// KindEnd is the last known state of a response: End, Body, Text, EventID.

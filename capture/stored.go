@@ -78,7 +78,11 @@ func ReadStored(r io.Reader, emit func(Event), done func(Source)) error {
 		case err != nil:
 			broken = number
 		case line.Kind != 0:
-			source.Records = max(source.Records, line.Record)
+			if line.Record > source.Records {
+				// A journal's first line was written before there was anything to count.
+				source.Records = line.Record
+				source.Understood++
+			}
 			emit(line.Event)
 		case line.Time.Nano > source.Last.Nano:
 			source.Last = line.Time

@@ -103,7 +103,9 @@ func (t *translator) own(d *digest) {
 	}
 	t.source.Understood += min(len(events), 1)
 	for _, e := range events {
-		e.Record, e.Part = d.number, 0
+		if e.Record, e.Part = d.number, 0; e.Time.Recorded && e.Time.Nano > t.source.Last.Nano {
+			t.source.Last = e.Time
+		}
 		t.emit(e)
 	}
 }

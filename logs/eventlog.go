@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
 )
@@ -18,6 +20,8 @@ type eventLog struct {
 	lanes []string
 	// client and lane are those of the latest line.
 	client, lane string
+	// lastEnd is the time of the latest leg_end.
+	lastEnd int64
 }
 
 func newEventLog(s *stream) reader { return &eventLog{stream: s} }
@@ -73,7 +77,7 @@ func (r *eventLog) event(kind string, field fields) {
 		}
 		if e.Status >= 300 {
 			// Why it failed is in the body, of which the log has at most the error's code.
-			e.Code = number("code")
+			e.Code, e.Body = number("code"), capture.BodyNotCaptured
 		}
 	case "progress":
 		e.Kind = capture.KindProgress
@@ -83,6 +87,7 @@ func (r *eventLog) event(kind string, field fields) {
 		}
 		e.ID = cmp.Or(e.ID, capture.NullID)
 	case "leg_end":
+		r.lastEnd = r.now.Nano
 		e.Kind, e.Text, e.EventID = capture.KindEnd, str("error"), capture.Secret(str("last_event_id"))
 		if e.End.UnmarshalText([]byte(strings.ToLower(str("end")))) != nil || e.End == 0 {
 			e.End = capture.EndEOF | capture.EndError | capture.EndClientAbort
@@ -95,6 +100,11 @@ func (r *eventLog) event(kind string, field fields) {
 		e.Kind, e.From, e.Text = capture.KindCancel, capture.Client, str("reason")
 	case "session_delete":
 		e.Kind, e.Leg, e.Verb, e.ID = capture.KindOpen, r.newLeg(), "DELETE", ""
+		if r.now.Recorded && r.now.Nano <= r.lastEnd {
+			// The line is written once the status is known, so its place says nothing
+			// about a leg that ended within the same tick of the clock.
+			e.Time = r.now.Add(-2).Within(3)
+		}
 		r.send(e)
 		e = capture.Event{Kind: capture.KindHeaders, Lane: e.Lane, Leg: e.Leg, Status: number("status")}
 		r.send(e)
@@ -105,7 +115,9 @@ func (r *eventLog) event(kind string, field fields) {
 			return
 		}
 	case "logger":
-		for _, kind := range strings.FieldsFunc(string(field("events")), func(c rune) bool { return c != '_' && (c < 'a' || c > 'z') }) {
+		var kinds []string
+		_ = json.Unmarshal(field("events"), &kinds) // A list that cannot be read declares nothing.
+		for _, kind := range kinds {
 			r.hold(kind)
 		}
 		return

@@ -45,7 +45,7 @@ var awaitingClient = Rule{
 	check: func(f *facts) fit {
 		expired := max(f.expired(), f.expiredUnseen())
 		if f.Asked == nil {
-			hidden := f.hidden() && !f.Unseen || f.hides(capture.HidesServerRequests) && (f.stdio || f.leg.End == capture.EndOpen)
+			hidden := f.hidden() && !f.Unseen || f.hides(capture.HidesServerRequests) && (expired >= likely || f.stdio)
 			return when(hidden && f.Answer == nil && !f.Stateless() && expired >= possible && readable(f.leg), unseen)
 		}
 		if f.GaveUp != nil && !f.leg.Ended.Happened() && expired == possible {

@@ -1,0 +1,478 @@
+package rules_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"mcpaudit/capture"
+	. "mcpaudit/internal/verdicttest"
+	"mcpaudit/rules"
+)
+
+const (
+	eof   = capture.EndEOF
+	reset = capture.EndError
+	abort = capture.EndClientAbort
+	open  = capture.EndOpen
+
+	primed = "id: e1\ndata: \n\n"
+)
+
+func stateless(s *Scene) { s.Session, s.Protocol = "", "2026-07-28" }
+
+// legacy opens the shared stream of an HTTP+SSE session, to which the scene then posts.
+func legacy(s *Scene) Leg {
+	s.Session, s.Protocol, s.URL = "", "", "http://tools.test/sse"
+	stream := s.Get(0, "").Stream(1).Bytes(1, "event: endpoint\ndata: /messages?sessionId=abc\n\n")
+	s.URL = "http://tools.test/messages?sessionId=abc"
+	return stream
+}
+
+// handshake has the server issue the session "s1" to a client that has none yet.
+func handshake(s *Scene) {
+	s.Session = ""
+	s.Send(0, 0, "initialize").Headers(1, 200, "application/json", "s1").Bytes(1, Result(0)).End(1, eof)
+}
+
+func stdio(s *Scene) {
+	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio}}
+	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call"})
+}
+
+// A scenario is filed under the cause that it fires, or nearly fires. The
+// verdict is that of its last request with the id 3, or else of its last.
+type scenario struct {
+	name, want string
+	play       func(*Scene)
+}
+
+var scenarios = map[string][]scenario{
+	"leg-lost": {
+		{"clean end", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Timeout(1000, 3) }},
+		{"reset after progress", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Progress(3)).End(50, reset) }},
+		{"cancelled afterwards", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Cancel(70, 3, "user") }},
+		{"deleted afterwards", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Delete(50.5, 200) }},
+		{"refused DELETE", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Delete(40, 405) }},
+		{"line cut by the break", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(9, `data: {"jsonrpc":"2.0","id":3,"res`).End(50, reset) }},
+		{"the server's request has the same id", "leg-lost proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(9, Request(3, "sampling/createMessage")).End(50, eof)
+			s.Timeout(1000, 3)
+		}},
+		{"hidden body", "leg-lost likely", func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(50, eof, capture.BodyNotCaptured); s.Timeout(1000, 3) }},
+		{"either side broke it", "leg-lost likely", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, reset|abort); s.Timeout(1000, 3) }},
+		{"damaged source", "leg-lost likely", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Source.Cut = true }},
+		{"hidden body that may be the answer", "undetermined undetermined", func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(50, reset, capture.BodyNotCaptured) }},
+		{"ended after the timeout", "server-silent proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(1001, eof); s.Timeout(1000, 3) }},
+		{"broke after the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Result(3)).End(50, reset) }},
+	},
+	"resume-failed": {
+		{"refused", "resume-failed proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
+			s.Get(150, "e1").Reply(152, 404, "")
+			s.Timeout(1000, 3)
+		}},
+		{"polls given up", "resume-failed proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
+			s.Get(150, "e1").Stream(152).End(153, eof)
+			s.Timeout(5000, 3)
+		}},
+		{"never tried", "resume-failed likely", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof); s.Timeout(60000, 3) }},
+		{"an empty poll, then the answer", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
+			s.Get(150, "e1").Stream(152).End(153, eof)
+			s.Get(250, "e1").Stream(252).Event(260, Result(3)).End(261, eof)
+		}},
+		{"polling until the timeout", "server-silent likely", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
+			for at := 350.0; at < 1000; at += 300 {
+				s.Get(at, "e1").Stream(at+1).End(at+2, eof)
+			}
+			s.Timeout(1000, 3)
+		}},
+		{"the capture ends before the first poll", "still-open likely", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof) }},
+	},
+	"session-teardown": {
+		{"half a millisecond ahead", "session-teardown proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Delete(49.5, 200) }},
+		{"JSON mode, no headers ever", "session-teardown proven", func(s *Scene) { s.Call(0, 3); s.Delete(50, 200); s.Timeout(1000, 3) }},
+		{"JSON mode, empty body", "session-teardown proven", func(s *Scene) { s.Call(0, 3).Headers(51, 200, "application/json", "").End(51, eof); s.Delete(50, 200) }},
+		{"siblings and a 404", "session-teardown likely", func(s *Scene) {
+			s.Get(0, "").Stream(1).End(51, eof)
+			s.Call(5, 3).Stream(7).End(50, eof)
+			s.Get(900, "").Reply(901, 404, "")
+		}},
+		{"a Python client's timeout is invisible", "session-teardown likely", func(s *Scene) {
+			s.Agent = "python-httpx/0.28.1"
+			s.Call(0, 3).Stream(2).End(2001, eof)
+			s.Delete(2000, 200)
+		}},
+		{"siblings reset by a restart", "leg-lost proven", func(s *Scene) {
+			s.Get(0, "").Stream(1).End(51, reset)
+			s.Call(5, 3).Stream(7).End(50, reset)
+			s.Get(900, "").Reply(901, 404, "")
+		}},
+		{"another session's DELETE", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Session = "s2"; s.Delete(49, 200) }},
+		{"after the timeout", "server-silent proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(1101, eof); s.Timeout(1000, 3); s.Delete(1100, 200) }},
+		{"answered all the same", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(60, Result(3)).End(61, eof); s.Delete(50, 200) }},
+	},
+	"cancelled": {
+		{"by the user", "cancelled proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(51, eof); s.Cancel(50, 3, "Stopped") }},
+		{"an abort with the timeout's code", "cancelled proven", func(s *Scene) { s.Call(0, 3); s.Cancel(1000, 3, "MCP error -32001: AbortError: aborted") }},
+		{"Go closes, then cancels", "cancelled proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, abort); s.Cancel(58, 3, "context canceled") }},
+		{"the server's reply to it is no answer", "cancelled proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(52, Error(3, 0, "Request cancelled")).End(53, eof)
+			s.Cancel(50, 3, "Stopped")
+		}},
+		{"stateless close at an odd time", "cancelled likely", func(s *Scene) { stateless(s); s.Call(0, 3).Stream(2).End(7300, abort) }},
+		{"stateless close at a round time", "server-silent likely", func(s *Scene) { stateless(s); s.Call(0, 3).Stream(2).End(60004, abort) }},
+		{"no reason, at a round time", "server-silent likely", func(s *Scene) { s.Call(0, 3); s.Cancel(60002, 3, "") }},
+		{"crossing the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(49, 200, Result(3)); s.Cancel(50, 3, "Stopped") }},
+	},
+	"parse-error": {
+		{"400 with a null id", "parse-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 400, Error("null", -32700, "Parse error")) }},
+		{"on the stream", "parse-error proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(3, Error("null", -32600, "Invalid Request")).End(4, eof) }},
+		{"under its own id", "parse-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32600, "Invalid Request")) }},
+		{"a body that really is broken", "parse-error proven", func(s *Scene) { s.Post(0, `{"jsonrpc":"2.0","id":3,"meth`).Reply(2, 400, Error("null", -32700, "")) }},
+		{"stretched for the session", "session-expired proven", func(s *Scene) { s.Call(0, 3).Reply(2, 404, Error(`"server-error"`, -32600, "Session not found")) }},
+		{"stretched for Accept", "http-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 406, Error(`"server-error"`, -32600, "Not Acceptable")) }},
+		{"a 400 whose body is hidden", "http-error likely", func(s *Scene) {
+			s.Call(0, 3).Headers(2, 400, "application/json", "").EndWith(2, eof, capture.BodyNotCaptured)
+		}},
+	},
+	"malformed-response": {
+		{"broken JSON", "malformed-response proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(3, `{"id":3,`).End(4, eof) }},
+		{"params for result", "malformed-response proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, `{"jsonrpc":"2.0","id":3,"params":{}}`) }},
+		{"followed by the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(3, "hello").Event(4, Result(3)).End(4, eof) }},
+		{"a server's own ping event", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "event: ping\ndata: 12:00\n\n").End(4, eof) }},
+		{"cut by the recorder", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Headers(2, 200, "application/json", "").Bytes(2, `{"jsonrpc":"2.0","id":3,"result":{"a`).EndWith(3, eof, capture.BodyPartial)
+		}},
+	},
+	"unterminated-event": {
+		{"clean end", "unterminated-event proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "data: "+Result(3)+"\n").End(4, eof) }},
+		{"left open", "unterminated-event proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(3, "data: "+Result(3)).End(2000, open)
+			s.Timeout(1000, 3)
+		}},
+		{"the Go client accepts it", "answered likely", func(s *Scene) {
+			s.Agent = "Go-http-client/1.1"
+			s.Call(0, 3).Stream(2).Bytes(3, "data: "+Result(3)+"\n").End(4, eof)
+		}},
+		{"the capture stops there", "still-open likely", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "data: "+Result(3)+"\n").End(3, open) }},
+	},
+	"wrong-event-name": {
+		{"named result", "wrong-event-name proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "event: result\n").Event(3, Result(3)).End(4, eof) }},
+		{"named message", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "event: message\n").Event(3, Result(3)).End(4, eof) }},
+	},
+	"id-mismatch": {
+		{"another id", "id-mismatch proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result(99)) }},
+		{"null id", "id-mismatch proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(3, Error("null", -32603, "")).End(4, eof) }},
+		{"past 2^53", "id-mismatch proven", func(s *Scene) { s.Call(0, "9007199254740993").Reply(2, 200, Result("9007199254740992")) }},
+		{"a string, and the caller gave up", "id-mismatch proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result(`"3"`)); s.Timeout(1000, 3) }},
+		{"a string", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result(`"3"`)) }},
+		{"written as 3.0", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result("3.0")) }},
+	},
+	"id-collision": {
+		{"in flight together", "id-collision proven", func(s *Scene) { s.Call(0, 3).Stream(1); s.Call(5, 3).Reply(9, 200, Result(3)) }},
+		{"one after the other", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(4, 200, Result(3)); s.Call(5, 3).Reply(9, 200, Result(3)) }},
+		{"no session", "answered proven", func(s *Scene) {
+			stateless(s)
+			s.Call(0, 3).Reply(20, 200, Result(3))
+			s.Call(5, 3).Reply(9, 200, Result(3))
+		}},
+		{"two hops of one session", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Reply(20, 200, Result(3))
+			s.URL = "http://backend.test/mcp"
+			s.Call(5, 3).Reply(9, 200, Result(3))
+		}},
+	},
+	"content-type": {
+		{"login page", "content-type proven", func(s *Scene) { s.Call(0, 3).Headers(2, 200, "text/html", "").Bytes(2, "<html>").End(3, eof) }},
+		{"no type", "content-type proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, "") }},
+		{"a legacy POST's 200", "answered proven", func(s *Scene) {
+			stream := legacy(s)
+			s.Call(5, 3).Headers(6, 200, "text/plain", "").End(6, eof)
+			stream.Event(9, Result(3))
+		}},
+	},
+	"accepted-unanswered": {
+		{"202", "accepted-unanswered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 202, ""); s.Timeout(1000, 3) }},
+		{"answered on the standalone stream", "answered proven", func(s *Scene) { s.Get(0, "").Stream(1).Event(9, Result(3)); s.Call(5, 3).Reply(6, 202, "") }},
+		{"legacy", "server-silent proven", func(s *Scene) { legacy(s); s.Call(5, 3).Reply(6, 202, ""); s.Timeout(1005, 3) }},
+	},
+	"auth-rejected": {
+		{"401", "auth-rejected proven", func(s *Scene) { s.Call(0, 3).Reply(2, 401, "") }},
+		{"403 with its own error", "auth-rejected proven", func(s *Scene) { s.Call(0, 3).Reply(2, 403, Error(3, -32000, "")) }},
+		{"repeated with a new token", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 401, ""); s.Call(900, 3).Reply(902, 200, Result(3)) }},
+	},
+	"session-expired": {
+		{"404", "session-expired proven", func(s *Scene) { s.Call(0, 3).Reply(2, 404, "") }},
+		{"400", "session-expired proven", func(s *Scene) {
+			s.Call(0, 3).Reply(2, 400, Error("null", -32000, "Bad Request: No valid session ID provided"))
+		}},
+		{"404 without a session", "http-error proven", func(s *Scene) { s.Session = ""; s.Call(0, 3).Reply(2, 404, "") }},
+		{"stateless unknown method", "answered proven", func(s *Scene) { stateless(s); s.Call(0, 3).Reply(2, 404, Error(3, -32601, "")) }},
+	},
+	"session-header-missing": {
+		{"issued and not sent", "session-header-missing proven", func(s *Scene) { handshake(s); s.Call(5, 3).Reply(6, 400, Error("null", -32600, "Missing session ID")) }},
+		{"after the client's own DELETE", "http-error proven", func(s *Scene) {
+			handshake(s)
+			s.Session = "s1"
+			s.Delete(2, 200)
+			s.Session = ""
+			s.Call(50, 3).Reply(51, 400, Error("null", -32600, "Missing session ID"))
+		}},
+	},
+	"proxy-timeout": {
+		{"504", "proxy-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(30000, 504, "") }},
+		{"524", "proxy-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(30000, 524, "") }},
+		{"after the caller gave up", "server-silent likely", func(s *Scene) { s.Call(0, 3).Reply(30000, 504, ""); s.Timeout(1000, 3) }},
+	},
+	"upstream-timeout": {
+		{"relayed", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "MCP error -32001: Request timed out")) }},
+		{"as it is", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32001, "Request timed out")) }},
+		{"the tool's own timeout", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "database timed out")) }},
+	},
+	"http-error": {
+		{"500", "http-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 500, "") }},
+		{"with its own error", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 500, Error(3, -32603, "")) }},
+		{"a redirect that was followed", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Reply(2, 307, "")
+			s.URL += "/"
+			s.Call(3, 3).Reply(5, 200, Result(3))
+		}},
+	},
+	"connection-failed": {
+		{"reset before headers", "connection-failed proven", func(s *Scene) { s.Call(0, 3).End(2, reset) }},
+		{"a JSON body that broke", "connection-failed likely", func(s *Scene) { s.Call(0, 3).Headers(2, 200, "application/json", "").Bytes(2, `{"id`).End(3, reset) }},
+		{"the client closed first", "client-closed proven", func(s *Scene) { s.Call(0, 3).End(2, abort) }},
+	},
+	"init-failed": {
+		{"an error", "init-failed proven", func(s *Scene) { s.Session = ""; s.Send(0, 0, "initialize").Reply(2, 200, Error(0, -32602, "")) }},
+		{"already initialized", "init-failed proven", func(s *Scene) {
+			s.Session = ""
+			s.Send(0, 0, "initialize").Reply(2, 400, Error("null", -32600, "Invalid Request: Server already initialized"))
+		}},
+		{"another method", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32602, "")) }},
+	},
+	"channel-lost": {
+		{"ended first", "channel-lost proven", func(s *Scene) { stream := legacy(s); s.Call(5, 3).Reply(6, 202, ""); stream.End(50, reset) }},
+		{"ended after the answer", "answered proven", func(s *Scene) {
+			stream := legacy(s)
+			s.Call(5, 3).Reply(6, 202, "")
+			stream.Event(9, Result(3)).End(50, reset)
+		}},
+	},
+	"process-exited": {
+		{"mid-call", "process-exited proven", func(s *Scene) { stdio(s); s.Add(50, capture.Event{Kind: capture.KindDisconnect, End: reset}) }},
+		{"the host closed it", "client-closed proven", func(s *Scene) { stdio(s); s.Add(50, capture.Event{Kind: capture.KindDisconnect, End: abort}) }},
+		{"after the timeout", "server-silent proven", func(s *Scene) {
+			stdio(s)
+			s.Add(1010, capture.Event{Kind: capture.KindSettled, Means: capture.MeansTimeout})
+			s.Add(1050, capture.Event{Kind: capture.KindDisconnect, End: reset})
+		}},
+	},
+	"awaiting-client": {
+		{"on its leg", "awaiting-client proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create")); s.Timeout(1000, 3) }},
+		{"on the standalone stream", "awaiting-client proven", func(s *Scene) {
+			s.Get(0, "").Stream(1).Event(9, Request(0, "roots/list"))
+			s.Call(5, 3).Stream(6)
+			s.Timeout(1005, 3)
+		}},
+		{"replied to", "server-silent proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create"))
+			s.Post(20, Result(0)).Reply(21, 202, "")
+			s.Timeout(1000, 3)
+		}},
+	},
+	"server-slow": {
+		{"late answer", "server-slow proven", func(s *Scene) { s.Call(0, 3).Reply(1300, 200, Result(3)); s.Timeout(1000, 3) }},
+		{"steady progress", "server-slow proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(300, Progress(3)).Event(600, Progress(3))
+			s.Timeout(1000, 3)
+		}},
+		{"progress that stopped", "server-silent proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(50, Progress(3)).Event(100, Progress(3))
+			s.Timeout(1000, 3)
+		}},
+	},
+	"proxy-buffering": {
+		{"one burst", "proxy-buffering likely", func(s *Scene) {
+			s.Call(0, 3).Stream(1300).Event(1300, Progress(3)).Event(1300, Progress(3)).Event(1300, Result(3)).End(1300, eof)
+			s.Timeout(1000, 3)
+		}},
+		{"late, and spread out", "server-slow proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(1100, Progress(3)).Event(1200, Progress(3)).Event(1300, Result(3)).End(1300, eof)
+			s.Timeout(1000, 3)
+		}},
+	},
+	"server-silent": {
+		{"keep-alives", "server-silent proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(500, ": ping\n\n"); s.Timeout(1000, 3) }},
+		{"Go closes, then cancels", "server-silent proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).End(1000, abort)
+			s.Cancel(1008, 3, "context deadline exceeded")
+		}},
+		{"no entry", "server-silent likely", func(s *Scene) { s.Hide(capture.HidesOpenLegs); s.Timeout(1000, 3) }},
+		{"nobody gave up", "still-open proven", func(s *Scene) { s.Call(0, 3).Stream(2) }},
+	},
+	"response-ignored": {
+		{"in good time", "response-ignored proven", func(s *Scene) { s.Call(0, 3).Reply(20, 200, Result(3)); s.Timeout(1000, 3) }},
+		{"crossing the timeout", "server-slow likely", func(s *Scene) { s.Call(0, 3).Reply(998, 200, Result(3)); s.Timeout(1000, 3) }},
+	},
+	"client-closed": {
+		{"its own timer", "client-closed proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(5000, abort); s.Timeout(60000, 3) }},
+		{"after the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Result(3)).End(10, abort) }},
+	},
+	"still-open": {
+		{"no headers yet", "still-open proven", func(s *Scene) { s.Call(0, 3) }},
+		{"hidden body", "undetermined undetermined", func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(9, open, capture.BodyNotCaptured) }},
+	},
+	"undetermined": {
+		{"no response kept", "undetermined undetermined", func(s *Scene) { s.Call(0, 3).End(2, reset|abort) }},
+		{"one side known", "connection-failed proven", func(s *Scene) { s.Call(0, 3).End(2, reset) }},
+	},
+	"answered": {
+		{"id 0", "answered proven", func(s *Scene) { s.Call(0, 0).Reply(2, 200, Result(0)) }},
+		{"hidden body, clean end", "answered likely", func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(9, eof, capture.BodyNotCaptured) }},
+		{"an empty body that may have been dropped", "undetermined undetermined", func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(9, eof, capture.BodyBlank) }},
+		{"the Go client's made-up error", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Error(3, 0, "request terminated without response")) }},
+	},
+	"expected": {
+		{"an ignored probe", "expected proven", func(s *Scene) { s.Session = ""; s.Send(-9, 3, "server/discover"); handshake(s) }},
+		{"fallback to HTTP+SSE", "expected proven", func(s *Scene) {
+			s.Session, s.Protocol = "", ""
+			s.Send(-9, 3, "initialize").Reply(-8, 405, "")
+			legacy(s)
+		}},
+		{"listening", "expected proven", func(s *Scene) { stateless(s); s.Send(0, 3, "subscriptions/listen").Stream(2) }},
+		{"waiting for a task", "expected proven", func(s *Scene) { s.Send(0, 3, "tasks/result").Stream(2) }},
+		{"no fallback", "http-error proven", func(s *Scene) { s.Session = ""; s.Send(0, 3, "initialize").Reply(2, 405, "") }},
+		{"a task's leg that died", "leg-lost proven", func(s *Scene) { s.Send(0, 3, "tasks/result").Stream(2).End(9, reset) }},
+	},
+}
+
+func verdictOf(play func(*Scene)) Finding {
+	s := NewScene()
+	play(s)
+	findings := Judge(s.Input())
+	for _, f := range slices.Backward(findings) {
+		if f.ID == "3" {
+			return f
+		}
+	}
+	return findings[len(findings)-1]
+}
+
+func TestScenarios(t *testing.T) {
+	for _, rule := range rules.All() {
+		fires, misses := 0, 0
+		for _, sc := range scenarios[rule.Cause] {
+			if strings.HasPrefix(sc.want, rule.Cause+" ") {
+				fires++
+			} else {
+				misses++
+			}
+			t.Run(rule.Cause+"/"+sc.name, func(t *testing.T) {
+				got := verdictOf(sc.play)
+				if got.String() != sc.want {
+					t.Errorf("got %v with candidates %v, want %s", got, got.Candidates, sc.want)
+				}
+				if (got.Confidence == rules.Proven) != (got.ToSettle == "") {
+					t.Errorf("%v has the advice %q", got, got.ToSettle)
+				}
+			})
+		}
+		if fires == 0 || misses == 0 {
+			t.Errorf("%s has %d scenarios that fire and %d near misses, want some of each", rule.Cause, fires, misses)
+		}
+	}
+}
+
+func TestEveryRuleIsDocumented(t *testing.T) {
+	seen := map[string]bool{}
+	for _, rule := range rules.All() {
+		if seen[rule.Cause] || slices.Contains([]string{rule.Cause, string(rule.Class), string(rule.Severity), rule.Summary, rule.Explanation, rule.NextStep}, "") {
+			t.Errorf("%q is listed twice, or has an empty field", rule.Cause)
+		}
+		seen[rule.Cause] = true
+	}
+}
+
+func TestSeverity(t *testing.T) {
+	for name, tc := range map[string]struct {
+		want rules.Severity
+		play func(*Scene)
+	}{
+		"a quick cancel":         {rules.SeverityInfo, func(s *Scene) { s.Call(0, 3); s.Cancel(29000, 3, "Stopped") }},
+		"a cancel of what hangs": {rules.SeverityWarning, func(s *Scene) { s.Call(0, 3); s.Cancel(31000, 3, "Stopped") }},
+		"open for a moment":      {rules.SeverityInfo, func(s *Scene) { s.Call(0, 3); s.Source.Last = At(29000) }},
+		"open for long":          {rules.SeverityWarning, func(s *Scene) { s.Call(0, 3); s.Source.Last = At(31000) }},
+		"perhaps answered":       {rules.SeverityInfo, func(s *Scene) { s.Call(0, 3).Stream(2).EndWith(9, reset, capture.BodyNotCaptured) }},
+		"surely not, cause open": {rules.SeverityWarning, func(s *Scene) { s.Call(0, 3).End(2, reset|abort) }},
+	} {
+		if got := verdictOf(tc.play); got.Severity != tc.want {
+			t.Errorf("%s: %v has severity %s, want %s", name, got, got.Severity, tc.want)
+		}
+	}
+}
+
+// Hiding evidence may cost confidence, but must never prove another cause.
+func TestHidingEvidenceProvesNothingNew(t *testing.T) {
+	fromServer := func(e *capture.Event) bool {
+		return e.From == capture.Server && e.Leg != 0 && !slices.Contains([]capture.Kind{capture.KindOpen, capture.KindHeaders, capture.KindEnd}, e.Kind)
+	}
+	// Each takes an event and the start of its leg, and reports whether the event stays.
+	ways := map[string]func(e *capture.Event, start capture.Time) bool{
+		"body": func(e *capture.Event, _ capture.Time) bool {
+			if e.Kind == capture.KindEnd {
+				e.Body, e.Text = capture.BodyNotCaptured, ""
+			}
+			return !fromServer(e)
+		},
+		"end time": func(e *capture.Event, start capture.Time) bool {
+			if e.Kind == capture.KindEnd || fromServer(e) {
+				e.Time = start.Onward()
+			}
+			return true
+		},
+		"way of ending": func(e *capture.Event, _ capture.Time) bool {
+			if e.Kind == capture.KindEnd && e.End != open {
+				e.End = eof | reset | abort
+			}
+			return true
+		},
+	}
+	for cause, list := range scenarios {
+		for _, sc := range list {
+			whole := verdictOf(sc.play)
+			for name, hide := range ways {
+				got := verdictOf(func(s *Scene) { sc.play(s); hideIn(s, hide) })
+				if got.Confidence == rules.Proven && !whole.Fits(got.Cause) {
+					t.Errorf("%s/%s: without its %s, %v becomes %v", cause, sc.name, name, whole, got)
+				}
+			}
+		}
+	}
+}
+
+func hideIn(s *Scene, hide func(*capture.Event, capture.Time) bool) {
+	starts, ended := map[int]capture.Time{}, map[int]bool{}
+	for _, e := range s.Events {
+		if e.Kind == capture.KindOpen || e.Kind == capture.KindHeaders {
+			starts[e.Leg] = e.Time
+		}
+		ended[e.Leg] = ended[e.Leg] || e.Kind == capture.KindEnd
+	}
+	for leg, start := range starts {
+		if !ended[leg] && leg != 0 {
+			s.Events = append(s.Events, capture.Event{Kind: capture.KindEnd, Leg: leg, End: open, Time: start.Onward()})
+		}
+	}
+	var kept []capture.Event
+	for _, e := range s.Events {
+		if e.Leg == 0 || hide(&e, starts[e.Leg]) {
+			kept = append(kept, e)
+		}
+	}
+	s.Events = kept
+}
