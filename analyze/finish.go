@@ -117,7 +117,7 @@ func (c *call) completeAnswer() {
 		// "3" for 3 is an answer only to a client that converts it.
 		c.Stray, c.Answer = a, nil
 	}
-	if c.Answer == nil && c.Unfinished != nil && c.Lane.SDK == capture.Go && c.post.last().End == capture.EndEOF && !timedOut {
+	if c.Answer == nil && c.Unfinished != nil && c.Lane.SDK == capture.Go && c.post.last().over() && c.post.last().End.May(capture.EndEOF) && !timedOut {
 		c.Answer, c.Unfinished = c.Unfinished, nil
 	}
 	if c.Answer == nil {

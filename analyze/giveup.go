@@ -165,6 +165,11 @@ func closing(r *Request) {
 		}
 		return
 	}
-	soon := r.GaveUp.Time.Nano-int64(oneAct) <= leg.Ended.Time.Latest()
+	ended := leg.Ended.Time.Nano
+	if r.Lane.SDK == capture.Go {
+		// This client is known to do it, so an end without a time need only allow it.
+		ended = leg.Ended.Time.Latest()
+	}
+	soon := r.GaveUp.Time.Nano-int64(oneAct) <= ended
 	leg.WithCancel = soon && !r.GaveUp.Before(leg.Ended) && (certain || r.Lane.SDK == capture.Go || r.Stateless())
 }

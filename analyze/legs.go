@@ -219,7 +219,7 @@ func (r *replay) endLeg(x *exchange, e *capture.Event) {
 	for _, c := range post.calls {
 		r.release(c)
 	}
-	if post.open == 0 || x != post {
+	if x.over() && (post.open == 0 || x != post) {
 		delete(r.exchanges, x.number)
 	}
 }

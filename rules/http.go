@@ -131,7 +131,10 @@ var httpError = Rule{
 			return when(f.Failed != nil && f.Answer == nil && f.hides(capture.HidesFailures) && !post.Headers.Happened() && !post.Ended.Happened() && !f.stdio, unlikely)
 		}
 		// A redirect is only a fault if it was not followed, and the source may have missed that.
-		return min(f.refused(), atMost(post.Status/100 == 3, likely))
+		// A hidden body may be the request's own error, though the call has failed either way.
+		ownError := post.Body != capture.BodyComplete && post.Code == 0 && post.Status <= http.StatusInternalServerError &&
+			(!typed(post) || wire.IsJSON(post.ContentType))
+		return min(f.refused(), atMost(post.Status/100 == 3 || ownError, likely))
 	},
 }
 
