@@ -1,0 +1,268 @@
+package analyze_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	. "mcpaudit/internal/verdicttest"
+	"mcpaudit/rules"
+)
+
+const eof = capture.EndEOF
+
+const initialized = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+
+func request(id capture.ID) capture.Event {
+	return capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: id, Method: "tools/call"}
+}
+
+var (
+	timeout = capture.Event{Kind: capture.KindSettled, Means: capture.MeansTimeout}
+	broke   = capture.Event{Kind: capture.KindEnd, End: capture.EndError}
+)
+
+func TestOwnership(t *testing.T) {
+	for name, tc := range map[string]struct {
+		requests int
+		want     string
+		play     func(*Scene)
+	}{
+		"a batch shares its leg": {2, "2 leg-lost proven", func(s *Scene) {
+			s.Post(0, "["+Request(1, "ping")+","+Request(2, "ping")+"]").Stream(1).Event(2, "["+Result(1)+"]").End(3, eof)
+		}},
+		`3 and "3" are two requests`: {2, "3 leg-lost proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1).End(9, eof)
+			s.Call(1, `"3"`).Reply(2, 200, Result(`"3"`))
+		}},
+		"equal ids in two sessions": {2, "3 leg-lost proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1).End(9, eof)
+			s.Session = "s2"
+			s.Call(1, 3).Reply(2, 200, Result(3))
+		}},
+		"stateless clients: the round wait takes the cancellation": {2, "3 leg-lost proven", func(s *Scene) {
+			s.Session = ""
+			s.Call(0, 3).Stream(1).End(9, eof)
+			s.Call(900, 3).Reply(1200, 200, Result(3))
+			s.Timeout(1000, 3)
+		}},
+		"a cancellation without a session prefers a deleted one": {2, "3 session-teardown proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1).End(51, eof)
+			s.Delete(50, 200)
+			s.Session = "s2"
+			s.Call(900, 3).Reply(1200, 200, Result(3))
+			s.Session = ""
+			s.Timeout(1000, 3)
+		}},
+		"a call repeated in a renewed session": {1, "", func(s *Scene) {
+			s.Call(0, 7).Reply(1, 404, "")
+			s.Session = "s2"
+			s.Call(9, 7).Reply(10, 200, Result(7))
+		}},
+		"a new client that counts up to the same id": {3, "7 session-expired proven", func(s *Scene) {
+			s.Call(0, 7).Reply(1, 404, "")
+			s.Session = "s2"
+			s.Call(5, 6).Reply(6, 200, Result(6))
+			s.Call(9, 7).Reply(10, 200, Result(7))
+		}},
+		"initialize repeated under a new id after signing in": {1, "", func(s *Scene) {
+			s.Session = ""
+			s.Send(0, 0, "initialize").Reply(1, 401, "")
+			s.Send(9000, 1, "initialize").Reply(9001, 200, Result(1))
+		}},
+		"a notification that fails is listed": {1, "http-error proven", func(s *Scene) { s.Post(0, initialized).Reply(1, 500, "") }},
+		"but not as another finding's aftermath": {1, "3 session-expired proven", func(s *Scene) {
+			s.Call(0, 3).Reply(1, 404, "")
+			s.Post(5, initialized).Reply(6, 404, "")
+		}},
+		"nor if it is repeated with success": {0, "", func(s *Scene) { s.Post(0, initialized).Reply(1, 307, ""); s.Post(2, initialized).Reply(3, 202, "") }},
+		"the standalone GET is no request":   {0, "", func(s *Scene) { s.Get(0, "").Reply(1, 405, ""); s.Get(2, "").Stream(3).End(4, capture.EndError) }},
+		"each resumption goes to its own request": {2, "1 resume-failed proven", func(s *Scene) {
+			s.Call(0, 1).Stream(1).Bytes(1, "id: a\ndata:\n\n").End(2, eof)
+			s.Call(0, 2).Stream(1).Bytes(1, "id: b\ndata:\n\n").End(3, eof)
+			s.Get(9, "b").Stream(10).Event(11, Result(2)).End(12, eof)
+			s.Get(9, "a").Reply(10, 400, "")
+			s.Timeout(1000, 1)
+		}},
+		"legacy sessions by an opaque endpoint": {2, "1 channel-lost proven", func(s *Scene) {
+			s.Session, s.Protocol = "", ""
+			a := s.Get(0, "").Stream(1).Bytes(1, "event: endpoint\ndata: /in?k=a\n\n")
+			b := s.Get(0, "").Stream(1).Bytes(1, "event: endpoint\ndata: /in?k=b\n\n")
+			s.URL = "http://tools.test/in?k=a"
+			s.Call(5, 1).Reply(6, 202, "")
+			s.URL = "http://tools.test/in?k=b"
+			s.Call(5, 1).Reply(6, 202, "")
+			b.Event(8, Result(1))
+			a.End(9, eof)
+		}},
+		"a timeout is the longest waiter's": {2, "1 server-silent likely, 2 still-open proven", func(s *Scene) {
+			s.Add(0, request("1"))
+			s.Add(500, request("2"))
+			s.Add(1000, timeout)
+		}},
+		"a failed POST is the latest": {2, "1 still-open proven, 2 auth-rejected proven", func(s *Scene) {
+			s.Add(0, request("1"))
+			s.Add(5, request("2"))
+			s.Add(9, capture.Event{Kind: capture.KindHeaders, Status: 401})
+		}},
+		"an unowned break, one call left": {2, "2 leg-lost likely", func(s *Scene) {
+			s.Hide(capture.HidesHTTP)
+			s.Add(0, request("1"))
+			s.Add(1, request("2"))
+			s.Add(5, broke)
+			s.Add(9, capture.Event{Kind: capture.KindResult, ID: "1"})
+			s.Add(1001, timeout)
+		}},
+		"an unowned break, no call left": {1, "", func(s *Scene) {
+			s.Hide(capture.HidesHTTP)
+			s.Add(0, request("1"))
+			s.Add(5, broke)
+			s.Add(9, capture.Event{Kind: capture.KindResult, ID: "1"})
+		}},
+		"an unowned break, two calls left": {2, "1 undetermined undetermined, 2 undetermined undetermined", func(s *Scene) {
+			s.Hide(capture.HidesHTTP)
+			s.Add(0, request("1"))
+			s.Add(1, request("2"))
+			s.Add(5, broke)
+			s.Add(1000, timeout)
+			s.Add(1001, timeout)
+		}},
+		"ids restart with a process": {2, "1 process-exited proven", func(s *Scene) {
+			s.Add(0, capture.Event{Kind: capture.KindConnect, Transport: capture.Stdio})
+			s.Add(1, request("1"))
+			s.Add(2, capture.Event{Kind: capture.KindDisconnect, End: capture.EndError})
+			s.Add(3, capture.Event{Kind: capture.KindConnect, Transport: capture.Stdio})
+			s.Add(4, request("1"))
+			s.Add(5, capture.Event{Kind: capture.KindResult, ID: "1"})
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := NewScene()
+			tc.play(s)
+			if findings := Judge(s.Input()); Summary(findings) != tc.want || len(findings) != tc.requests {
+				t.Errorf("got %q among %d requests, want %q among %d", Summary(findings), len(findings), tc.want, tc.requests)
+			}
+		})
+	}
+}
+
+func TestWastedWait(t *testing.T) {
+	for name, tc := range map[string]struct {
+		want time.Duration
+		play func(*Scene)
+	}{
+		"both clocks":        {950 * time.Millisecond, func(s *Scene) { s.Call(0, 3).Stream(1).End(50, eof); s.Timeout(1000, 3) }},
+		"nobody gave up":     {0, func(s *Scene) { s.Call(0, 3).Stream(1).End(50, eof) }},
+		"the leg ended last": {0, func(s *Scene) { s.Call(0, 3).Stream(1).End(1001, eof); s.Timeout(1000, 3) }},
+		"an answer came":     {0, func(s *Scene) { s.Call(0, 3).Reply(50, 200, Result(3)); s.Timeout(1000, 3) }},
+		"one act":            {0, func(s *Scene) { s.Call(0, 3).Stream(1).End(995, capture.EndClientAbort); s.Timeout(1000, 3) }},
+	} {
+		s := NewScene()
+		tc.play(s)
+		if got, known := Judge(s.Input())[0].WastedWait(); known != (tc.want != 0) || known && got != tc.want {
+			t.Errorf("%s: got %v, known %t, want %v", name, got, known, tc.want)
+		}
+	}
+}
+
+// No sequence of events, however senseless, may panic or give a verdict that breaks the contract.
+func TestAnyEventsGiveSoundVerdicts(t *testing.T) {
+	pick := func(t *rapid.T, values ...string) string { return rapid.SampledFrom(values).Draw(t, "") }
+	event := rapid.Custom(func(t *rapid.T) capture.Event {
+		e := capture.Event{
+			Kind: capture.Kind(rapid.IntRange(1, int(capture.KindDisconnect)).Draw(t, "kind")), Leg: rapid.IntRange(0, 3).Draw(t, "leg"),
+			Time: At(float64(rapid.IntRange(0, 20).Draw(t, "ms"))), From: capture.Side(rapid.IntRange(0, 1).Draw(t, "from")),
+			ID: capture.ID(pick(t, "", "1", `"1`, "2", "null")), Session: capture.Secret(pick(t, "", "a", "b")), URL: pick(t, "", "http://a/mcp", "http://b/mcp"),
+			Verb: pick(t, "POST", "GET", "DELETE"), Method: pick(t, "", "initialize", "server/discover", "tools/call", "notifications/initialized"),
+			Status: rapid.SampledFrom([]int{-1, 0, 200, 202, 307, 401, 404}).Draw(t, "status"), ContentType: pick(t, "", capture.EventStream, "application/json"),
+			EventID: capture.Secret(pick(t, "", "e")), Route: capture.Secret(pick(t, "", "/r")), Token: capture.Secret(pick(t, "", "1")),
+			End: capture.End(rapid.IntRange(0, 15).Draw(t, "end")), Body: capture.Body(rapid.IntRange(0, 3).Draw(t, "body")),
+			Flags: capture.Flags(rapid.IntRange(0, 63).Draw(t, "flags")), Transport: capture.Transport(rapid.IntRange(0, 3).Draw(t, "transport")),
+			Means: capture.Meaning(rapid.IntRange(0, int(capture.MeansCancelled)).Draw(t, "means")),
+		}
+		if rapid.Bool().Draw(t, "untimed") {
+			e.Time = e.Time.Onward()
+		}
+		return e
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		var inputs []analyze.Input
+		for range rapid.IntRange(1, 2).Draw(t, "sources") {
+			s := &Scene{Events: rapid.SliceOfN(event, 20, 60).Draw(t, "events")}
+			s.Hide(capture.Hidden(rapid.Uint32().Draw(t, "hidden")))
+			inputs = append(inputs, s.Input())
+		}
+		for _, f := range Judge(inputs...) {
+			fault := f.Severity == rules.SeverityError || f.Severity == rules.SeverityWarning
+			if len(f.Candidates) > 6 || f.Confidence == rules.Proven && len(f.Candidates) > 0 || fault && f.Fits("answered") {
+				t.Fatalf("%v, severity %s, has the candidates %v", f, f.Severity, f.Candidates)
+			}
+		}
+	})
+}
+
+// Compare the two sizes of each shape: the time for one request should not grow.
+func BenchmarkCrowds(b *testing.B) {
+	for _, shape := range crowds {
+		for _, n := range []int{10_000, 100_000} {
+			b.Run(fmt.Sprint(shape.name, "/", n), func(b *testing.B) {
+				in := shape.input(n)
+				for b.Loop() {
+					for r := range in.Evidence.Requests(in.Source) {
+						rules.Judge(r, rules.Options{})
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*n), "ns/request")
+			})
+		}
+	}
+}
+
+func TestCrowds(t *testing.T) {
+	const n = 2000
+	for _, shape := range crowds {
+		counts := map[string]int{}
+		for _, f := range Judge(shape.input(n)) {
+			counts[f.Cause]++
+		}
+		if counts[shape.cause] != n {
+			t.Errorf("%s: got %v, want %d of %s", shape.name, counts, n, shape.cause)
+		}
+	}
+}
+
+type crowd struct {
+	name, cause string
+	play        func(s *Scene, i int, start, end float64)
+}
+
+func (c crowd) input(n int) analyze.Input {
+	s := NewScene()
+	for i := range n {
+		c.play(s, i, float64(10*i), float64(10*(n+i)))
+	}
+	return s.Input()
+}
+
+var crowds = []crowd{
+	{"one session", "answered", func(s *Scene, i int, start, _ float64) { s.Call(start, i).Reply(start+1, 200, Result(i)) }},
+	{"all pending", "answered", func(s *Scene, i int, start, end float64) { s.Call(start, i).Reply(end, 200, Result(i)) }},
+	{"one id", "answered", func(s *Scene, _ int, start, _ float64) { s.Call(start, 1).Reply(start+1, 200, Result(1)) }},
+	{"one id, all pending", "id-collision", func(s *Scene, _ int, start, end float64) { s.Call(start, 1); s.Timeout(end, 1) }},
+	{"one id, no session", "leg-lost", func(s *Scene, _ int, start, end float64) {
+		s.Session = ""
+		s.Call(start, 1).Stream(start).End(start+1, eof)
+		s.Timeout(end, 1)
+	}},
+	{"refused DELETEs", "still-open", func(s *Scene, i int, start, end float64) { s.Call(start, i); s.Delete(end, 405) }},
+	{"unowned lines", "undetermined", func(s *Scene, i int, start, end float64) {
+		s.Hide(capture.HidesHTTP)
+		s.Add(start, request(capture.ID(fmt.Sprint(i))))
+		s.Add(start+11, broke)
+		s.Add(end+20, timeout)
+	}},
+}

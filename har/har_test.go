@@ -1,0 +1,168 @@
+package har_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	"mcpaudit/har"
+	. "mcpaudit/internal/verdicttest"
+)
+
+// entry is a POST of body at ms, with the given members after the request.
+func entry(ms int, body, rest string) string {
+	return fmt.Sprintf(`{"startedDateTime":"2026-01-05T00:00:%02d.%03dZ","request":{"method":"POST","url":"http://tools.test/mcp",`+
+		`"headers":[{"value":"s1","name":"MCP-Session-ID"}],"postData":{"text":%q}},%s}`, ms/1000, ms%1000, body, rest)
+}
+
+// stream is the members of a 200 SSE response that took 50 ms.
+func stream(content, more string) string {
+	return `"time":50,"timings":{"send":1,"wait":1,"receive":48},"response":{"status":200,` +
+		`"headers":[{"name":"Content-Type","value":"text/event-stream"}],"content":{` + content + `}` + more + `}`
+}
+
+func text(body string) string { return fmt.Sprintf(`"size":%d,"text":%q`, len(body), body) }
+
+func answer(id any) string { return "data: " + Result(id) + "\n\n" }
+
+func call(id int) string { return entry(id, Request(id, "tools/call"), stream(text(answer(id)), "")) }
+
+var timeout = entry(1100, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3,"reason":"Request timed out"}}`,
+	`"time":1,"timings":{"receive":1},"response":{"status":202}`)
+
+func file(creator string, entries ...string) string {
+	return fmt.Sprintf(`{"log":{"creator":{"name":%q},"entries":[%s]}}`, creator, strings.Join(entries, ",\n"))
+}
+
+func read(t testing.TB, data string, opts har.Options) analyze.Input {
+	return Read(t, func(emit func(capture.Event)) (capture.Source, error) {
+		return har.Read(strings.NewReader(data), opts, emit)
+	})
+}
+
+// The recorders that could be run have real captures among the fixtures.
+func TestRecorders(t *testing.T) {
+	const safari, toolkit, charles = "WebKit Web Inspector", "HTTP Toolkit", "Charles Proxy"
+	encoded := `"encoding":"base64","text":"` + base64.StdEncoding.EncodeToString([]byte(answer(3))) + `"`
+	for _, tc := range []struct {
+		creator, name, members string
+		timedOut               bool
+		want                   string
+	}{
+		{safari, "clean and empty", stream(`"size":0`, ""), true, "leg-lost proven"},
+		{safari, "an error in prose", stream(`"size":0`, `,"_error":"Verbindung unterbrochen"`), true, "leg-lost likely"},
+		{safari, "failed before headers", `"time":0,"response":{"status":0,"_error":"Could not connect"}`, false, "undetermined undetermined"},
+		{toolkit, "pending", `"time":-1,"response":{"status":0}`, true, "server-silent likely"},
+		{toolkit, "aborted", `"time":50,"response":{"status":0}`, true, "undetermined undetermined"},
+		{toolkit, "body discarded", stream(`"size":0,"comment":"Body discarded during HAR generation"`, ""), false, "undetermined undetermined"},
+		{charles, "complete", stream(text(""), `,"_charlesStatus":"COMPLETE"`), true, "leg-lost likely"},
+		{charles, "not complete", stream(text(""), `,"_charlesStatus":"RECEIVING_RESPONSE_BODY"`), true, "undetermined undetermined"},
+		{"Fiddler", "base64", stream(encoded, ""), false, "answered proven"},
+		{"Fiddler", "over its limit", stream(`"size":9000,"comment":"MaxTextBodyLength"`, ""), true, "leg-lost likely"},
+		{"Proxyman", "null response", `"response":null`, false, "undetermined undetermined"},
+		{"Proxyman", "whole seconds", stream(text(""), ""), true, "leg-lost likely"},
+		{"Firefox", "cut at its limit", stream(`"size":2000000,"text":"data: {\"jsonrpc\":\"2.0\",\"res"`, ""), false, "undetermined undetermined"},
+		{"WebInspector", "open after an event", stream(`"size":126`, `,"_error":null`), true, "server-silent likely"},
+		{"WebInspector", "a misread byte order mark", stream(text("ï»¿"+answer(3)), ""), false, "answered proven"},
+		{"something new", "an empty stream may be open", stream(text(""), ""), true, "undetermined undetermined"},
+		{"something new", "an answer is an answer", stream(text(answer(3)), ""), false, "answered proven"},
+		{"something new", "a sanitiser's placeholder", stream(`"size":50,"encoding":"base64","text":"[removed]"`, ""), false, "undetermined undetermined"},
+	} {
+		t.Run(tc.creator+"/"+tc.name, func(t *testing.T) {
+			entries := []string{call(2), entry(100, Request(3, "tools/call"), tc.members)}
+			if tc.timedOut {
+				entries = append(entries, timeout)
+			}
+			findings := Judge(read(t, file(tc.creator, entries...), har.Options{}))
+			if len(findings) != 2 || findings[0].String() != "answered proven" || findings[1].String() != tc.want {
+				t.Errorf("got %v %v, want an answer and %s", findings, findings[len(findings)-1].Candidates, tc.want)
+			}
+		})
+	}
+}
+
+func TestAGarbledIDStillMatches(t *testing.T) {
+	data := file("WebInspector", entry(0, Request(`"é€"`, "ping"), stream(text(answer(`"Ã©â‚¬"`)), "")))
+	if got := Judge(read(t, data, har.Options{})); Summary(got) != "" || len(got) != 1 {
+		t.Errorf("got %v, want one answered request", got)
+	}
+}
+
+func TestSyntheticEntries(t *testing.T) {
+	const one = `{"startedDateTime":"2026-01-05T00:00:00Z","time":3,"request":{"method":"POST","url":"mcp://files/tools/call/%s"},"response":{"status":%d}}`
+	got := Judge(read(t, file("mcpsnoop", fmt.Sprintf(one, "read", 500), fmt.Sprintf(one, "write", 0)), har.Options{}))
+	if len(got) != 2 || got[0].Cause != "answered" || got[1].Cause != "still-open" || got[1].Name != "write" || got[1].Leg().Status != 0 {
+		t.Errorf("got %v, want an answer and an open call with no invented status", got)
+	}
+}
+
+func TestAttachedBodiesStayInsideTheArchive(t *testing.T) {
+	files := fstest.MapFS{"a.dat": {Data: []byte(answer(3))}}
+	for name, want := range map[string]string{"a.dat": "answered proven", "../a.dat": "answered likely", "/a.dat": "answered likely"} {
+		data := file("Playwright", entry(0, Request(3, "ping"), stream(fmt.Sprintf(`"size":40,"_file":%q`, name), "")))
+		if got := Judge(read(t, data, har.Options{Files: files})); got[0].String() != want {
+			t.Errorf("%s: got %v, want %s", name, got, want)
+		}
+	}
+}
+
+func TestOneBadEntryCostsOnlyItself(t *testing.T) {
+	for name, tc := range map[string]struct{ bad, warning string }{
+		"not an object":  {`17`, "entry 2: it has no request"},
+		"stray text":     {strings.Replace(call(2), `"time":50`, `"time":fifty`, 1), "entry 2: invalid JSON at byte"},
+		"a lost brace":   {strings.TrimSuffix(call(2), "}"), "entry 2: invalid JSON at byte"},
+		"a lost quote":   {strings.Replace(call(2), `"POST"`, `"POST`, 1), "entry 2: invalid JSON at byte"},
+		"too large":      {entry(2, strings.Repeat("{", 200_000), stream("", "")), "entry 2: larger than the limit of 50000 bytes"},
+		"nested too far": {`{"cache":` + strings.Repeat("[", 20_000) + `}`, "entry 2: JSON nested deeper than 10000"},
+	} {
+		in := read(t, file("mitmproxy", call(1), tc.bad, call(3), call(4)), har.Options{MaxRecord: 50_000})
+		s, findings := in.Source, Judge(in)
+		if len(findings) != 3 || Summary(findings) != "" || s.Records != 4 || len(s.Warnings) != 1 || !strings.HasPrefix(s.Warnings[0], tc.warning) {
+			t.Errorf("%s: got %v from %d entries, with the warnings %q", name, findings, s.Records, s.Warnings)
+		}
+	}
+}
+
+func TestAnUnreadableDateKeepsItsEntry(t *testing.T) {
+	in := read(t, file("Firefox", strings.Replace(call(1), "2026-01-05T", "01/05/2026 ", 1)), har.Options{})
+	if got := Judge(in); len(got) != 1 || got[0].Sent.Time.Recorded || !strings.Contains(in.Source.Warnings[0], "day/month") {
+		t.Errorf("got %v with the warnings %q", got, in.Source.Warnings)
+	}
+}
+
+func TestNoHAR(t *testing.T) {
+	for data, want := range map[string]string{"": "empty", "<log/>": "not a HAR", `{"log":{"entries":7}}`: "not a HAR", `{"log":{"vers`: "byte 13"} {
+		if _, err := har.Read(strings.NewReader(data), har.Options{}, func(capture.Event) {}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want an error with %q", data, err, want)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	paths, _ := filepath.Glob("../testdata/fixtures/sse-reset/*.har")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(bytes.Join(bytes.Fields(data), []byte(" ")))
+	}
+	for _, creator := range []string{"mitmproxy", "Firefox", "WebInspector", "Playwright", "martian", "other"} {
+		f.Add([]byte(file(creator, call(2), entry(100, Request(3, "ping"), stream(text("id: 1\ndata:\n\n"), "")), timeout)))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		evidence := new(analyze.Evidence)
+		source, err := har.Read(bytes.NewReader(data), har.Options{MaxRecord: 1 << 16}, evidence.Add)
+		if err == nil && (source.Understood > source.Records || source.Damaged() != (len(source.Warnings) > 0)) {
+			t.Errorf("the source contradicts itself: %+v", source)
+		}
+		Judge(analyze.Input{Source: &source, Evidence: evidence})
+	})
+}
