@@ -121,7 +121,7 @@ func (r *replay) unseen(e *capture.Event, at place) *call {
 		x.sdk = at.exchange.sdk
 	}
 	c := r.newCall(s, x)
-	c.ID, c.Method, c.Name, c.Unseen, c.channel = e.ID, e.Method, e.Name, true, s.channel
+	c.ID, c.Unseen, c.channel = e.ID, true, s.channel
 	c.Sent.Time, c.Sent.seq = capture.Between(s.issued.Time, r.now.Time), s.issued.seq
 	c.Lane.Hides |= capture.HidesHeaders
 	r.index(c)

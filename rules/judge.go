@@ -98,14 +98,17 @@ func (f *facts) matches(matches []match) []match {
 func (f *facts) trust(rule *Rule) fit {
 	source := f.Sent.Source
 	switch {
-	case f.hides(capture.HidesProtocol):
+	case f.hides(capture.HidesProtocol), rule == &answered && f.hides(capture.HidesCancels):
 		return likely
-	case rule.Class == ClassOK || source == nil || !source.Damaged():
+	case source == nil || !source.Damaged():
 		return shown
+	case rule.Class == ClassOK:
+		return atMost(f.ID == "", likely)
 	}
 	// What is missing may be the answer, a retry, or what came first. The end of a
-	// source that is only cut off cannot hold those if the timeout is still in it.
-	settled := source.Skipped == 0 && f.timedOut() == shown && f.Answer == nil
+	// source that is only cut off cannot hold those if the leg's end and the timeout are still in it.
+	_, over := f.LostAt()
+	settled := source.Skipped == 0 && over && f.timedOut() == shown
 	return atMost(!settled, likely)
 }
 

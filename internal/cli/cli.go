@@ -53,6 +53,8 @@ func commands() []command {
 	return []command{
 		scanCommand,
 		explainCommand(),
+		validateCommand,
+		schemaCommand,
 		recordCommand(),
 		mergeCommand,
 		completionCommand(),

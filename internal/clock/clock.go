@@ -2,6 +2,7 @@
 package clock
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -85,7 +86,7 @@ func (p *Parser) zone() *time.Location {
 func (p *Parser) variation(s string) (time.Time, error) {
 	parts := spelling.FindStringSubmatch(s)
 	// A zone known only by an abbreviation, such as CST, could be any of several.
-	if parts == nil || parts[4] == "" && !strings.HasSuffix(s, parts[2]) && parts[3] == "" {
+	if parts == nil || parts[4] == "" && !strings.HasSuffix(s, cmp.Or(parts[3], parts[2])) {
 		return time.Time{}, ErrSyntax
 	}
 	day, err := date(parts[1])
