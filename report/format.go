@@ -29,6 +29,11 @@ func Formats() []Format {
 		{"text", []string{".txt"}, (*Report).WriteText},
 		{"json", []string{".json"}, plain((*Report).WriteJSON)},
 		{"jsonl", []string{".jsonl", ".ndjson"}, plain((*Report).writeJSONLines)},
+		{"markdown", []string{".md", ".markdown"}, plain((*Report).writeMarkdown)},
+		{"html", []string{".html", ".htm"}, plain((*Report).writeHTML)},
+		{"csv", []string{".csv"}, plain((*Report).writeCSV)},
+		{"sarif", []string{".sarif"}, plain((*Report).writeSARIF)},
+		{"junit", []string{".xml", ".junit"}, plain((*Report).writeJUnit)},
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"mcpaudit/internal/pattern"
 	"mcpaudit/rules"
 )
 
@@ -254,4 +255,61 @@ func (e *Evidence) within(f *Request) string {
 		}
 	}
 	return e.Where
+}
+
+// subject words a report as the title of a ticket. Captured values pass through quote.
+func (r *Report) subject(p *pattern.Pattern, quote func(string) string) string {
+	if r.Summary.Stuck() == 0 || len(p.Incidents) == 0 {
+		line := r.overall()
+		return strings.ToUpper(line[:1]) + line[1:]
+	}
+	worst := p.Incidents[0]
+	f, at := &r.Requests[worst.Example], ""
+	if worst.Endpoint != "" {
+		at = " at " + quote(short(worst.Endpoint))
+	}
+	cause := quote(f.Cause)
+	if f.Confidence == rules.Likely {
+		cause = "likely " + cause
+	}
+	switch stuck := r.Summary.Stuck(); {
+	case stuck > worst.Count:
+		return fmt.Sprintf("%s of %s stuck; %s%s: %s", number(stuck), plural(r.Summary.Requests, "MCP request"), number(worst.Count), at, cause)
+	case stuck > 1:
+		return fmt.Sprintf("%s of %s stuck%s: %s", number(stuck), plural(r.Summary.Requests, "MCP request"), at, cause)
+	}
+	return "MCP " + quote(f.call()) + " stuck" + at + ": " + cause
+}
+
+// fact is a named value.
+type fact struct{ Name, Value string }
+
+// environment returns what is known of where a request ran.
+func (r *Report) environment(f *Request) []fact {
+	facts := []fact{
+		{"Started", f.started()}, {"Endpoint", value(f.Endpoint)}, {"Request id", f.id()}, {"Session", cmp.Or(f.RawSession, value(f.Session))},
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.Trace)) {
+		facts = append(facts, fact{name, f.Trace[name]})
+	}
+	facts = append(facts,
+		fact{"Client", value(f.Client)}, fact{"Server", value(f.Server)}, fact{"Protocol", value(f.Protocol)}, fact{"Transport", value(f.Transport)},
+		fact{"Source", strings.Join(append([]string{f.Source}, f.AlsoIn...), ", ")},
+	)
+	if n, ok := slices.BinarySearchFunc(r.Sources, f.Source, func(s Source, path string) int { return cmp.Compare(s.Path, path) }); ok {
+		facts = append(facts, fact{"Recorder", value(r.Sources[n].Recorder)})
+	}
+	return facts
+}
+
+// upstream is where the issues that name two classes are.
+const upstream = "https://github.com/modelcontextprotocol/typescript-sdk/issues/"
+
+// provenance says what made a report, and what it hides.
+func (r *Report) provenance() string {
+	made := "Made offline by " + joined(" ", "mcpaudit", r.ToolVersion) + "."
+	if r.Revealed {
+		return made
+	}
+	return made + " Session ids are hashed. Arguments, results, bodies, credentials and unknown error texts are left out."
 }

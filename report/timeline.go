@@ -168,8 +168,8 @@ func (n *narrator) response(leg *analyze.Leg) {
 	switch {
 	case leg.ContentType == capture.EventStream || leg.Flags&capture.CallStream != 0:
 		n.ending(leg, "stream")
-	case leg.End == capture.EndEOF && leg.Body == capture.BodyComplete && (n.Answer != nil || n.Channel != nil):
-		// A plain response that ends well is no news.
+	case leg.End.May(capture.EndEOF) && (n.Answer != nil || n.Channel != nil):
+		// The end of a plain response that has done its job is no news.
 	case leg.Headers.Happened():
 		n.ending(leg, "response")
 	case leg.Flags&capture.NoHeaders != 0 || len(n.Legs) > 0 && leg == n.Legs[0] && n.Unreached():
@@ -199,7 +199,7 @@ func (n *narrator) ending(leg *analyze.Leg, noun string) {
 		kind = kindOpen
 	}
 	if noun == "connection" {
-		what += " before any response"
+		what = "no response: " + strings.Replace(what, "broke", "failed", 1)
 	} else if contents := n.contents(leg); contents != "" {
 		what += ", " + contents
 	}
@@ -238,7 +238,7 @@ func (n *narrator) messages() {
 	if s := n.Answer; s != nil {
 		what := "answer: a result"
 		if s.Kind == capture.KindError {
-			what = "answer: error" + code(s.Code)
+			what = "answer: error" + errorCode(s.Code)
 		} else if s.Kind == capture.KindSettled {
 			what = "the call returned"
 		}
@@ -250,7 +250,7 @@ func (n *narrator) messages() {
 	if s := n.Stray; s != nil {
 		what := "response with id " + string(idOf(s.ID, n.p))
 		if s.Kind == capture.KindError {
-			what += ", error" + code(s.Code)
+			what += ", error" + errorCode(s.Code)
 		}
 		n.sign(s, kindDefect, what)
 	}
@@ -268,7 +268,7 @@ func (n *narrator) messages() {
 	}
 }
 
-func code(n int) string {
+func errorCode(n int) string {
 	if n == 0 {
 		return ""
 	}
@@ -298,24 +298,26 @@ func (n *narrator) series(a *analyze.Activity, kind, noun string) {
 	}
 }
 
+// timedOut is said only of a timeout.
+const timedOut = "caller gave up"
+
 // caller tells of what the client did and saw.
 func (n *narrator) caller() {
 	if s := n.GaveUp; s != nil {
-		what := "caller gave up or cancelled"
 		switch {
 		case s.Kind == capture.KindEnd:
 			// Its text is the leg's, which has its own line.
 			n.add(s.Mark, kindGaveUp, "caller stopped waiting, by closing the stream")
 		case s.Means == capture.MeansTimeout:
-			n.sign(s, kindGaveUp, "caller gave up")
+			n.sign(s, kindGaveUp, timedOut)
 		case s.Means == capture.MeansAbort:
 			n.sign(s, kindGaveUp, "caller cancelled")
 		default:
-			n.sign(s, kindGaveUp, what)
+			n.sign(s, kindGaveUp, "caller cancelled or gave up")
 		}
 	}
 	if s := n.Failed; s != nil {
-		n.sign(s, kindFailed, "caller saw an error"+code(s.Code))
+		n.sign(s, kindFailed, "caller saw an error"+errorCode(s.Code))
 	}
 	if leg := n.Delete; leg != nil {
 		what := "DELETE of the session"
@@ -344,7 +346,7 @@ func (n *narrator) surroundings() {
 	if s := n.Issued; s != nil {
 		n.sign(s, kindOther, "server issued a session id, which this request lacks")
 	}
-	if s := n.Gone; s != nil && !slices.ContainsFunc(n.steps, func(own step) bool { return own.Mark == s.Mark }) {
+	if s := n.Gone; s != nil && (len(n.Legs) == 0 || !n.Legs[len(n.Legs)-1].Refused()) {
 		n.sign(s, kindOther, "server refused this session's id")
 	}
 }

@@ -45,10 +45,13 @@ func headline(f *Request, r *analyze.Request, v *rules.Verdict) string {
 		text += " How long the caller went on waiting was not recorded."
 	}
 	if gap := f.LostBetween; gap != nil {
-		text += " The answer was lost between " + gap.LastSeen + ", which saw it in time, and " + gap.FirstMissed + ", which did not."
+		text += lostBetween + gap.LastSeen + ", which saw it in time, and " + gap.FirstMissed + ", which did not."
 	}
 	return text
 }
+
+// lostBetween starts the only part of a headline that holds paths.
+const lostBetween = " The answer was lost between "
 
 // span words a length of time, to about three digits.
 func span(ms float64) string {
