@@ -24,10 +24,19 @@ var dialects = []dialect{
 	{mappedName, newMapped},
 
 	// Hosts.
+	{"Claude Desktop", newDesktop},
+	{"Claude Code", newClaudeCode},
+	{"VS Code", newVSCode},
+	{"Cursor", newCursor},
 
 	// SDKs, bridges and proxies.
 	{"mcp-remote", newRemoteLog},
 	{"the Go SDK", newGoLog},
 
 	// Traces, with bare JSON-RPC last.
+	{"mcpsnoop", newSnoop},
+	{"mcp-trace", newMCPTrace},
+	{"MCP Inspector", newInspector},
+	{"OpenTelemetry", newOTLP},
+	{"bare JSON-RPC", newBareLog},
 }

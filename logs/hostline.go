@@ -1,0 +1,60 @@
+package logs
+
+import (
+	"bytes"
+	"strings"
+)
+
+// hostLine is a line of the form "TIME [LEVEL] TEXT", which several hosts write.
+type hostLine struct {
+	// time is empty in a log that has none.
+	time, level, text []byte
+}
+
+// hostTimeWidth is the room for a time in any spelling.
+const hostTimeWidth = 48
+
+// tagged splits a line at its level, and reports whether it has one.
+func tagged(text []byte) (hostLine, bool) {
+	text = bytes.TrimLeft(text, " \t")
+	open := bytes.IndexByte(text[:min(len(text), hostTimeWidth)], '[')
+	if open < 0 || text[0] == '{' {
+		return hostLine{}, false
+	}
+	width := bytes.Index(text[open:min(len(text), open+len("[warning] "))], []byte("] "))
+	if width < 0 {
+		return hostLine{}, false
+	}
+	l := hostLine{time: bytes.TrimSpace(text[:open]), level: text[open+1 : open+width], text: text[open+width+len("] "):]}
+	return l, hostLevel(l.level)
+}
+
+func hostLevel(tag []byte) bool {
+	for _, level := range [...]string{"info", "debug", "error", "trace", "warning", "warn"} {
+		if len(tag) == len(level) && strings.EqualFold(string(tag), level) {
+			return true
+		}
+	}
+	return false
+}
+
+// hostTime takes what stands before a line's tags as its time. A prefix that is
+// no time of day at all, such as a container's name, leaves the line untimed.
+func (s *stream) hostTime(prefix []byte) {
+	if _, after, ok := bytes.Cut(prefix, []byte("|")); ok {
+		prefix = bytes.TrimSpace(after)
+	}
+	if bytes.Count(prefix, []byte(":")) >= 2 {
+		s.stamp(string(prefix))
+	}
+}
+
+// hostPhrase reports whether text starts with one of phrases.
+func hostPhrase(text string, phrases ...string) bool {
+	for _, phrase := range phrases {
+		if strings.HasPrefix(text, phrase) {
+			return true
+		}
+	}
+	return false
+}
