@@ -127,7 +127,8 @@ func (w *walker) deliver(in *Input, files int) func() {
 // fail reports an entry that cannot be read, or read further. Of a file that an
 // interrupt came to before any of it was read, there is nothing to say.
 func (w *walker) fail(e *entry, err error) {
-	if w.owns(e) && !errors.Is(err, errInterrupted) {
+	// Every shard meets an archive's damage, but not every one has to meet its limit.
+	if (w.owns(e) || errors.Is(err, errExpands)) && !errors.Is(err, errInterrupted) {
 		w.queue.Then(w.deliver(broken(e.path, err), 1))
 	}
 	w.done(e)

@@ -1,0 +1,107 @@
+package source
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+)
+
+func TestFamilyOf(t *testing.T) {
+	for name, want := range map[string]string{
+		"d.1/app.log": "d.1/app.log", "app.log.1": "app.log", "app.log.12.gz": "app.log", "app.log-20261225.zst": "app.log",
+		"app.log.2026-12-25_17": "app.log", "0.log.20261225-175001.gz": "0.log", "app.3.log": "app.log",
+		"app-2026-12-25T17-50-01.120.log.gz": "app.log", "a.zip!syslog.1": "a.zip!syslog",
+		"worker-1.log": "worker-1.log", "app.log.48213": "app.log.48213", "run.1.har": "run.1.har", ".1": ".1",
+	} {
+		if got := familyOf(name).name; got != want {
+			t.Errorf("familyOf(%q) = %q, want %q", name, got, want)
+		}
+	}
+}
+
+func splitAt(log []byte, line int) (before, after []byte) {
+	lines := slices.Collect(bytes.Lines(log))
+	return bytes.Join(lines[:line], nil), bytes.Join(lines[line:], nil)
+}
+
+func TestRotationAtAnyLineChangesNoVerdict(t *testing.T) {
+	for _, name := range []string{"written-events-three-cases/app.events.log", "sse-eof/go-sdk.golog.log", "sse-eof/mcp-remote.debug.log"} {
+		log := fixture(name)
+		lines := bytes.Count(log, []byte("\n"))
+		for line := 0; line <= lines; line += 1 + lines/40 {
+			before, after := splitAt(log, line)
+			r := scan(Options{Stdin: bytes.NewReader(tarred(file{"app.log", after}, file{"app.log.1", before}))}, Stdin)
+			if r.wantSame(t, log); t.Failed() {
+				t.Fatalf("%s, rotated after line %d", name, line)
+			}
+		}
+	}
+}
+
+func TestRotatedPartsInAnyOrderAndContainer(t *testing.T) {
+	rest, live := splitAt(eventLog, 12)
+	oldest, middle := splitAt(rest, 6)
+	parts := []file{
+		{"app.log", append(make([]byte, 3*headSize), live...)},
+		{"app.log.1", inUTF16(bytes.TrimSpace(middle))},
+		{"app.log.2.gz", gzipped(oldest)},
+	}
+	for _, order := range [][]int{{0, 1, 2}, {2, 1, 0}, {1, 2, 0}} {
+		files := []file{parts[order[0]], {"other.txt", plainText}, parts[order[1]], parts[order[2]]}
+		inFolder(t, append(files, file{"a/logs.tgz", gzipped(tarred(files...))}, file{"a/logs.zip", zipped(files...)})...)
+		for prefix, r := range map[string]result{
+			"":            scan(Options{}, files[0].name, files[2].name, files[3].name),
+			"a/logs.tgz!": scan(Options{Jobs: 2}, "a/logs.tgz"),
+			"a/logs.zip!": scan(Options{Jobs: 2}, "a/logs.zip"),
+		} {
+			r.wantPaths(t, prefix+"app.log")
+			r.wantSame(t, eventLog)
+			want := []string{prefix + "app.log.1:6", prefix + "app.log.2.gz:1", prefix + "app.log.2.gz:6", prefix + "app.log:5"}
+			if slices.Sort(r.places); !slices.Equal(r.places, want) {
+				t.Errorf("requests are at %q, want %q", r.places, want)
+			}
+		}
+	}
+}
+
+func TestWhichFilesAreOneLog(t *testing.T) {
+	before, after := splitAt(eventLog, 6)
+	for _, c := range []struct {
+		older, newer string
+		one          bool
+	}{
+		{"app.log.0", "app.log", true},
+		{"app.log.4", "app.log.3", true},
+		{"app.log.1", "app.log.2", true},
+		{"app.log-20261224", "app.log-20261225", true},
+		{"app-2026-12-25T17-50-01.120.log", "app.log", true},
+		{"app.1.log", "app.log", true},
+		{"app.log.2", "app.log", false},
+		{"app.log.1", "app.log.1.gz", false},
+		{"run.2.log", "run.1.log", false},
+		{"a/app.log.1", "b/app.log", false},
+	} {
+		t.Run(c.older+" "+c.newer, func(t *testing.T) {
+			inFolder(t, file{c.older, before}, file{c.newer, after})
+			if r := scan(Options{}, "."); c.one {
+				r.wantPaths(t, c.newer)
+				r.wantSame(t, eventLog)
+			} else if len(r.paths) != 2 {
+				t.Errorf("sources = %q, want two", r.paths)
+			}
+		})
+	}
+	inFolder(t, file{"a.har", lostHAR}, file{"a.har.1", lostHAR})
+	scan(Options{}, ".").wantPaths(t, "a.har", "a.har.1")
+}
+
+func TestDamageInAPartNamesThePart(t *testing.T) {
+	before, after := splitAt(eventLog, 6)
+	cut := gzipped(before)
+	inFolder(t, file{"app.log.1.gz", cut[:len(cut)-4]}, file{"app.log", append(bytes.Repeat([]byte("x"), 2000), append([]byte("\n"), after...)...)})
+	r := scan(Options{MaxRecord: 1000}, ".")
+	r.wantWarnings(t, "line 1 of app.log: longer than", "app.log.1.gz: the gzip data is cut off after line 6")
+	if len(r.verdicts) != 4 {
+		t.Errorf("verdicts = %v, want all 4", r.verdicts)
+	}
+}
