@@ -58,19 +58,20 @@ Examples:
 // scan reads and judges the paths. Without --join, a source's evidence is let go
 // as soon as it is judged.
 func (f *inputFlags) scan(paths []string, shown report.Options, s Streams) *report.Report {
-	reports := []*report.Report{report.NewBuilder(shown).Report()}
+	var reports pile
+	reports.add(report.NewBuilder(shown).Report())
 	var c coverage
 	if f.join {
 		var all bundle.Evidence
 		all, _, c = f.gather(paths, s)
-		reports = append(reports, f.judge(all, shown, nil))
+		reports.add(f.judge(all, shown, nil))
 	} else {
 		var hint joinHint
 		c = f.each(paths, s, func(in *source.Input) func() {
 			var sessions sessionSample
 			one := f.judge(in.Evidence, shown, sessions.add)
 			return func() {
-				reports = append(reports, one)
+				reports.add(one)
 				hint.add(sessions)
 			}
 		})
@@ -79,10 +80,24 @@ func (f *inputFlags) scan(paths []string, shown report.Options, s Streams) *repo
 	if n := f.filter.untimed.Load(); n > 0 {
 		s.warnf("--since and --until leave out requests that have no time: %d", n)
 	}
-	r := report.Merge(reports...)
+	r := reports.merge()
 	r.Summary.SkippedFiles, r.Partial, r.Filtered = c.skipped, c.interrupted, f.filter.active()
 	return r
 }
+
+// pile collects reports. It merges them in lots, since each has a summary and a
+// pattern of its own, which for a small file outweigh what it has to say.
+type pile struct{ lots, loose []*report.Report }
+
+const lotSize = 256
+
+func (p *pile) add(r *report.Report) {
+	if p.loose = append(p.loose, r); len(p.loose) == lotSize {
+		p.lots, p.loose = append(p.lots, report.Merge(p.loose...)), nil
+	}
+}
+
+func (p *pile) merge() *report.Report { return report.Merge(append(p.lots, p.loose...)...) }
 
 // judge returns the report on some evidence. It calls seen, if that is set, for
 // each request that passes the filter.

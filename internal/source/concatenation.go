@@ -100,7 +100,7 @@ func (c *concatenation) openPart() {
 		return
 	}
 	skipHole(s)
-	c.stream, c.text = s, text.NewReader(s)
+	c.stream, c.text = s, text.NewReader(s.Reader)
 }
 
 func (c *concatenation) closePart() {

@@ -34,11 +34,11 @@ func (w *walker) readAs(s *stream, f format) (*Input, error) {
 	switch e := s.entry; f {
 	case formatHAR:
 		return collect(e.path, func(emit func(capture.Event)) (capture.Source, error) {
-			return har.Read(s, har.Options{Files: e.beside, Zone: w.opts.Zone, MaxRecord: w.opts.MaxRecord}, emit)
+			return har.Read(s.Reader, har.Options{Files: e.beside, Zone: w.opts.Zone, MaxRecord: w.opts.MaxRecord}, emit)
 		})
 	case formatPackets:
 		return collect(e.path, func(emit func(capture.Event)) (capture.Source, error) {
-			return pcap.Read(s, pcap.Options{MaxRecord: w.opts.MaxRecord}, emit)
+			return pcap.Read(s.Reader, pcap.Options{MaxRecord: w.opts.MaxRecord}, emit)
 		})
 	case formatEvidence:
 		return readEvidence(s)
@@ -88,7 +88,7 @@ func unrelated(e *entry, why error) error {
 
 func readEvidence(s *stream) (*Input, error) {
 	in, evidence := new(Input), new(analyze.Evidence)
-	err := capture.ReadStored(text.NewReader(s), func(e capture.Event) { evidence.Add(e) }, func(source capture.Source) {
+	err := capture.ReadStored(text.NewReader(s.Reader), func(e capture.Event) { evidence.Add(e) }, func(source capture.Source) {
 		in.Sources = append(in.Sources, analyze.Input{Source: &source, Evidence: evidence})
 		evidence = new(analyze.Evidence)
 	})
@@ -117,7 +117,7 @@ func (w *walker) readText(s *stream) (*Input, error) {
 	if unrelated(e, errEmpty) != nil {
 		head = append(head, s.head()...)
 	}
-	in, err := collect(e.path, func(emit func(capture.Event)) (capture.Source, error) { return w.readLog(s, emit) })
+	in, err := collect(e.path, func(emit func(capture.Event)) (capture.Source, error) { return w.readLog(s.Reader, emit) })
 	if source := in.Sources[0].Source; source.Understood == 0 && source.Recorder == "" && head != nil {
 		err = cmp.Or(whyNoLog(head, len(head) < headSize), err)
 		if err == nil && namedLikeCapture(e.path) {

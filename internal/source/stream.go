@@ -84,7 +84,8 @@ func reword(format string, err error) error {
 // headSize is how much of a file decides its format.
 const headSize = 16 << 10
 
-var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, headSize) }}
+// buffers are large enough that a reader which is given one makes none of its own.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 2*headSize) }}
 
 // openStream opens e and looks at its start. The stream must be closed, even after an error.
 func openStream(ctx context.Context, e *entry, digest bool) (*stream, error) {
