@@ -9,16 +9,24 @@ import (
 // Two facts about an entry's end depend on other entries, so its KindEnd waits for them.
 
 // blanks decides whether an empty stream was empty or only not stored. It was
-// empty if the same file holds the text of some other stream.
+// empty if the file holds the text of another MCP stream, and has lost none.
 type blanks struct {
+	// stores says that some stream has its text, and drops that one has certainly lost it.
 	stores, drops bool
 	storesJSON    bool
 	held          []capture.Event
 }
 
-// hold reports whether it has taken end, to emit later.
+const (
+	// manyBlanks is more empty streams, with not one stored, than a working server gives.
+	manyBlanks = 3
+	// maxBlanks bounds the wait for a stored stream.
+	maxBlanks = 4096
+)
+
+// hold reports whether it has taken end, to emit it now or later.
 func (b *blanks) hold(t *translator, d *digest, end *capture.Event) bool {
-	if !t.recorder.dropsBodies || !d.streamed() || d.status != 200 || end.End.May(capture.EndOpen) || !end.End.May(capture.EndEOF) {
+	if !t.recorder.dropsBodies || !d.certain || !d.streamed() || d.status != 200 || end.End.May(capture.EndOpen) || !end.End.May(capture.EndEOF) {
 		return false
 	}
 	if d.bytes > 0 {
@@ -27,39 +35,27 @@ func (b *blanks) hold(t *translator, d *digest, end *capture.Event) bool {
 		return false
 	}
 	// A handshake that issued a session had an answer, and so had a body with a length.
-	issued := d.header.Session != "" && d.request.Header.Session == ""
-	b.drops = b.drops || !b.stores && (issued || d.header.Length > 0 || len(b.held) >= manyBlanks)
+	b.drops = b.drops || d.header.Session != "" && d.request.Header.Session == "" || d.header.Length > 0
 	if end.Body != capture.BodyComplete && end.Body != capture.BodyBlank {
 		return false
 	}
-	if b.stores {
-		end.Body = capture.BodyComplete
-		return false
-	}
-	if b.held = append(b.held, *end); len(b.held) > maxBlanks {
+	if b.held = append(b.held, *end); b.stores || len(b.held) > maxBlanks {
 		b.flush(t)
 	}
 	return true
 }
 
-const (
-	// manyBlanks is more empty streams, with not one stored, than a working server gives.
-	manyBlanks = 2
-	// maxBlanks bounds the wait for a stored stream.
-	maxBlanks = 4096
-)
-
 func (b *blanks) flush(t *translator) {
+	body := capture.BodyBlank
+	switch {
+	case b.stores && !b.drops:
+		body = capture.BodyComplete
+	case !b.stores && (b.drops || len(b.held) >= manyBlanks):
+		body, b.drops = capture.BodyNotCaptured, true
+		t.hidden += len(b.held)
+	}
 	for _, end := range b.held {
-		switch {
-		case b.stores:
-			end.Body = capture.BodyComplete
-		case b.drops:
-			end.Body = capture.BodyNotCaptured
-			t.hidden++
-		default:
-			end.Body = capture.BodyBlank
-		}
+		end.Body = body
 		t.emit(end)
 	}
 	b.held = b.held[:0]

@@ -25,6 +25,9 @@ type digest struct {
 	body capture.Body
 	// bytes is the length of the response's text, or -1 if it has none.
 	bytes int
+	// certain says that it shows a sure sign of MCP. A stream whose events are
+	// hidden may be the legacy transport's, but is not known to be.
+	certain bool
 	// refusal is the body of a failing status.
 	refusal string
 }
@@ -59,7 +62,9 @@ func (t *translator) digest(d *digest) bool {
 		x.Headers(at, d.status, &d.header)
 		t.response(d, at)
 	}
-	d.events = t.events
+	if d.events, d.certain = t.events, x.IsMCP(); d.certain {
+		t.source.Understood++
+	}
 	d.request.Body, d.postData.quoted, d.content.quoted, d.listed = nil, nil, nil, nil
 	return true
 }

@@ -64,18 +64,9 @@ func (t *translator) take(b *batch) {
 			kept := d
 			kept.events = slices.Clone(d.events)
 			t.undecided = append(t.undecided, &kept)
-			t.count(&d)
 		default:
-			t.count(&d)
 			t.translate(&d)
 		}
-	}
-}
-
-func (t *translator) count(d *digest) {
-	// A stream whose events are hidden may be the legacy transport's, but is not known to be.
-	if t.exchange.IsMCP() || d.request.Verb != "GET" {
-		t.source.Understood++
 	}
 }
 

@@ -33,6 +33,9 @@ func (v *Verdict) advise(f *facts) {
 			v.Notes = append(v.Notes, habit)
 		}
 	}
+	if v.Cause == clientClosed.Cause && f.Lane.SDK == capture.Go {
+		v.Notes = append(v.Notes, "The Go SDK also closes the leg when it gives up, and drops the cancellation if the session is closed at once.")
+	}
 	v.ruleOut(f)
 }
 

@@ -37,7 +37,9 @@ var epoch = time.Date(2026, 1, 5, 0, 0, 0, 0, time.UTC)
 // sessionGap makes about 60 sessions overlap.
 const sessionGap = 10 * time.Millisecond
 
-func sessionID(n int) string { return fmt.Sprintf("%08x-4b1d-4c0f-9e43-%012x", uint32(n)*2654435761, n) }
+func sessionID(n int) string {
+	return fmt.Sprintf("%08x-4b1d-4c0f-9e43-%012x", uint32(n)*2654435761, n)
+}
 
 // A script is the records of one session, with marks where its id and its times go.
 type script struct {
@@ -96,7 +98,9 @@ func harScripts(fixtures string, payload int) (map[string]script, error) {
 		if err != nil {
 			return nil, err
 		}
-		var file struct{ Log struct{ Entries []jsontext.Value } }
+		var file struct {
+			Log struct{ Entries []jsontext.Value }
+		}
 		if err := json.Unmarshal(data, &file, json.MatchCaseInsensitiveNames(true)); err != nil {
 			return nil, err
 		}
