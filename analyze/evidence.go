@@ -16,8 +16,9 @@ type Evidence struct {
 	blocks [][]byte
 	// runs are stretches of events that are already in time order. A log is
 	// mostly one run, and a HAR one for each entry.
-	runs     []run
-	previous int64
+	runs []run
+	// in is the event being added.
+	in *slot
 	outlook
 }
 
@@ -31,6 +32,9 @@ const blockSize = 256 << 10
 
 // Add takes one event. It is the emit function to give to a reader.
 func (ev *Evidence) Add(e capture.Event) {
+	if ev.in == nil {
+		ev.in = newSlot()
+	}
 	last := len(ev.blocks) - 1
 	full := last < 0 || len(ev.blocks[last]) >= blockSize
 	if full {
@@ -40,43 +44,47 @@ func (ev *Evidence) Add(e capture.Event) {
 		}
 		ev.blocks, last = append(ev.blocks, block), last+1
 	}
-	if full || e.Time.Nano < ev.previous {
+	if full || e.Time.Nano < ev.in.base.nano {
 		ev.runs = append(ev.runs, run{first: e.Time.Nano, block: int32(last), start: int32(len(ev.blocks[last]))})
-		ev.previous = e.Time.Nano
+		ev.in.base = position{nano: e.Time.Nano}
 	}
-	ev.blocks[last] = ev.pack(ev.blocks[last], &e, ev.previous)
-	ev.runs[len(ev.runs)-1].end, ev.previous = int32(len(ev.blocks[last])), e.Time.Nano
-	ev.note(&e)
+	ev.in.event = e
+	ev.blocks[last] = ev.pack(ev.blocks[last], ev.in)
+	ev.runs[len(ev.runs)-1].end = int32(len(ev.blocks[last]))
+	ev.note(&ev.in.event)
 }
 
 // Events returns the events in time order.
 func (ev *Evidence) Events() iter.Seq[capture.Event] {
 	return func(yield func(capture.Event) bool) {
-		ev.each(func(e *capture.Event) bool { return yield(*e) })
+		ev.ahead(func(e *capture.Event) bool { return yield(*e) })
 	}
 }
 
 // each merges the runs. Only those that have begun are in the heap.
 func (ev *Evidence) each(yield func(*capture.Event) bool) {
+	if ev.in == nil {
+		return
+	}
 	slices.SortFunc(ev.runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.place(), b.place())) })
 	// A later Add must not extend a run that the sort has moved.
-	ev.previous = capture.Forever
+	ev.in.base.nano = capture.Forever
 	var begun cursors
 	var spare []*cursor
 	for waiting := ev.runs; len(waiting) > 0 || len(begun) > 0; {
-		if len(waiting) > 0 && (len(begun) == 0 || waiting[0].first <= begun[0].event.Time.Nano) {
+		if len(waiting) > 0 && (len(begun) == 0 || waiting[0].first <= begun[0].base.nano) {
 			r := waiting[0]
 			if len(spare) == 0 {
-				spare = append(spare, new(cursor))
+				spare = append(spare, &cursor{slot: newSlot()})
 			}
 			c := spare[len(spare)-1]
 			waiting, spare = waiting[1:], spare[:len(spare)-1]
-			c.place, c.rest = r.place(), ev.unpack(ev.blocks[r.block][r.start:r.end], &c.event, r.first)
+			c.base = position{nano: r.first}
+			c.place, c.rest = r.place(), ev.unpack(ev.blocks[r.block][r.start:r.end], c.slot)
 			heap.Push(&begun, c)
 			continue
 		}
 		c := begun[0]
-		previous := c.event.Time.Nano
 		if !yield(&c.event) {
 			return
 		}
@@ -85,8 +93,47 @@ func (ev *Evidence) each(yield func(*capture.Event) bool) {
 			spare = append(spare, c)
 			continue
 		}
-		c.rest = ev.unpack(c.rest, &c.event, previous)
+		c.rest = ev.unpack(c.rest, c.slot)
 		heap.Fix(&begun, 0)
+	}
+}
+
+// ahead is each, with the merging done on another processor.
+func (ev *Evidence) ahead(yield func(*capture.Event) bool) {
+	if len(ev.blocks) < 2 {
+		ev.each(yield)
+		return
+	}
+	const batchSize, batchCount = 512, 4
+	full, spare := make(chan []capture.Event, batchCount), make(chan []capture.Event, batchCount)
+	for range batchCount - 1 {
+		spare <- make([]capture.Event, 0, batchSize)
+	}
+	go func() {
+		defer close(full)
+		batch, wanted := make([]capture.Event, 0, batchSize), true
+		ev.each(func(e *capture.Event) bool {
+			if batch = append(batch, *e); len(batch) == batchSize {
+				full <- batch
+				batch, wanted = <-spare
+			}
+			return wanted
+		})
+		full <- batch
+	}()
+	defer func() {
+		close(spare)
+		for range full {
+			continue
+		}
+	}()
+	for batch := range full {
+		for i := range batch {
+			if !yield(&batch[i]) {
+				return
+			}
+		}
+		spare <- batch[:0]
 	}
 }
 
@@ -95,7 +142,7 @@ func (r run) place() int64 { return int64(r.block)<<32 | int64(r.start) }
 
 // cursor is a run that is being read.
 type cursor struct {
-	event capture.Event
+	*slot
 	place int64
 	rest  []byte
 }
@@ -107,7 +154,7 @@ func (h cursors) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *cursors) Push(c any)   { *h = append(*h, c.(*cursor)) }
 
 func (h cursors) Less(i, j int) bool {
-	a, b := h[i].event.Time.Nano, h[j].event.Time.Nano
+	a, b := h[i].base.nano, h[j].base.nano
 	return a < b || a == b && h[i].place < h[j].place
 }
 

@@ -26,7 +26,7 @@ func (ev *Evidence) shifted(source *capture.Source, offset time.Duration) iter.S
 			r.horizon = source.Last
 		}
 		r.horizon = r.horizon.Add(offset)
-		ev.each(func(e *capture.Event) bool {
+		ev.ahead(func(e *capture.Event) bool {
 			e.Time = e.Time.Add(offset)
 			r.step(e)
 			return !r.stopped
@@ -108,7 +108,7 @@ func (r *replay) step(e *capture.Event) {
 		}
 	}
 	if e.Session != "" {
-		n := r.evidence.word(0, string(e.Session))
+		n := r.evidence.word(string(e.Session))
 		if r.mentions[n]--; r.mentions[n] == 0 {
 			delete(at.lane.scopes, e.Session)
 		}

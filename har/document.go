@@ -16,6 +16,7 @@ import (
 type document struct {
 	in             input
 	walk           jsonwalk.Walker
+	headers        headerReader
 	batches, spare chan *batch
 	batch          *batch
 	count          int
@@ -117,7 +118,7 @@ func (d *document) next() *entry {
 	b.entries = append(b.entries, entry{})
 	e := &b.entries[len(b.entries)-1]
 	b.entries = b.entries[:len(b.entries)-1]
-	e.read(&d.walk, &b.text)
+	e.read(&d.walk, &b.text, &d.headers)
 	return e
 }
 

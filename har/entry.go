@@ -62,7 +62,7 @@ type listedEvent struct {
 	quoted   []byte
 }
 
-func (e *entry) read(w *jsonwalk.Walker, text *[]byte) {
+func (e *entry) read(w *jsonwalk.Walker, text *[]byte, headers *headerReader) {
 	e.bodySize, e.content.size = -1, -1
 	for ok := w.Object(); ok && w.More(); {
 		switch string(w.Name()) {
@@ -73,9 +73,9 @@ func (e *entry) read(w *jsonwalk.Walker, text *[]byte) {
 		case "timings":
 			e.timings.read(w)
 		case "request":
-			e.readRequest(w, text)
+			e.readRequest(w, text, headers)
 		case "response":
-			e.readResponse(w, text)
+			e.readResponse(w, text, headers)
 		case "_eventSourceMessages":
 			for ok := w.Array(); ok && w.More(); {
 				e.listed = append(e.listed, readListed(w, text))
@@ -92,7 +92,7 @@ func (e *entry) read(w *jsonwalk.Walker, text *[]byte) {
 	}
 }
 
-func (e *entry) readRequest(w *jsonwalk.Walker, text *[]byte) {
+func (e *entry) readRequest(w *jsonwalk.Walker, text *[]byte, headers *headerReader) {
 	for ok := w.Object(); ok && w.More(); {
 		switch string(w.Name()) {
 		case "method":
@@ -100,7 +100,7 @@ func (e *entry) readRequest(w *jsonwalk.Walker, text *[]byte) {
 		case "url":
 			e.request.URL = w.Word()
 		case "headers":
-			readHeaders(w, &e.request.Header)
+			headers.read(w, &e.request.Header)
 		case "postData", "_content":
 			e.postData.read(w, text)
 		default:
@@ -109,13 +109,13 @@ func (e *entry) readRequest(w *jsonwalk.Walker, text *[]byte) {
 	}
 }
 
-func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte) {
+func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte, headers *headerReader) {
 	for e.responded = w.Object(); e.responded && w.More(); {
 		switch string(w.Name()) {
 		case "status":
 			e.status = w.Int()
 		case "headers":
-			readHeaders(w, &e.header)
+			headers.read(w, &e.header)
 		case "content":
 			e.content.read(w, text)
 		case "bodySize":
@@ -128,30 +128,6 @@ func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte) {
 			e.state = w.Word()
 		default:
 			w.Skip()
-		}
-	}
-}
-
-func readHeaders(w *jsonwalk.Walker, h *wire.Header) {
-	for ok := w.Array(); ok && w.More(); {
-		var name, value string
-		named := false
-		for ok := w.Object(); ok && w.More(); {
-			switch string(w.Name()) {
-			case "name":
-				name, named = wire.Wanted(w.Bytes()), true
-			case "value":
-				if named && name == "" {
-					w.Skip()
-				} else {
-					value = w.Word()
-				}
-			default:
-				w.Skip()
-			}
-		}
-		if name != "" {
-			h.Add(name, value)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 	"strings"
@@ -38,7 +39,7 @@ func (r *eventLog) read(l *line) bool {
 		r.source.Skip("line %d: invalid JSON", l.number)
 		return true
 	}
-	r.event(scalar(kind), func(name string) []byte {
+	r.event(r.word(kind), func(name string) []byte {
 		if name != "time" {
 			return l.raw(name)
 		}
@@ -54,12 +55,16 @@ func (r *eventLog) read(l *line) bool {
 
 // event emits one event. Mapping files go through it too.
 func (r *eventLog) event(kind string, field fields) {
-	str := func(name string) string { return scalar(field(name)) }
+	str := func(name string) string { return r.word(field(name)) }
 	number := func(name string) int {
-		n, _ := strconv.ParseFloat(str(name), 32)
+		digits := str(name)
+		if digits == "" {
+			return 0
+		}
+		n, _ := strconv.ParseFloat(digits, 64)
 		return int(n)
 	}
-	if at := str("time"); at != "" {
+	if at := scalar(field("time")); at != "" {
 		r.stamp(at)
 	}
 	kind = strings.ToLower(kind)
@@ -73,7 +78,7 @@ func (r *eventLog) event(kind string, field fields) {
 	case "headers":
 		e.Kind, e.Status, e.ContentType = capture.KindHeaders, number("status"), capture.TypeUnknown
 		if raw := field("content_type"); raw != nil {
-			e.ContentType = wire.MediaType(scalar(raw))
+			e.ContentType = wire.MediaType(r.word(raw))
 		}
 		if e.Status >= 300 {
 			// Why it failed is in the body, of which the log has at most the error's code.
@@ -89,11 +94,9 @@ func (r *eventLog) event(kind string, field fields) {
 	case "leg_end":
 		r.lastEnd = r.now.Nano
 		e.Kind, e.Text, e.EventID = capture.KindEnd, str("error"), capture.Secret(str("last_event_id"))
-		if e.End.UnmarshalText([]byte(strings.ToLower(str("end")))) != nil || e.End == 0 {
-			e.End = capture.EndEOF | capture.EndError | capture.EndClientAbort
-		}
+		e.End = cmp.Or(legEnds[strings.ToLower(str("end"))], capture.EndEOF|capture.EndError|capture.EndClientAbort)
 	case "transport_error":
-		if !transportError(&e, cmp.Or(str("error"), object(field("error")).str("message"))) {
+		if e = transportError(e, cmp.Or(str("error"), object(field("error")).str("message"))); e.Kind == 0 {
 			return
 		}
 	case "cancel":
@@ -129,19 +132,29 @@ func (r *eventLog) event(kind string, field fields) {
 	r.send(e)
 }
 
+// word is scalar for values that repeat from line to line.
+func (r *eventLog) word(raw []byte) string {
+	if len(raw) < 2 || raw[0] != '"' || bytes.IndexByte(raw, '\\') >= 0 {
+		return scalar(raw)
+	}
+	return r.walk.Intern(raw[1 : len(raw)-1])
+}
+
+var legEnds = map[string]capture.End{"eof": capture.EndEOF, "error": capture.EndError, "client-abort": capture.EndClientAbort}
+
 var outcomes = map[string]capture.Meaning{
 	"result": capture.MeansResult, "error": capture.MeansFailure, "timeout": capture.MeansTimeout, "abort": capture.MeansAbort,
 }
 
-// transportError makes e what an error of the transport says, and reports whether it says anything.
-func transportError(e *capture.Event, text string) bool {
+// transportError returns e with what an error of the transport says. It has no Kind if that is nothing.
+func transportError(e capture.Event, text string) capture.Event {
 	id := e.ID
-	if !sdkError(e, text) {
+	if !sdkError(&e, text) {
 		// Another SDK's words. With an id it is the end of that request's leg.
 		e.Kind, e.End, e.Text = capture.KindEnd, capture.EndError, text
 	}
 	e.ID = cmp.Or(id, e.ID)
-	return e.Kind != 0
+	return e
 }
 
 func (r *eventLog) laneOf(client string) string {

@@ -23,6 +23,8 @@ type line struct {
 	// isJSON says that the line is one whole JSON object.
 	isJSON bool
 
+	// names has a bit for each member's name, so that most look-ups fail at once.
+	names    uint64
 	asString string
 }
 
@@ -37,16 +39,20 @@ func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
 		text = colour.ReplaceAll(text, nil)
 	}
 	// A killed writer can leave NUL bytes, and joined files a byte order mark.
-	text = bytes.TrimRight(bytes.TrimPrefix(bytes.TrimLeft(text, "\x00"), []byte("\uFEFF")), "\r\n\x00")
+	text = bytes.TrimPrefix(bytes.TrimLeft(text, "\x00"), []byte("\uFEFF"))
+	for n := len(text) - 1; n >= 0 && (text[n] == '\n' || text[n] == '\r' || text[n] == 0); n-- {
+		text = text[:n]
+	}
 	*l = line{number: number, text: text, members: l.members[:0]}
-	if text = bytes.TrimLeft(text, " \t"); len(text) == 0 || text[0] != '{' {
+	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != '{' {
 		return
 	}
 	w.Reset(text)
 	for w.Object(); w.More(); {
 		name := w.Raw()
 		if value := w.Raw(); w.Err() == nil {
-			l.members = append(l.members, member{name[1 : len(name)-1], value})
+			name = name[1 : len(name)-1]
+			l.members, l.names = append(l.members, member{name, value}), l.names|nameBit(name)
 		}
 	}
 	w.End()
@@ -67,6 +73,9 @@ func (l *line) String() string {
 // raw returns a member's value as written, or nil. Of repeated names the last
 // counts, and a name in another letter case only if there is no exact one.
 func (l *line) raw(name string) (value []byte) {
+	if l.names&nameBit(name) == 0 {
+		return nil
+	}
 	for i := len(l.members) - 1; i >= 0; i-- {
 		if m := &l.members[i]; len(m.name) == len(name) {
 			if string(m.name) == name {
@@ -78,6 +87,14 @@ func (l *line) raw(name string) (value []byte) {
 		}
 	}
 	return value
+}
+
+// nameBit is the same for a name in any letter case.
+func nameBit[T string | []byte](name T) uint64 {
+	if len(name) == 0 {
+		return 1
+	}
+	return 1 << ((uint(name[0]|0x20)*7 + uint(name[len(name)-1]|0x20)*3 + uint(len(name))) % 64)
 }
 
 // str returns the text of a member that is a string or a number, or "".

@@ -94,7 +94,7 @@ func (f *file) note(note string) {
 func (f *file) finish() {
 	f.flushWrapped()
 	for _, s := range f.order {
-		s.finish()
+		s.finishReaders()
 	}
 	s := &f.source
 	s.Recorder, s.Zone = strings.Join(f.formats, ", "), f.clock.Assumed()

@@ -7,7 +7,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
-	"mcpaudit/internal/wire"
+	"mcpaudit/internal/limit"
 )
 
 // stream is the lines of one process or container, and what a dialect's reader
@@ -57,7 +57,7 @@ func (s *stream) offer(l *line) {
 	}
 }
 
-func (s *stream) finish() {
+func (s *stream) finishReaders() {
 	for _, r := range s.readers {
 		if f, ok := r.(finisher); ok {
 			f.finish()
@@ -122,9 +122,7 @@ func (s *stream) send(e capture.Event) {
 	if e.Time == (capture.Time{}) {
 		e.Time = s.now
 	}
-	if len(e.Text) > 0 {
-		e.Text = wire.Clip([]byte(e.Text))
-	}
+	e.Text = e.Text[:min(len(e.Text), limit.Text)]
 	s.emit(e)
 }
 

@@ -8,6 +8,7 @@ package jsonwalk
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"io"
 	"strconv"
 
@@ -29,7 +30,7 @@ type Walker struct {
 	dec     jsontext.Decoder
 	buffer  bytes.Buffer
 	scratch []byte
-	words   map[string]string
+	words   *[256]string
 	err     error
 }
 
@@ -145,22 +146,22 @@ func (w *Walker) String() string { return string(w.Bytes()) }
 // Word is [Walker.String] for short text that repeats, such as a method.
 func (w *Walker) Word() string { return w.Intern(w.Bytes()) }
 
-// maxWords bounds the memory that a file of ever new words can take.
-const maxWords = 1024
-
 // Intern returns text as a string, without allocating if it was seen of late.
 func (w *Walker) Intern(text []byte) string {
-	text = text[:min(len(text), limit.Text)]
-	if word, ok := w.words[string(text)]; ok {
-		return word
+	if text = text[:min(len(text), limit.Text)]; len(text) == 0 {
+		return ""
 	}
-	if w.words == nil || len(w.words) == maxWords {
-		w.words = map[string]string{}
+	if w.words == nil {
+		w.words = new([256]string)
 	}
-	word := string(text)
-	w.words[word] = word
-	return word
+	word := &w.words[uint8(maphash.Bytes(seed, text))]
+	if *word != string(text) {
+		*word = string(text)
+	}
+	return *word
 }
+
+var seed = maphash.MakeSeed()
 
 // Float reads a number, also one in a string.
 func (w *Walker) Float() (float64, bool) {

@@ -38,8 +38,10 @@ func Wanted(name []byte) string {
 }
 
 // Add takes one header, with its name in any case.
-func (h *Header) Add(name, value string) {
-	name, value = strings.ToLower(name), strings.TrimSpace(value)
+func (h *Header) Add(name, value string) { h.Set(strings.ToLower(name), strings.TrimSpace(value)) }
+
+// Set is Add for a name in lower case and a trimmed value.
+func (h *Header) Set(name, value string) {
 	switch name {
 	case "mcp-session-id":
 		h.Session = value
