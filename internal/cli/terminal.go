@@ -55,6 +55,7 @@ func (b *bar) run(ctx context.Context, w io.Writer, paths []string, progress *so
 	widget := progressbar.NewOptions64(total,
 		progressbar.OptionSetWriter(w), progressbar.OptionSetWidth(20), progressbar.OptionShowBytes(true), progressbar.OptionShowCount(),
 		progressbar.OptionShowTotalBytes(true), progressbar.OptionSetPredictTime(true), progressbar.OptionSetSpinnerChangeInterval(0))
+	widget.StartWithoutRender()
 	for ticks := time.Tick(redrawEvery); ; {
 		select {
 		case <-ctx.Done():

@@ -26,13 +26,9 @@ func matches(globs []string, e *entry) bool {
 	if len(globs) == 0 {
 		return false
 	}
-	full, root := slashed(e.path), len(slashed(e.root))
-	names := []string{familyOf(full).name}
-	for name := full; ; name = path.Dir(name) {
-		names = append(names, name)
-		if parent := path.Dir(name); len(parent) < root || len(parent) >= len(name) {
-			break
-		}
+	var names []string
+	for name, root := slashed(e.path), slashed(e.root); len(name) >= len(root) && strings.Trim(name, "./") != ""; name = path.Dir(name) {
+		names = append(names, name, familyOf(name).name)
 	}
 	return slices.ContainsFunc(globs, func(glob string) bool {
 		glob = "**/" + strings.TrimPrefix(slashed(glob), "/")

@@ -2,6 +2,8 @@ package source
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -34,7 +36,10 @@ func (w *walker) readChain(chain []part) *Input {
 	in.Files = c.files
 	// What a part has lost may lie in the middle of the log, or at its end.
 	for _, failure := range c.failures {
-		source.Skip("%s", failure)
+		if errors.Is(failure, errExpands) {
+			return broken(source.Path, failure)
+		}
+		source.Skip("%v", failure)
 		source.Cut = true
 	}
 	named := slices.ContainsFunc(chain, func(p part) bool { return p.named })
@@ -61,7 +66,7 @@ type concatenation struct {
 	stream   *stream
 	text     io.Reader
 	files    []bundle.Input
-	failures []string
+	failures []error
 }
 
 func (c *concatenation) Read(p []byte) (int, error) {
@@ -96,7 +101,7 @@ func (c *concatenation) openPart() {
 	s, err := openStream(c.ctx, e, c.opts.Digest)
 	if err != nil {
 		s.close()
-		c.failures = append(c.failures, e.path+": "+err.Error())
+		c.failures = append(c.failures, fmt.Errorf("%s: %w", e.path, err))
 		return
 	}
 	skipHole(s)
@@ -109,7 +114,7 @@ func (c *concatenation) closePart() {
 		return
 	}
 	if err := s.failure(); err != nil {
-		c.failures = append(c.failures, s.entry.path+": "+err.Error()+" after line "+strconv.Itoa(c.lines-c.starts[len(c.starts)-1]))
+		c.failures = append(c.failures, fmt.Errorf("%s: %w after line %d", s.entry.path, err, c.lines-c.starts[len(c.starts)-1]))
 	}
 	c.files = append(c.files, s.file()...)
 	c.done(s.entry)

@@ -53,10 +53,13 @@ func TestExpansion(t *testing.T) {
 	for name, data := range map[string][]byte{"stream": zeros(4096), "members": gzipped(tarred(many...)), "declared size": declared} {
 		t.Run(name, func(t *testing.T) {
 			r := scanBytes(t, data)
-			if len(r.warnings) == 0 || len(r.warnings) > 20 || !strings.HasSuffix(r.warnings[0], "1000 times its size (--max-expansion)") {
+			if len(r.warnings) == 0 || len(r.warnings) > 20 || !strings.Contains(r.warnings[0], "1000 times its size (--max-expansion)") {
 				t.Errorf("warnings = %q", r.warnings)
 			}
 		})
+	}
+	if r := scanBytes(t, append(zstded(eventLog), zeros(4096)...)); len(r.verdicts) > 0 || len(r.warnings) != 1 {
+		t.Errorf("a file that is refused has the verdicts %v", r.verdicts)
 	}
 	inFolder(t, file{"in", append(zeros(2*freeExpansion>>20), zstded(eventLog)...)})
 	scan(Options{MaxExpansion: 1 << 20}, "in").wantSame(t, eventLog)

@@ -20,9 +20,13 @@ func (w *walker) read(s *stream, f format) *Input {
 	in, err := w.readAs(s, f)
 	if in != nil && err == nil {
 		s.drain()
-		noteFailure(in.Sources[len(in.Sources)-1].Source, s.failure())
-	} else if err = cmp.Or(s.failure(), err); err != nil {
-		in = broken(s.entry.path, err)
+	}
+	switch failure := s.failure(); {
+	case err != nil || failure != nil && in == nil || errors.Is(failure, errExpands):
+		// Judging what a bomb has given so far could take far more memory than reading it.
+		in = broken(s.entry.path, cmp.Or(failure, err))
+	case failure != nil:
+		noteFailure(in.Sources[len(in.Sources)-1].Source, failure)
 	}
 	if in != nil {
 		in.Files = s.file()
@@ -73,7 +77,7 @@ func broken(path string, why error) *Input {
 
 // noteFailure covers the errors that come after all that a reader needs.
 func noteFailure(source *capture.Source, err error) {
-	if err != nil && !source.Cut {
+	if !source.Cut {
 		source.Stop("%v", err)
 	}
 }

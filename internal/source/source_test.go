@@ -107,7 +107,7 @@ func TestFolder(t *testing.T) {
 	var progress Progress
 	r := scan(Options{Jobs: 3, Progress: &progress}, "in", "missing.har", "in/")
 	r.wantPaths(t, "in/année 1/lost", "in/cut.har", "in/more.tgz!pod/app.log", "in/ruined.har", "missing.har")
-	r.wantWarnings(t, "in/cut.har: cut off after entry", "in/ruined.har: not a HAR", "missing.har: ")
+	r.wantWarnings(t, "missing.har: ", "in/cut.har: cut off after entry", "in/ruined.har: not a HAR")
 	if r.skipped != 5 || !slices.Contains(r.places, "in/more.tgz!pod/app.log:6") {
 		t.Errorf("skipped %d files, want 5; places = %q", r.skipped, r.places)
 	}
@@ -138,6 +138,7 @@ func TestGlobs(t *testing.T) {
 		r := scan(Options{Include: strings.Fields(c.include), Exclude: strings.Fields(c.exclude)}, "in")
 		r.wantPaths(t, strings.Fields(c.want)...)
 	}
+	scan(Options{Include: []string{"a.har"}, Exclude: []string{".*"}}, ".").wantPaths(t, "in/a.har")
 }
 
 func TestShardsHoldEachSourceOnce(t *testing.T) {

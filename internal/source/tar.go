@@ -62,7 +62,7 @@ func eachMember(s *stream, visit func(e *entry, size int64, content io.Reader) e
 			}
 		}
 		if err != nil {
-			return fmt.Errorf("cannot be read past its first %d members: %w", count, reword("tar", err))
+			return fmt.Errorf("%w after %d of its members", reword("tar", err), count)
 		}
 		return nil
 	}

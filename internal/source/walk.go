@@ -21,10 +21,10 @@ type walker struct {
 
 func (w *walker) stopped() bool { return w.ctx.Err() != nil }
 
-// arguments walks the paths in order. Files that are named together can be the
-// parts of one log, so they wait for the next folder or the end.
+// arguments walks the files that are named, which can be the parts of one log, and then the folders.
 func (w *walker) arguments(paths []string) {
 	var files []*entry
+	var folders []string
 	seen := map[string]bool{}
 	for _, path := range paths {
 		if seen[filepath.Clean(path)] {
@@ -39,14 +39,15 @@ func (w *walker) arguments(paths []string) {
 		case err != nil:
 			files = append(files, unreadable(path, path, err))
 		case info.IsDir():
-			w.siblings(files)
-			files = nil
-			w.folder(path, path)
+			folders = append(folders, path)
 		default:
 			files = append(files, w.diskEntry(path, path, info))
 		}
 	}
 	w.siblings(files)
+	for _, path := range folders {
+		w.folder(path, path)
+	}
 }
 
 // siblings visits entries that may be rotated parts of each other.
