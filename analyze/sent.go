@@ -130,7 +130,10 @@ func (r *replay) collide(c *call) {
 	tie := Certain
 	switch {
 	case leg.Ended.Happened() && leg.End != capture.EndOpen:
-		return
+		if leg.Ended.Time.Recorded || leg.Ended.Before(r.now) || other.Answer != nil || other.channel != nil {
+			return
+		}
+		tie = Shared
 	case other.Answer != nil && (other.channel != nil || !r.now.Before(Mark{Time: capture.Time{Nano: other.Answer.Time.Latest()}, Source: r.source})):
 		return
 	case other.Answer != nil || other.Lane.Hides.Any(capture.HidesAnswers|capture.HidesCleanEnds):

@@ -47,7 +47,7 @@ func (t *translator) digest(d *digest) bool {
 	at := wire.Stamp{Record: d.number}
 	d.request.Body, _ = t.text(&d.postData)
 	d.request.BodyCut = len(d.request.Body) == 0 || int(d.request.Header.Length) > len(d.request.Body)
-	if d.header.ContentType == "" && (d.header == wire.Header{} || d.content.size > 0 && d.content.mimeType == capture.EventStream) && d.status > 0 {
+	if d.header.ContentType == "" && d.status > 0 && (d.headers == 0 || d.content.mimeType == capture.EventStream) {
 		// Some sanitisers drop the headers, and leave the type in the content.
 		d.header.ContentType = cmp.Or(wire.MediaType(d.content.mimeType), capture.TypeUnknown)
 	}

@@ -23,9 +23,11 @@ type entry struct {
 
 	responded bool
 	status    int
-	header    wire.Header
-	content   content
-	bodySize  int
+	// headers counts all that the response had.
+	headers  int
+	header   wire.Header
+	content  content
+	bodySize int
 	// failure is _error or _failureText, and state is Charles's _charlesStatus.
 	failure, state string
 	// listed is Chrome's _eventSourceMessages.
@@ -115,7 +117,7 @@ func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte, headers *headerRe
 		case "status":
 			e.status = w.Int()
 		case "headers":
-			headers.read(w, &e.header)
+			e.headers = headers.read(w, &e.header)
 		case "content":
 			e.content.read(w, text)
 		case "bodySize":

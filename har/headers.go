@@ -22,8 +22,9 @@ const (
 	maxSeenLength = 1024
 )
 
-func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) {
-	for ok := w.Array(); ok && w.More(); {
+// read returns the number of headers in the list.
+func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) (count int) {
+	for ok := w.Array(); ok && w.More(); count++ {
 		raw := w.Raw()
 		h, ok := r.seen[string(raw)]
 		if !ok {
@@ -38,6 +39,7 @@ func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) {
 			into.Set(h.name, h.value)
 		}
 	}
+	return count
 }
 
 func (r *headerReader) parse(raw []byte) (h header) {

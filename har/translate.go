@@ -105,6 +105,10 @@ func (t *translator) own(d *digest) {
 func (t *translator) translate(d *digest) {
 	r := t.recorder
 	o := r.read(d)
+	if r.dropsBodies && d.status >= 300 && d.bytes <= 0 && wire.IsJSON(d.header.ContentType) {
+		// No server gives an error's type, and then no error.
+		o.body = capture.BodyNotCaptured
+	}
 	start, headers, end := r.times(d, o)
 	last := headers
 	for i := range d.events {

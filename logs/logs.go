@@ -44,7 +44,7 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	if f.source.Records == 0 && !f.source.Damaged() {
 		return f.source, errors.New("the file is empty")
 	}
-	f.finish()
+	f.conclude()
 	return f.source, nil
 }
 
@@ -91,7 +91,7 @@ func (f *file) note(note string) {
 	}
 }
 
-func (f *file) finish() {
+func (f *file) conclude() {
 	f.flushWrapped()
 	for _, s := range f.order {
 		s.finishReaders()

@@ -51,7 +51,7 @@ var resumeFailed = Rule{
 			return ruledOut
 		}
 		if !f.resumable() {
-			hidden := f.hides(capture.HidesResumption) || f.hidden() && f.hides(capture.HidesOpenLegs)
+			hidden := f.hides(capture.HidesResumption) || f.hidden() && f.hides(capture.HidesOpenLegs) && !f.Unseen
 			return when(hidden && f.told() && !f.Stateless() && min(f.streamed(), f.lost()) >= possible, min(f.unanswered(), unseen))
 		}
 		return min(f.unanswered(), f.resumingFailed())

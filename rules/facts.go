@@ -261,10 +261,10 @@ func (f *facts) arriving() fit {
 func (f *facts) guess(hidden capture.Hidden) fit {
 	explained := f.Stray != nil || f.Invalid != nil || f.Unfinished != nil || f.Misnamed != nil || f.Asked != nil
 	switch {
-	case f.Answer != nil || explained || f.deliberate() == shown || !readable(f.leg) || f.Unreached() || f.Unseen:
+	case f.Answer != nil || explained || f.deliberate() == shown || !readable(f.leg) || f.Unreached():
 		return ruledOut
 	case f.hidden():
-		return when(f.timedOut() >= possible || f.leg.End.Only(capture.EndEOF|capture.EndError), unseen)
+		return when(f.timedOut() >= possible || f.leg.End.May(capture.EndEOF) && !f.leg.End.May(capture.EndOpen), unseen)
 	case !f.hides(hidden):
 		return ruledOut
 	case f.stdio:
@@ -272,6 +272,10 @@ func (f *facts) guess(hidden capture.Hidden) fit {
 	}
 	return when(f.leg.End.May(capture.EndEOF) && f.lost() >= possible, unseen)
 }
+
+// lingering ranks a hidden cause that goes with a leg left open above those
+// that go with one that the server ends, where the leg may have been open.
+func (f *facts) lingering() fit { return max(unseen, when(f.expired() >= possible, unlikely)) }
 
 // sinceEnd returns how long the source went on after m.
 func (f *facts) sinceEnd(m analyze.Mark) (time.Duration, bool) { return f.Horizon.Since(m.Time) }

@@ -147,8 +147,11 @@ var connectionFailed = Rule{
 		"that adds a slash can point to an internal host." + mayHaveRun,
 	check: func(f *facts) fit {
 		post := f.post
-		if f.Answer != nil || !post.Ended.Happened() || post.End.May(capture.EndOpen) || post.WithCancel {
+		if f.Answer != nil || !post.Ended.Happened() || post.WithCancel {
 			return ruledOut
+		}
+		if post.End.May(capture.EndOpen) {
+			return when(post.End.May(capture.EndError) && post.Status == capture.StatusUnknown, unseen)
 		}
 		broke := min(when(post.End.May(capture.EndError), f.first(post.Ended)), atMost(post.End.May(capture.EndClientAbort), possible), tied(post.Tie))
 		switch {
@@ -198,6 +201,6 @@ var acceptedUnanswered = Rule{
 			return when(!post.Headers.Happened() && !post.Ended.Happened() && f.Progress.Count == 0 && !f.hidden(), f.guess(capture.HidesAccepted))
 		}
 		unsure := f.Lane.Transport != capture.Streamable || f.hides(capture.HidesAnswers)
-		return min(f.first(post.Headers), tied(post.Tie), atMost(unsure, likely), atMost(f.Sequel.HiddenStream && !f.told(), possible))
+		return min(f.first(post.Headers), tied(post.Tie), atMost(unsure, likely), atMost(f.hiddenStream() && !f.told(), possible))
 	},
 }

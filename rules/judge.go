@@ -55,6 +55,19 @@ type match struct {
 	fit  fit
 }
 
+// usual are the causes that come first among equals that the evidence does not favour.
+var usual = []*Rule{&serverSlow, &serverSilent, &legLost, &answered}
+
+// rank orders rival causes. What is shown is then only likely, and so yields to
+// a likely cause that is earlier in the list.
+func (m match) rank() int {
+	rank := int(min(m.fit, likely)) * (len(usual) + 1)
+	if m.fit < likely {
+		rank += slices.Index(usual, m.rule) + 1
+	}
+	return rank
+}
+
 // Judge returns the verdict on a request.
 func Judge(r *analyze.Request, opts Options) Verdict {
 	f := factsOf(r)
@@ -118,8 +131,7 @@ func (v *Verdict) decide(matches []match) {
 		v.Rule, v.Confidence = *matches[0].rule, Proven
 		return
 	}
-	// With rivals, what is shown is only the likeliest, and yields to an earlier cause that is likely too.
-	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(min(b.fit, likely), min(a.fit, likely)) })
+	slices.SortStableFunc(matches, func(a, b match) int { return b.rank() - a.rank() })
 	v.Rule, v.Confidence = undetermined, Undetermined
 	mayBeAnswered := slices.ContainsFunc(matches, func(m match) bool { return m.rule == &answered })
 	if len(matches) > 0 {

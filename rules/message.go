@@ -114,7 +114,8 @@ var unterminatedEvent = Rule{
 	NextStep: "End each event with a blank line, that is, with two line ends after its last field.",
 	check: func(f *facts) fit {
 		if f.Unfinished == nil {
-			return when(!f.stdio && f.post.ContentType != "application/json", f.guess(capture.HidesUnfinished))
+			guess := when(!f.stdio && f.post.ContentType != "application/json", f.guess(capture.HidesUnfinished))
+			return max(guess, when(guess > ruledOut && f.hidden(), f.lingering()))
 		}
 		// The blank line may have been next when the leg broke, or when the capture stopped.
 		return min(f.fault(f.Unfinished), atMost(f.leg.End == capture.EndError, likely), atMost(f.leg.End.May(capture.EndOpen) && f.GaveUp == nil, unlikely))
@@ -149,7 +150,8 @@ var idCollision = Rule{
 		"a duplicate. Check whether a result reached the wrong caller.",
 	check: func(f *facts) fit {
 		if f.Collision == nil {
-			return ruledOut
+			// A timeout that names an answered request may be that of a twin which has no entry.
+			return when(f.hides(capture.HidesOpenLegs) && f.Session != "" && f.Answer != nil && f.timedOut() == shown && f.answerTime().Before(f.GaveUp.Mark), unseen)
 		}
 		return tied(f.Collision.Tie)
 	},

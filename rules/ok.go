@@ -34,9 +34,9 @@ func (f *facts) answeredUnseen() fit {
 		// The error that the caller saw may have been the server's answer.
 		return possible
 	case f.told() || f.Notification:
-		return ruledOut
+		return when(f.hidden() && readable(leg) && f.crossedByCancel(), possible)
 	case accepted(f.post) && !f.legacy():
-		return when(f.Sequel.HiddenStream, unlikely)
+		return when(f.hiddenStream(), unlikely)
 	case !f.hidden() || !readable(leg):
 		return ruledOut
 	case f.Sequel.Acknowledged:
@@ -45,6 +45,21 @@ func (f *facts) answeredUnseen() fit {
 	clean := leg.End.May(capture.EndEOF) && leg.End.Only(capture.EndEOF|capture.EndError) && leg.Body != capture.BodyBlank
 	doubts := f.Invalid != nil || f.Stray != nil || !f.legacy() && f.beforeDelete(leg.Ended) < likely
 	return max(possible, when(clean && !doubts, likely))
+}
+
+// crossedByCancel reports whether the leg ended so shortly before a deliberate
+// cancellation that its answer may not have reached the caller yet.
+func (f *facts) crossedByCancel() bool {
+	if f.deliberate() < likely || !f.leg.Ended.Before(f.GaveUp.Mark) {
+		return false
+	}
+	gap, ok := f.GaveUp.Time.Since(f.leg.Ended.Time)
+	return ok && gap < crossing
+}
+
+// hiddenStream reports whether the session's standalone stream may have carried what is not recorded.
+func (f *facts) hiddenStream() bool {
+	return f.Sequel.HiddenStream || f.hides(capture.HidesOpenLegs) && f.Delete == nil && !f.Stateless()
 }
 
 // nextTry is how soon a client follows a declined probe with another handshake.
@@ -66,7 +81,7 @@ var expected = Rule{
 		case f.Method == "subscriptions/listen":
 			return when(readable(f.post), shown)
 		case f.Method == "tasks/result":
-			return when(!f.told() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen), shown)
+			return when(!f.told() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen), atMost(f.leg.End != capture.EndOpen, likely))
 		case f.Method == "server/discover":
 			// The source may stop before the initialize that follows.
 			rest, ok := f.sinceEnd(f.post.Headers)

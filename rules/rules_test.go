@@ -173,7 +173,11 @@ var scenarios = map[string][]scenario{
 		{"written as 3.0", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result("3.0")) }},
 	},
 	"id-collision": {
-		{"in flight together", "id-collision proven", func(s *Scene) { s.Call(0, 3).Stream(1); s.Call(5, 3).Reply(9, 200, Result(3)) }},
+		{"in flight together", "id-collision proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1)
+			s.Call(5, 3).Reply(9, 200, Result(3))
+			s.Timeout(1000, 3)
+		}},
 		{"one after the other", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(4, 200, Result(3)); s.Call(5, 3).Reply(9, 200, Result(3)) }},
 		{"no session", "answered proven", func(s *Scene) {
 			stateless(s)
@@ -343,6 +347,7 @@ var scenarios = map[string][]scenario{
 			s.Session, s.Protocol = "", ""
 			s.Send(-9, 3, "initialize").Reply(-8, 405, "")
 			legacy(s)
+			s.Send(5, 0, "initialize").Reply(6, 202, "")
 		}},
 		{"listening", "expected proven", func(s *Scene) { stateless(s); s.Send(0, 3, "subscriptions/listen").Stream(2) }},
 		{"waiting for a task", "expected proven", func(s *Scene) { s.Send(0, 3, "tasks/result").Stream(2) }},

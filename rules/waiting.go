@@ -45,8 +45,8 @@ var awaitingClient = Rule{
 	check: func(f *facts) fit {
 		expired := max(f.expired(), f.expiredUnseen())
 		if f.Asked == nil {
-			hidden := f.hidden() && !f.Unseen || f.hides(capture.HidesServerRequests) && (expired >= likely || f.stdio)
-			return when(hidden && f.Answer == nil && !f.Stateless() && expired >= possible && readable(f.leg), unseen)
+			hidden := max(when(f.hidden(), unlikely), when(f.hides(capture.HidesServerRequests) && (expired >= likely || f.stdio), unseen))
+			return when(f.Answer == nil && !f.Stateless() && expired >= possible && readable(f.leg), hidden)
 		}
 		if f.GaveUp != nil && !f.leg.Ended.Happened() && expired == possible {
 			// The server's request shows that it was at work, wherever the leg's end is hidden.
@@ -130,7 +130,7 @@ var responseIgnored = Rule{
 			return ruledOut
 		}
 		if f.Answer == nil {
-			return when(f.hidden() && !f.Unseen && readable(f.leg) && f.timedOut() >= possible, unseen)
+			return when(f.hidden() && readable(f.leg) && f.timedOut() >= possible, f.lingering())
 		}
 		at := f.answerTime()
 		margin := time.Duration(f.GaveUp.Time.Nano - at.Time.Latest())

@@ -13,13 +13,14 @@ import (
 // Scene scripts HTTP traffic as a faithful recorder would see it. Times are in
 // milliseconds. Its fields hold for the exchanges that are opened next.
 type Scene struct {
-	Source   capture.Source
-	Events   []capture.Event
-	URL      string
-	Session  string
-	Protocol string
-	Agent    string
-	legs     int
+	Source capture.Source
+	Events []capture.Event
+	// Exchanges are the same traffic as it was on the wire.
+	Exchanges []*Exchange
+	URL       string
+	Session   string
+	Protocol  string
+	Agent     string
 }
 
 // NewScene returns a scene within the session "s1".
@@ -52,17 +53,37 @@ func (s *Scene) Input() analyze.Input {
 	return analyze.Input{Source: &source, Evidence: evidence}
 }
 
-// Leg is one exchange of a [Scene].
+// Exchange is what happened on one leg.
+type Exchange struct {
+	wire.Request
+	Status   int
+	Response wire.Header
+	Chunks   []Chunk
+	End      capture.End
+	// Hidden says that the scene itself hides the body.
+	Hidden                    bool
+	StartMs, HeadersMs, EndMs float64
+}
+
+// Chunk is a part of a response's body.
+type Chunk struct {
+	Ms   float64
+	Text string
+}
+
+// Leg scripts one exchange of a [Scene].
 type Leg struct {
 	x      *wire.Exchange
+	truth  *Exchange
 	number int
 }
 
 func (s *Scene) open(ms float64, verb, body, lastEventID string) Leg {
-	s.legs++
-	l := Leg{&wire.Exchange{Emit: func(e capture.Event) { s.Events = append(s.Events, e) }}, s.legs}
 	header := wire.Header{Session: s.Session, Protocol: s.Protocol, Agent: s.Agent, LastEventID: lastEventID, Accept: "application/json, text/event-stream"}
-	if !l.x.Open(l.number, l.stamp(ms), &wire.Request{Verb: verb, URL: s.URL, Header: header, Body: []byte(body)}) {
+	truth := &Exchange{Request: wire.Request{Verb: verb, URL: s.URL, Header: header, Body: []byte(body)}, End: capture.EndOpen, StartMs: ms}
+	s.Exchanges = append(s.Exchanges, truth)
+	l := Leg{&wire.Exchange{Emit: func(e capture.Event) { s.Events = append(s.Events, e) }}, truth, len(s.Exchanges)}
+	if !l.x.Open(l.number, l.stamp(ms), &truth.Request) {
 		panic("verdicttest: the exchange is not MCP")
 	}
 	return l
@@ -97,7 +118,8 @@ func (s *Scene) Delete(ms float64, status int) { s.open(ms, "DELETE", "", "").Re
 
 // Headers starts the response, which may issue a session.
 func (l Leg) Headers(ms float64, status int, contentType, session string) Leg {
-	l.x.Headers(l.stamp(ms), status, &wire.Header{ContentType: contentType, Session: session})
+	l.truth.HeadersMs, l.truth.Status, l.truth.Response = ms, status, wire.Header{ContentType: contentType, Session: session}
+	l.x.Headers(l.stamp(ms), status, &l.truth.Response)
 	return l
 }
 
@@ -115,6 +137,7 @@ func (l Leg) Reply(ms float64, status int, body string) {
 
 // Bytes adds to the response's body.
 func (l Leg) Bytes(ms float64, text string) Leg {
+	l.truth.Chunks = append(l.truth.Chunks, Chunk{ms, text})
 	l.x.Chunk(l.stamp(ms), []byte(text))
 	return l
 }
@@ -127,6 +150,7 @@ func (l Leg) End(ms float64, end capture.End) { l.EndWith(ms, end, capture.BodyC
 
 // EndWith ends a response of which the body may be hidden.
 func (l Leg) EndWith(ms float64, end capture.End, body capture.Body) {
+	l.truth.EndMs, l.truth.End, l.truth.Hidden = ms, end, body != capture.BodyComplete
 	l.x.End(l.stamp(ms), wire.Ending{End: end, Body: body})
 }
 
