@@ -32,6 +32,10 @@ var dialects = []dialect{
 	// SDKs, bridges and proxies.
 	{"mcp-remote", newRemoteLog},
 	{"the Go SDK", newGoLog},
+	{nginxAccessName, newNginxAccess},
+	{"nginx (error log)", newNginxError},
+	{"", newNginxCombined},
+	{"the Python SDK", newPythonLog},
 
 	// Traces, with bare JSON-RPC last.
 	{"mcpsnoop", newSnoop},
