@@ -7,11 +7,11 @@ import (
 
 // nginxCombined recognises nginx's default access log, only to say what to log instead.
 type nginxCombined struct {
-	*stream
+	log  *stream
 	seen bool
 }
 
-func newNginxCombined(s *stream) reader { return &nginxCombined{stream: s} }
+func newNginxCombined(s *stream) reader { return &nginxCombined{log: s} }
 
 // Names of nginx's two kinds of access log.
 const (
@@ -32,8 +32,8 @@ var combinedLine = regexp.MustCompile(`^\S+ \S+ \S+ \[\d\d/\w{3}/\d{4}:[^\]]+\] 
 func (r *nginxCombined) read(l *line) bool {
 	if !r.seen && !l.isJSON && bytes.Contains(l.text[:min(len(l.text), 160)], []byte(`] "`)) && combinedLine.Match(l.text) {
 		r.seen = true
-		r.found(nginxCombinedName)
-		r.note(nginxFormatNote)
+		r.log.found(nginxCombinedName)
+		r.log.note(nginxFormatNote)
 	}
 	return false
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // nginxError reads nginx's error log. It shows which POSTs failed and how, and nothing of what they held.
-type nginxError struct{ *stream }
+type nginxError struct{ log *stream }
 
 func newNginxError(s *stream) reader { return nginxError{s} }
 
@@ -33,8 +33,8 @@ func (r nginxError) read(l *line) bool {
 	if prefix == nil {
 		return false
 	}
-	r.stamp(string(prefix[1]))
-	r.note("nginx's error log shows no sign of MCP, and times in whole seconds. It lists failed POSTs; join it with the client's log to name them.")
+	r.log.stamp(string(prefix[1]))
+	r.log.note("nginx's error log shows no sign of MCP, and times in whole seconds. It lists failed POSTs; join it with the client's log to name them.")
 	if rest := l.text[len(prefix[0]):]; bytes.Contains(rest, []byte(`request: "POST `)) {
 		if m := nginxRequest.FindSubmatch(rest); m != nil {
 			r.failed(string(m[1]), string(m[2]), string(m[3]))
@@ -53,28 +53,28 @@ func (r nginxError) failed(message, target, host string) {
 		// The scheme is not logged.
 		url = wire.Endpoint("http://" + host + url)
 	}
-	lane := r.lane("nginx errors", capture.Lane{
+	lane := r.log.lane("nginx errors", capture.Lane{
 		Hides:  capture.HidesProtocol | capture.HidesSessions | capture.HidesDeletes | capture.HidesResumption | capture.HidesGiveUps | capture.HidesOpenLegs,
 		Advice: "Add the client's log or nginx's JSON access log with --join.",
 	})
-	at := r.now.Within(time.Second - 1)
-	e := capture.Event{Lane: lane, Leg: r.newLeg(), Time: r.now.Next()}
+	at := r.log.now.Within(time.Second - 1)
+	e := capture.Event{Lane: lane, Leg: r.log.newLeg(), Time: r.log.now.Next()}
 	open, request, headers := e, e, e
 	open.Kind, open.Verb, open.URL = capture.KindOpen, http.MethodPost, url
 	request.Kind, request.From = capture.KindRequest, capture.Client
-	r.send(open)
-	r.send(request)
+	r.log.send(open)
+	r.log.send(request)
 	if headers.Kind, headers.Status, headers.ContentType = capture.KindHeaders, status, capture.TypeUnknown; status != 0 {
 		if status != http.StatusOK {
 			headers.Time, headers.Text = at, message
 		}
-		r.send(headers)
+		r.log.send(headers)
 	}
 	e.Kind, e.Time, e.End, e.Body, e.Text = capture.KindEnd, at, end, capture.BodyNotCaptured, message
 	if status == http.StatusOK {
 		e.Flags = capture.CallStream
 	}
-	r.send(e)
+	r.log.send(e)
 }
 
 // nginxFault returns what the client got: the status, if any, and how the response ended.

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -142,10 +143,21 @@ func isStatusError(text []byte) bool { return bytes.Contains(text, []byte("' for
 
 func (r *pythonLog) getEnded([]byte) {
 	if !r.getExplained {
-		r.claim(func(end *pyEnd) bool { return end.end == capture.EndEOF })
+		if end := r.claim(func(end *pyEnd) bool { return end.end == capture.EndEOF }); end != nil && r.gets == 1 {
+			r.showGet(end.mark)
+		}
 		r.gets = max(0, r.gets-1)
 	}
 	r.getExplained = false
+}
+
+// showGet emits the clean end of the only standalone GET. Streams that end together are the mark of a teardown.
+func (r *pythonLog) showGet(end mark) {
+	s, leg := r.current(), r.newLeg()
+	before := mark{end.line, end.time.Next()}
+	r.put(before, capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodGet, URL: s.url, Session: s.id})
+	r.put(before, capture.Event{Kind: capture.KindHeaders, Leg: leg, Status: http.StatusOK, ContentType: capture.EventStream})
+	r.put(end, capture.Event{Kind: capture.KindEnd, Leg: leg, End: capture.EndEOF})
 }
 
 func (r *pythonLog) deleteFailed(text []byte) {

@@ -39,6 +39,11 @@ var pyMessages = []pyMessage{
 	{"Session termination failed:", false, (*pythonLog).deleteFailed},
 
 	{httpxRequest, false, (*pythonLog).responded},
+	{"httpx.HTTPStatusError: ", false, (*pythonLog).raisedStatus},
+	{"httpx.ConnectError", false, (*pythonLog).raisedFailure},
+	{"httpx.ConnectTimeout", false, (*pythonLog).raisedFailure},
+	{"httpx.ReadError", false, (*pythonLog).raisedFailure},
+	{"httpx.RemoteProtocolError: Server disconnected", false, (*pythonLog).raisedFailure},
 
 	{"send_request_headers.started ", false, (*pythonLog).requestStarted},
 	{"receive_response_headers.complete ", false, (*pythonLog).headersRead},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -244,6 +245,9 @@ func (r *pythonLog) assign(x *pyResponse, p *pyPost) {
 		if p.state = pyRead; x.end != nil {
 			r.endBody(p, x.end)
 		}
+	case x.contentType == capture.TypeUnknown && p.session.json:
+		p.state = pyRead
+		r.endBody(p, &pyEnd{mark: mark{x.line, x.time.Next()}, end: capture.EndEOF | capture.EndError})
 	case x.contentType == capture.EventStream || x.contentType == capture.TypeUnknown:
 		p.state = pyStreaming
 	}
@@ -287,6 +291,30 @@ func (r *pythonLog) accepted([]byte) {
 	}
 }
 
+// raisedStatus stands in for httpx too. It takes "Client error '400 Bad Request' for url 'URL'" from a traceback.
+func (r *pythonLog) raisedStatus(text []byte) {
+	m := raisedStatus.FindSubmatch(text)
+	if m == nil || r.httpx {
+		return
+	}
+	x := &pyResponse{mark: r.here(), url: wire.Endpoint(string(m[2])), contentType: capture.TypeUnknown}
+	x.status, _ = strconv.Atoi(string(m[1]))
+	if calls := r.candidates(x); len(calls) > 0 && x.url != "" && calls[len(calls)-1].session.serves(x.url) {
+		p := calls[len(calls)-1]
+		p.doubtful = p.doubtful || len(calls) > 1
+		r.assign(x, p)
+	}
+}
+
+var raisedStatus = regexp.MustCompile(`'([3-5]\d\d) [^']*' for url '([^']+)'`)
+
+// raisedFailure stands in for httpcore. The traceback may be of any use of httpx.
+func (r *pythonLog) raisedFailure([]byte) {
+	if !r.httpcore {
+		r.placeEnd(&pyEnd{mark: r.here(), end: capture.EndError, noHeaders: true}, capture.Inferred)
+	}
+}
+
 // wrongType stands in for httpcore, where that is not logged.
 func (r *pythonLog) wrongType(text []byte) {
 	calls := awaited(r.streaming())
@@ -300,7 +328,9 @@ func (r *pythonLog) wrongType(text []byte) {
 
 func (r *pythonLog) finishResponses() {
 	r.guess()
-	r.placeChallenges(func(x *pyResponse) bool { return x.status >= http.StatusBadRequest || x != r.latest || r.line > x.line+redirectLines })
+	r.placeChallenges(func(x *pyResponse) bool {
+		return x.status >= http.StatusBadRequest || x != r.latest || r.line > x.line+redirectLines
+	})
 	if r.deleting.line != 0 && !r.foreign {
 		r.deleted(new(pyResponse))
 	}

@@ -21,6 +21,8 @@ type pySession struct {
 	// next is the id of its next request.
 	next            int64
 	legacy, deleted bool
+	// json says that the server answered initialize in plain JSON.
+	json bool
 	// channel is the leg of a legacy session's stream, while that is open.
 	channel int
 }
@@ -134,7 +136,7 @@ func (r *pythonLog) narrow(p *pyPost, x *pyResponse) {
 func (r *pythonLog) sessionNamed(text []byte) {
 	id := capture.Secret(text)
 	if !r.debug {
-		r.negotiated(nil)
+		r.greeted()
 		r.current().id = id
 		return
 	}
@@ -149,10 +151,27 @@ func (r *pythonLog) sessionNamed(text []byte) {
 	}
 }
 
-// negotiated learns, below DEBUG, that the latest POST was an initialize.
-func (r *pythonLog) negotiated([]byte) {
+// negotiated takes the SDK's word that an initialize was answered, which over SSE is known already.
+func (r *pythonLog) negotiated(protocol []byte) {
+	if !r.debug {
+		r.greeted()
+		return
+	}
+	calls := r.filter(func(p *pyPost) bool { return p.message.Method == "initialize" && !p.abandoned })
+	if len(calls) == 0 || r.events && calls[0].state != pyRead {
+		return
+	}
+	p := calls[0]
+	r.takeStream(p)
+	r.about(p, r.here(), capture.Event{Kind: capture.KindResult, ID: p.message.ID, Protocol: string(protocol)})
+	p.session.json = true
+	r.forget(p)
+}
+
+// greeted learns, below DEBUG, that the latest POST was an initialize.
+func (r *pythonLog) greeted() {
 	x := r.latest
-	if r.debug || x == nil || x.verb != http.MethodPost || x.greeted {
+	if x == nil || x.verb != http.MethodPost || x.greeted {
 		return
 	}
 	x.greeted, r.httpx = true, true

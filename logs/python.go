@@ -21,6 +21,8 @@ type pythonLog struct {
 	sessions []*pySession
 	// posts holds the latest messages of which more may be heard, in the order sent.
 	posts []*pyPost
+	// asked counts the server's requests that have no reply.
+	asked int
 
 	pyResponses
 	pyBodies
@@ -111,6 +113,8 @@ func (r *pythonLog) sending(text []byte) {
 	case capture.KindRequest:
 		r.chooseSession(p)
 		r.timedOut = false
+	case capture.KindResult, capture.KindError:
+		r.asked = max(0, r.asked-1)
 	case capture.KindCancel:
 		if calls := r.filter(func(c *pyPost) bool { return c.isCall() && c.message.ID == e.ID && !c.abandoned }); len(calls) > 0 {
 			r.announce(calls[0])
@@ -140,6 +144,9 @@ func (r *pythonLog) receiving(text []byte) {
 		calls = r.filter(func(p *pyPost) bool { return p.isCall() && p.message.Token == e.Token && p.state != pyRead })
 	}
 	if len(calls) == 0 {
+		if e.Kind == capture.KindRequest {
+			r.asked++
+		}
 		s := r.current()
 		e.Session, e.URL = s.id, s.url
 		r.put(r.here(), e)
@@ -150,7 +157,7 @@ func (r *pythonLog) receiving(text []byte) {
 		r.about(p, r.here(), e)
 		return
 	}
-	if len(calls) > 1 && e.Method == "" {
+	if len(calls) > 1 {
 		// Sessions count from the same id, and the line names none.
 		for _, rival := range calls {
 			rival.doubtful = rival != p
@@ -176,12 +183,15 @@ func (r *pythonLog) answered(p *pyPost, answer capture.Event) {
 		// The client drops a stream once it has the answer.
 		r.about(p, r.here(), capture.Event{Kind: capture.KindEnd, End: capture.EndClientAbort})
 	}
-	p.challenge = nil
-	if p.message.ID = ""; p.state != pySent || !p.session.legacy || !r.httpx {
-		r.forget(p)
-	} else {
+	switch p.challenge = nil; {
+	case p.state == pySent && p.session.legacy && r.httpx:
 		// Its 202 is still to come.
 		p.message.Kind = capture.KindNotification
+	case r.asked > 0:
+		// The client reads no answer while it handles a request of the server's, so this call may yet time out.
+		p.state = pyRead
+	default:
+		r.forget(p)
 	}
 }
 
@@ -201,11 +211,11 @@ func (r *pythonLog) finish() {
 	}
 	hides := capture.HidesUnfinished | r.blurred
 	if !r.httpx {
-		hides |= capture.HidesHeaders | capture.HidesFailures | capture.HidesDeletes | capture.HidesBreaks
+		hides |= capture.HidesHeaders | capture.HidesFailures | capture.HidesDeletes
 	}
 	complete := r.debug && r.httpx && r.httpcore
 	if !complete {
-		if hides |= capture.HidesCleanEnds | capture.HidesBreaks; !r.events {
+		if hides |= capture.HidesCleanEnds | capture.HidesBreaks; !r.events && (!r.httpx || !r.debug) {
 			hides |= capture.HidesAnswers
 		}
 	}

@@ -104,6 +104,9 @@ func (r *pythonLog) expired(limit time.Duration) (*pyPost, bool) {
 		return onTime[0], len(onTime) == 1 || !hidden
 	case len(read) > 0:
 		return read[0], false
+	case len(due) > 0 && !r.events && !r.httpx:
+		// The earlier calls may all have had their answer in JSON.
+		return due[len(due)-1], false
 	case len(due) > 0:
 		return due[0], len(due) == 1 && !r.timedOut
 	}
