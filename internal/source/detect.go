@@ -42,7 +42,17 @@ var (
 
 func detect(s *stream) format {
 	skipHole(s)
-	head := s.head()
+	return formatOf(s.head())
+}
+
+// mayBeLog reports whether a file whose stored bytes start with head can be a log.
+func mayBeLog(head []byte) bool {
+	return compressionOf(head) != nil || formatOf(bytes.TrimLeft(head, "\x00")).isLines()
+}
+
+func (f format) isLines() bool { return f == formatText || f == formatEmpty }
+
+func formatOf(head []byte) format {
 	switch {
 	case isZip(head):
 		return formatZip

@@ -52,7 +52,7 @@ func (w *walker) asPart(e *entry) (p part, ok bool) {
 		return p, false
 	}
 	f := detect(s)
-	if f != formatText && f != formatEmpty || document.Match(decoded(s.head())) {
+	if !f.isLines() || document.Match(decoded(s.head())) {
 		return p, false
 	}
 	start, _ := w.readLog(bytes.NewReader(s.head()), func(capture.Event) {})

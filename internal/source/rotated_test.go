@@ -2,6 +2,9 @@ package source
 
 import (
 	"bytes"
+	"math/rand/v2"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"testing"
 )
@@ -104,4 +107,16 @@ func TestDamageInAPartNamesThePart(t *testing.T) {
 	if len(r.verdicts) != 4 {
 		t.Errorf("verdicts = %v, want all 4", r.verdicts)
 	}
+}
+
+func TestOnlyLogsOfAPipedTarWait(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("TMPDIR has no effect here")
+	}
+	noise := make([]byte, spoolMemory+1<<20)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	before, after := splitAt(eventLog, 6)
+	archive := tarred(file{"app.log", after}, file{"core", noise}, file{"app.log.1", before})
+	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
+	scan(Options{Stdin: bytes.NewReader(archive)}, Stdin).wantSame(t, eventLog)
 }

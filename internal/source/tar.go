@@ -2,6 +2,7 @@ package source
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
 	"cmp"
 	"errors"
@@ -23,6 +24,8 @@ const smallMember = 1 << 20
 type tarWalk struct {
 	*walker
 	stream *stream
+	// content buffers the current member.
+	content *bufio.Reader
 	// sizes returns how many members each family has, or nil if that cannot be known in advance.
 	sizes func() map[string]int
 	// held are the members that wait for the end, where the last part of their
@@ -34,7 +37,7 @@ type tarWalk struct {
 
 // tar walks the archive in s, and closes s.
 func (w *walker) tar(s *stream) {
-	t := &tarWalk{walker: w, stream: s, kept: spool.Spool{Memory: spoolMemory, Limit: maxSpool}}
+	t := &tarWalk{walker: w, stream: s, content: bufio.NewReaderSize(nil, headSize), kept: spool.Spool{Memory: spoolMemory, Limit: maxSpool}}
 	t.sizes = sync.OnceValue(t.countFamilies)
 	err := eachMember(s, t.member)
 	w.siblings(t.held)
@@ -109,19 +112,22 @@ func (t *tarWalk) countFamilies() map[string]int {
 }
 
 func (t *tarWalk) member(e *entry, size int64, content io.Reader) error {
-	switch {
-	case t.passedOver(e):
+	if t.passedOver(e) {
 		t.done(e)
 		return nil
-	case mayRotate(e.path) && (t.sizes() == nil || t.sizes()[familyOf(e.path).name] > 1):
-		return t.hold(e, content)
+	}
+	t.content.Reset(content)
+	head, _ := t.content.Peek(headSize)
+	switch {
+	case mayRotate(e.path) && mayBeLog(head) && (t.sizes() == nil || t.sizes()[familyOf(e.path).name] > 1):
+		return t.hold(e)
 	case size <= smallMember:
 		data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-		_, err := data.ReadFrom(content)
+		_, err := data.ReadFrom(t.content)
 		e.open = func(*budget) (io.ReadCloser, error) { return replay(bytes.NewReader(data.Bytes()), err), nil }
 	default:
 		e.once, e.inline = true, true
-		e.open = func(*budget) (io.ReadCloser, error) { return io.NopCloser(content), nil }
+		e.open = func(*budget) (io.ReadCloser, error) { return io.NopCloser(t.content), nil }
 	}
 	t.visit(e)
 	return nil
@@ -130,14 +136,14 @@ func (t *tarWalk) member(e *entry, size int64, content io.Reader) error {
 // heldBlock keeps small the buffers of the many readers of held members.
 const heldBlock = 64 << 10
 
-func (t *tarWalk) hold(e *entry, content io.Reader) error {
+func (t *tarWalk) hold(e *entry) error {
 	if t.compressor == nil {
 		t.compressor = s2.NewWriter(nil, s2.WriterBlockSize(heldBlock), s2.WriterConcurrency(1))
 	}
 	start := t.kept.Size()
 	t.compressor.Reset(&t.kept)
 	// The writer's own ReadFrom would drop what came before an error.
-	_, readErr := io.Copy(struct{ io.Writer }{t.compressor}, content)
+	_, readErr := t.content.WriteTo(struct{ io.Writer }{t.compressor})
 	if err := t.compressor.Flush(); err != nil {
 		return reword("", err)
 	}
