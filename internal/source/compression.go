@@ -25,10 +25,7 @@ var compressions = []compression{
 	{"zlib", startsWith("x\x01", "x\x9c", "x\xda"), zlib.NewReader},
 	// pzstd starts with a skippable frame.
 	{"zstd", startsWith("\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"), openZstd},
-	{"xz", startsWith("\xfd7zXZ\x00"), func(r io.Reader) (io.ReadCloser, error) {
-		unpacked, err := xz.ReaderConfig{DictCap: maxWindow}.NewReader(r)
-		return io.NopCloser(unpacked), err
-	}},
+	{"xz", startsWith("\xfd7zXZ\x00"), openXZ},
 	{"bzip2", regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`).Match, func(r io.Reader) (io.ReadCloser, error) {
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	}},
@@ -40,6 +37,38 @@ func openZstd(r io.Reader) (io.ReadCloser, error) {
 		return nil, err
 	}
 	return decoder.IOReadCloser(), nil
+}
+
+func openXZ(r io.Reader) (io.ReadCloser, error) {
+	x := new(xzReader)
+	var err error
+	x.unpacked, err = xz.ReaderConfig{DictCap: maxWindow}.NewReader(io.TeeReader(r, &x.last))
+	return io.NopCloser(x), err
+}
+
+// xzReader checks for the stream's footer. Package xz takes a cut between two blocks for the end.
+type xzReader struct {
+	unpacked io.Reader
+	last     lastBytes
+}
+
+func (x *xzReader) Read(p []byte) (int, error) {
+	n, err := x.unpacked.Read(p)
+	if err == io.EOF && string(x.last[:]) != "YZ" { //nolint:errorlint // A reader returns io.EOF itself.
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+// lastBytes keeps the last two bytes written, apart from padding.
+type lastBytes [2]byte
+
+func (l *lastBytes) Write(p []byte) (int, error) {
+	data := bytes.TrimRight(p, "\x00")
+	for _, b := range data[max(0, len(data)-len(l)):] {
+		l[0], l[1] = l[1], b
+	}
+	return len(p), nil
 }
 
 func compressionOf(head []byte) *compression {

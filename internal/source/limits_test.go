@@ -7,11 +7,14 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/ulikunitz/xz"
 
 	"mcpaudit/rules"
 )
@@ -109,6 +112,18 @@ func TestChecksumIsChecked(t *testing.T) {
 	data := gzipped(lostHAR)
 	data[len(data)-8]++
 	scanBytes(t, data).wantWarnings(t, "the gzip data is damaged")
+}
+
+func TestXZCutBetweenBlocks(t *testing.T) {
+	data := written(func(w io.Writer) *xz.Writer { return must(xz.WriterConfig{DictCap: 1 << 12, BlockSize: 1000}.NewWriter(w)) },
+		func(w *xz.Writer) { must(w.Write(eventLog)) })
+	scanBytes(t, append(data, 0, 0, 0, 0)).wantSame(t, eventLog)
+	// Blocks end on multiples of 4.
+	for size := 12; size < len(data); size += 4 {
+		if r := scan(Options{Stdin: bytes.NewReader(data[:size])}, Stdin); len(r.warnings) == 0 {
+			t.Errorf("cut at %d of %d: no warning", size, len(data))
+		}
+	}
 }
 
 // cuts is how many offsets of each archive are tried, about. MCPAUDIT_EVERY_CUT=1 tries them all.
