@@ -61,7 +61,7 @@ func lf(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
-		"number": number, "plural": plural, "percent": percent, "short": short, "during": during, "minute": minute,
+		"number": number, "plural": plural, "percent": percent, "short": short[pattern.Name], "during": during, "minute": minute,
 		"verdict": verdict, "sureness": sureness, "stepName": stepName, "outOf": outOf, "join": strings.Join,
 		"span":  func(ms *float64) string { return span(value(ms)) },
 		"share": func(part, whole int) string { return share(float64(part), float64(max(whole, 1))) },

@@ -190,7 +190,7 @@ func (r *Report) rateTables(p *pattern.Pattern) []string {
 	for _, b := range breakdowns(p, markdownRates) {
 		var rows [][]string
 		for _, rate := range b.Rates {
-			rows = append(rows, row(code(rate.Key), rate.Tally))
+			rows = append(rows, row(code(string(rate.Key)), rate.Tally))
 		}
 		tables = append(tables, table(b.Title+rateColumns, alignment, rows), more(b.More, strings.ToLower(b.Title)))
 	}

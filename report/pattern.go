@@ -105,7 +105,7 @@ func breakdowns(p *pattern.Pattern, limit int) []breakdown {
 		if len(b.Rates) > 1 || len(b.Rates) == 1 && b.Rates[0].Key != "" {
 			shown := breakdown{Title: b.Title, More: max(0, len(b.Rates)-limit)}
 			for _, rate := range first(b.Rates, limit) {
-				shown.Rates = append(shown.Rates, pattern.Rate{Key: cmp.Or(short(rate.Key), "(not recorded)"), Tally: rate.Tally})
+				shown.Rates = append(shown.Rates, pattern.Rate{Key: pattern.Name(cmp.Or(short(rate.Key), "(not recorded)")), Tally: rate.Tally})
 			}
 			list = append(list, shown)
 		}

@@ -294,7 +294,7 @@ func (t *terminal) overview(p *pattern.Pattern) {
 		}
 		rows = append(rows, []string{b.Title, "requests", "stuck", "rate"})
 		for _, r := range b.Rates {
-			rows = append(rows, []string{"  " + r.Key, number(r.Requests), number(r.Stuck), percent(r.Stuck, r.Requests)})
+			rows = append(rows, []string{"  " + string(r.Key), number(r.Requests), number(r.Stuck), percent(r.Stuck, r.Requests)})
 		}
 	}
 	if len(rows) > 0 {

@@ -144,6 +144,6 @@ func some(list []string, n int, quote func(string) string) string {
 func asIs(s string) string { return s }
 
 // short leaves out a URL's scheme.
-func short(endpoint string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(endpoint, "https://"), "http://")
+func short[T ~string](endpoint T) string {
+	return strings.TrimPrefix(strings.TrimPrefix(string(endpoint), "https://"), "http://")
 }

@@ -57,6 +57,7 @@ func commands() []command {
 		schemaCommand,
 		recordCommand(),
 		mergeCommand,
+		bundleCommand,
 		completionCommand(),
 		versionCommand,
 		helpCommand(),

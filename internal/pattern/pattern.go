@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"mcpaudit/rules"
 )
 
@@ -36,9 +38,20 @@ type Share struct {
 	Share    float64 `json:"share"`
 }
 
-// Rate says how often the requests with one key got stuck. The empty key is unknown.
+// Name is an endpoint, a tool or a client. The empty one is unknown.
+type Name string
+
+// MarshalJSONTo writes null for an unknown name.
+func (n Name) MarshalJSONTo(out *jsontext.Encoder) error {
+	if n == "" {
+		return out.WriteToken(jsontext.Null)
+	}
+	return out.WriteToken(jsontext.String(string(n)))
+}
+
+// Rate says how often the requests with one key got stuck.
 type Rate struct {
-	Key string `json:"key"`
+	Key Name `json:"key"`
 	Tally
 }
 
@@ -79,7 +92,7 @@ type Incident struct {
 	Cause      string           `json:"cause"`
 	Severity   rules.Severity   `json:"severity"`
 	Confidence rules.Confidence `json:"confidence"`
-	Endpoint   string           `json:"endpoint"`
+	Endpoint   Name             `json:"endpoint"`
 	// Tools are its tools, the most affected first.
 	Tools    []string   `json:"tools"`
 	Count    int        `json:"count"`
@@ -113,7 +126,7 @@ func rates(counts []Count, key func(Count) string) []Rate {
 	}
 	list := make([]Rate, 0, len(sums))
 	for key, sum := range sums {
-		list = append(list, Rate{key, sum})
+		list = append(list, Rate{Name(key), sum})
 	}
 	slices.SortFunc(list, func(a, b Rate) int { return cmp.Or(b.Stuck-a.Stuck, b.Requests-a.Requests, cmp.Compare(a.Key, b.Key)) })
 	return list
@@ -126,7 +139,7 @@ func shares(counts []Count, key func(Count) string) []Share {
 	}
 	var list []Share
 	for _, r := range rates(counts, key) {
-		list = append(list, Share{r.Key, r.Requests, ratio(r.Requests, total)})
+		list = append(list, Share{string(r.Key), r.Requests, ratio(r.Requests, total)})
 	}
 	return list
 }
@@ -236,7 +249,7 @@ func incidents(findings []Finding) []Incident {
 func incident(like []Finding) Incident {
 	f := like[max(0, slices.IndexFunc(like, func(f Finding) bool { return f.Wasted != nil }))]
 	in := Incident{
-		Class: f.Class, Cause: f.Cause, Severity: f.Severity, Confidence: f.Confidence, Endpoint: f.Endpoint,
+		Class: f.Class, Cause: f.Cause, Severity: f.Severity, Confidence: f.Confidence, Endpoint: Name(f.Endpoint),
 		Tools: commonest(like, func(f Finding) string { return f.Tool }), Count: len(like), Example: f.Index,
 	}
 	if n := slices.IndexFunc(like, func(f Finding) bool { return f.Started != 0 }); n >= 0 {

@@ -20,6 +20,8 @@ var messages = []string{
 	`failed to (re)?connect`, `rejected by transport`, `unmarshaling jsonrpc message`, `(unexpected )?EOF`, `i/o timeout`,
 	`connection (reset by peer|reset|refused|timed out)`, `broken pipe`, `no such host`, `use of closed network connection`,
 	`TLS handshake timeout`, `Client\.Timeout exceeded`, `unsupported content type`, `certificate signed by unknown authority`,
+	`stream error`, `(INTERNAL|PROTOCOL|FLOW_CONTROL)_ERROR`, `REFUSED_STREAM`, `received from peer`, `server sent GOAWAY`,
+	`tls: (failed to verify certificate|handshake failure)`,
 	// The Python SDK and httpx
 	`Timed out while waiting for response`, `Request cancelled`, `Session terminated`, `Error parsing (SSE message|JSON response)`,
 	`peer closed connection without sending complete message body`, `incomplete chunked read`, `All connection attempts failed`,

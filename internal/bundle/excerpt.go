@@ -1,0 +1,145 @@
+package bundle
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	"mcpaudit/rules"
+)
+
+// reach is how much of the evidence goes with a finding.
+type reach int
+
+const (
+	itsSession reach = iota
+	itsLane
+	everything
+)
+
+// excerpt returns the least evidence that gives the listed requests the same
+// verdicts, redacted. A verdict can rest on another session, as when a log line
+// is placed by elimination, so each cut is judged again before it is trusted.
+func excerpt(c Contents) (cut Evidence, faithful bool) {
+	affected := map[*capture.Source]*selection{}
+	wanted, all := map[string]bool{}, map[string]bool{}
+	for r, v := range c.verdicts() {
+		fault := v.Class != rules.ClassOK
+		if !fault && !c.Options.All {
+			continue
+		}
+		key := verdictKey(r, v)
+		all[key] = true
+		if c.Keeps == nil || c.Keeps(r) {
+			wanted[key] = true
+			for _, view := range append([]*analyze.Request{r}, r.Views...) {
+				source := view.Sent.Source
+				if affected[source] == nil {
+					affected[source] = &selection{starts: map[place]bool{}, sessions: map[capture.Secret]bool{}}
+				}
+				affected[source].add(view)
+			}
+		}
+	}
+	// With no finding, the claim to be checked is that there is none.
+	least := itsSession
+	if len(all) == 0 && !c.Report.Filtered {
+		least = everything
+	}
+	for reach := least; reach <= everything && !faithful; reach++ {
+		cut = Evidence{Join: c.Join, StuckAfter: c.StuckAfter}
+		for _, in := range c.Sources {
+			cut.Sources = append(cut.Sources, redacted(in, affected[in.Source].events(in, reach), c.policy()))
+		}
+		faithful = cut.gives(wanted, all)
+	}
+	return cut, faithful
+}
+
+// gives reports whether the evidence gives every wanted verdict, and no finding but those in all.
+func (ev Evidence) gives(wanted, all map[string]bool) bool {
+	found := map[string]bool{}
+	for r, v := range ev.verdicts() {
+		if key := verdictKey(r, v); wanted[key] {
+			found[key] = true
+		} else if v.Class != rules.ClassOK && !all[key] {
+			return false
+		}
+	}
+	return len(found) == len(wanted)
+}
+
+func (ev Evidence) verdicts() iter.Seq2[*analyze.Request, rules.Verdict] {
+	return func(yield func(*analyze.Request, rules.Verdict) bool) {
+		var series []iter.Seq[*analyze.Request]
+		if ev.Join {
+			requests, _ := analyze.Join(ev.Sources)
+			series = append(series, slices.Values(requests))
+		} else {
+			for _, in := range ev.Sources {
+				series = append(series, in.Evidence.Requests(in.Source))
+			}
+		}
+		for _, requests := range series {
+			for r := range requests {
+				if !yield(r, rules.Judge(r, rules.Options{StuckAfter: ev.StuckAfter})) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// verdictKey is a request's place with all of its verdict that a bundle must keep.
+func verdictKey(r *analyze.Request, v rules.Verdict) string {
+	wait, known := r.WastedWait()
+	return fmt.Sprintln(printablePlace(r.Sent), r.Session.Hash(), v.Cause, v.Severity, v.Confidence, v.Candidates, v.RuledOut, known, wait)
+}
+
+// place is a record of a source.
+type place struct{ part, record int }
+
+// selection is the requests of one source that a bundle is about.
+type selection struct {
+	starts   map[place]bool
+	sessions map[capture.Secret]bool
+}
+
+func (s *selection) add(r *analyze.Request) {
+	part, record := r.Sent.Record()
+	s.starts[place{part, record}], s.sessions[r.Session] = true, true
+}
+
+// exchange is a leg's number within its lane.
+type exchange struct {
+	lane string
+	leg  int
+}
+
+// events yields the events within reach of the selection, each with the session that it is known to be of.
+func (s *selection) events(in analyze.Input, reach reach) iter.Seq2[capture.Event, capture.Secret] {
+	if s == nil && reach < everything {
+		return func(func(capture.Event, capture.Secret) bool) {}
+	}
+	lanes, sessions := map[string]bool{}, map[exchange]capture.Secret{}
+	for e := range in.Evidence.Events() {
+		if reach == everything || s.starts[place{e.Part, e.Record}] {
+			lanes[e.Lane] = true
+		}
+		if x := (exchange{e.Lane, e.Leg}); e.Leg != 0 && e.Session != "" && sessions[x] == "" {
+			sessions[x] = e.Session
+		}
+	}
+	return func(yield func(capture.Event, capture.Secret) bool) {
+		for e := range in.Evidence.Events() {
+			// What names no session may be any session's.
+			session := cmp.Or(sessions[exchange{e.Lane, e.Leg}], e.Session)
+			if lanes[e.Lane] && (reach > itsSession || session == "" || s.sessions[session]) && !yield(e, session) {
+				return
+			}
+		}
+	}
+}
