@@ -17,8 +17,10 @@ import (
 // from stdio. The lines have no direction, which is worked out from what waits.
 type bareLog struct {
 	*stream
-	// key is set once a message has shown that the protocol is MCP.
-	key string
+	// keys are the lanes of the processes, and key the latest. There is none until
+	// a message has shown that the protocol is MCP.
+	keys []string
+	key  string
 	// calls are the client's waiting requests, and asks the server's.
 	calls, asks map[capture.ID]bool
 	// pings go both ways, and damaged answers may be the copy's fault. Both are
@@ -62,15 +64,17 @@ func (r *bareLog) begin(messages []capture.Event) bool {
 	if !slices.ContainsFunc(messages, func(e capture.Event) bool { return wire.IsMCPMethod(e.Method) || len(e.Protocol) == len("2025-11-25") }) {
 		return false
 	}
-	r.key = r.lane("json-rpc", capture.Lane{
-		Transport: capture.Stdio, Hides: capture.HidesBreaks,
-		Advice: "Have the relay log the exit of the server's process too.",
-	})
 	r.reset()
 	return true
 }
 
+// reset starts the lane of another process.
 func (r *bareLog) reset() {
+	r.key = r.lane("json-rpc "+strconv.Itoa(len(r.keys)), capture.Lane{
+		Transport: capture.Stdio, Hides: capture.HidesBreaks,
+		Advice: "Have the relay log the exit of the server's process too.",
+	})
+	r.keys = append(r.keys, r.key)
 	r.calls, r.asks = map[capture.ID]bool{}, map[capture.ID]bool{}
 	r.pings, r.damaged = map[capture.ID]capture.Event{}, map[capture.ID]capture.Event{}
 	r.counting, r.acknowledged = false, false
@@ -230,7 +234,9 @@ func (r *bareLog) finish() {
 	}
 	const advice = "Copy both directions of the server's stdio into one file."
 	r.note("The JSON-RPC lines seem to be of one direction only, which says nothing about answers. " + advice)
-	r.amend(r.key, func(lane *capture.Lane) {
-		lane.Hides, lane.Advice = lane.Hides|capture.HidesAnswers|capture.HidesProgress|capture.HidesServerRequests, advice
-	})
+	for _, key := range r.keys {
+		r.amend(key, func(lane *capture.Lane) {
+			lane.Hides, lane.Advice = lane.Hides|capture.HidesAnswers|capture.HidesProgress|capture.HidesServerRequests, advice
+		})
+	}
 }

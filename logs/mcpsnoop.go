@@ -30,6 +30,7 @@ type snoopRun struct {
 
 type snoopPost struct {
 	leg, status int
+	sent        capture.Time
 	// waiting is the number of its requests without an answer.
 	waiting int
 	batch   bool
@@ -113,7 +114,7 @@ func (r *snoopRun) request(l *line) {
 	conn, batch := l.str("conn_id"), l.str("batch") == "true"
 	post := r.posts[conn]
 	if post == nil || !batch || !post.batch || post.status != 0 {
-		post = &snoopPost{leg: r.newLeg(), batch: batch}
+		post = &snoopPost{leg: r.newLeg(), sent: r.now, batch: batch}
 		r.posts[conn] = post
 		r.tell(capture.Event{Kind: capture.KindOpen, Leg: post.leg, Verb: http.MethodPost, Protocol: l.str("mcp_protocol_version")})
 	}
@@ -192,10 +193,9 @@ func (r *snoopRun) whole(post *snoopPost, status int, body []byte) {
 		return
 	case len(body) == 0 && (status == http.StatusOK || status == http.StatusMethodNotAllowed) && post.waiting > 0:
 		// After a stream that ended without an event, its connection may have served a GET or a DELETE.
-		headers.Flags, end.Flags = capture.Inferred, capture.Inferred
-		if status != http.StatusOK {
-			headers.Status = http.StatusOK
-		}
+		end.Time, end.Flags = capture.Between(post.sent, r.now), capture.Inferred
+		r.tell(end)
+		return
 	}
 	r.tell(headers)
 	if m := r.digester.Digest(body, capture.Server)[0]; m.Kind == capture.KindError || m.Kind == capture.KindResult {

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,8 +13,10 @@ import (
 )
 
 var vscodeHost = host{
-	name: "vscode", hidesHTTP: hostHidesHTTP,
-	advice: "In VS Code, run \"Developer: Set Log Level\" and choose Trace, for the server's channel and for the extension host.",
+	name: "vscode",
+	// It never resumes a POST's stream, so there is no resumption to hide.
+	hidesHTTP: hostHidesHTTP &^ capture.HidesResumption,
+	advice:    "In VS Code, run \"Developer: Set Log Level\" and choose Trace, for the server's channel and for the extension host.",
 }
 
 // vscode reads the output channel of one MCP server in VS Code.
@@ -312,12 +315,13 @@ func (r *vscodeRun) status(text string) {
 		}
 		return
 	}
-	body, expired := strings.CutSuffix(m[4], "; will retry with new session ID")
+	body := strings.TrimSuffix(m[4], "; will retry with new session ID")
 	e := capture.Event{Kind: capture.KindHeaders, Status: status, ContentType: capture.TypeUnknown, Text: body}
 	if answer := r.digester.Salvage([]byte(body), capture.Server)[0]; answer.Kind == capture.KindError {
 		e.Code, e.Text = answer.Code, answer.Text
 	}
-	if expired && status == 404 {
+	if body != m[4] && status == http.StatusNotFound {
+		// Only a request that carried a session id is retried.
 		e.Means = capture.MeansSessionUnknown
 	}
 	if !r.postRefused(e) {

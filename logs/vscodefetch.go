@@ -96,8 +96,7 @@ func (r *vscodeRun) trace() {
 		r.use(capture.Streamable)
 	}
 	r.amend(r.key, func(lane *capture.Lane) {
-		// VS Code never resumes a POST's stream, so there is no resumption to hide.
-		lane.Hides &^= capture.HidesHeaders | capture.HidesAccepted | capture.HidesDeletes | capture.HidesSessions | capture.HidesResumption
+		lane.Hides &^= capture.HidesHeaders | capture.HidesAccepted | capture.HidesDeletes | capture.HidesSessions
 		lane.Advice = "VS Code logs no clean end of a stream, even at level Trace."
 	})
 }
@@ -251,7 +250,7 @@ func (f *vscodeFetch) isStream() bool { return f.verb == http.MethodGet }
 func (r *vscodeRun) postRefused(refusal capture.Event) bool {
 	return r.claim((*vscodeFetch).isPost, func(e *vscodeResponse) bool {
 		if e.Status == refusal.Status {
-			e.Code, e.Text = refusal.Code, refusal.Text
+			e.Code, e.Text, e.Record = refusal.Code, refusal.Text, r.line
 		}
 		return e.Status == refusal.Status
 	})
