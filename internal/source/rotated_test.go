@@ -28,7 +28,7 @@ func splitAt(log []byte, line int) (before, after []byte) {
 }
 
 func TestRotationAtAnyLineChangesNoVerdict(t *testing.T) {
-	for _, name := range []string{"written-events-three-cases/app.events.log", "sse-eof/go-sdk.golog.log", "sse-eof/mcp-remote.debug.log"} {
+	for _, name := range []string{"written-events-three-cases/app.events.log", "sse-eof/py-sdk.pylog.log", "sse-eof/go-sdk.golog.log", "sse-eof/mcp-remote.debug.log"} {
 		log := fixture(name)
 		lines := bytes.Count(log, []byte("\n"))
 		for line := 0; line <= lines; line += 1 + lines/40 {
