@@ -14,7 +14,11 @@ func (r *replay) finish() {
 	held := slices.DeleteFunc(r.held.calls, func(c *call) bool { return c.done })
 	byScope, byLane := map[*pool][]*call{}, map[*pool][]*call{}
 	firstTrouble := map[*scope]int{}
+	sifted := map[*scope]bool{}
 	for _, c := range held {
+		if s := c.home; !sifted[s] {
+			s.deletes, sifted[s] = slices.DeleteFunc(s.deletes, failedDelete), true
+		}
 		if c.Notification || c.Sequel.Replaced || c.Answer != nil && (c.GaveUp == nil || c.Answer.Before(c.GaveUp.Mark)) {
 			continue
 		}
@@ -38,10 +42,15 @@ func (r *replay) finish() {
 		if r.stopped {
 			return
 		}
-		if trouble, ok := firstTrouble[c.scope]; !c.Notification || !(ok && trouble < c.Sent.seq) && !c.afterTheEnd() {
+		trouble, troubled := firstTrouble[c.scope]
+		if aftermath := c.Notification && (troubled && trouble < c.Sent.seq || c.afterTheEnd()); !aftermath {
 			r.handOver(c)
 		}
 	}
+}
+
+func failedDelete(x *exchange) bool {
+	return x.Refused() || !x.Headers.Happened() && x.End == capture.EndError
 }
 
 // afterTheEnd reports whether c was sent into a session that was already over.
@@ -147,11 +156,8 @@ const together = 25 * time.Millisecond
 func (c *call) completeSession() {
 	s := c.home
 	after := func(m Mark) bool { return m.seq > c.Sent.seq }
-	for _, x := range s.deletes[sort.Search(len(s.deletes), func(i int) bool { return after(s.deletes[i].Opened) }):] {
-		if !x.Refused() && (x.Headers.Happened() || x.End != capture.EndError) {
-			c.Delete = &x.Leg
-			break
-		}
+	if n := sort.Search(len(s.deletes), func(i int) bool { return after(s.deletes[i].Opened) }); n < len(s.deletes) {
+		c.Delete = &s.deletes[n].Leg
 	}
 	if c.issuer != nil && !c.Stateless() && !c.Lane.Hides.Any(capture.HidesSessions) {
 		c.Issued = &Sign{Mark: c.issuer.issued, Kind: capture.KindHeaders}

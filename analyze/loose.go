@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"math"
 	"slices"
 	"sort"
 
@@ -18,17 +19,17 @@ type looseSign struct {
 
 func (r *replay) loose(e *capture.Event, at place) *looseSign {
 	sign := &looseSign{Sign: *r.sign(e)}
-	signs := at.pool.signs
-	for len(signs) > 0 && signs[len(signs)-1].withdrawn {
-		signs = signs[:len(signs)-1]
+	p := at.pool
+	for len(p.signs) > 0 && p.signs[len(p.signs)-1].withdrawn {
+		p.signs = p.signs[:len(p.signs)-1]
 	}
-	at.pool.signs = append(signs, sign)
+	p.signs = append(p.signs, sign)
 	return sign
 }
 
 // window is the stretch of the replay in which a request waited.
 func (c *call) window() (from, to int) {
-	to = int(^uint(0) >> 1)
+	to = math.MaxInt
 	for _, end := range []*Sign{c.GaveUp, c.Disconnect} {
 		if end != nil {
 			to = min(to, end.seq)

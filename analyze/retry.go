@@ -59,7 +59,8 @@ func (r *replay) retry(e *capture.Event, s *scope, x *exchange) *call {
 	// The old indexes keep the first try, which is done with.
 	again := r.newCall(s, x)
 	again.Request, again.token = c.Request, e.Token
-	again.ID, again.Answer, again.Failed, again.Retried = e.ID, nil, nil, append(c.Retried, &c.post.Leg)
+	again.ID, again.Answer, again.Failed = e.ID, nil, nil
+	again.Retried = append(again.Retried, &c.post.Leg)
 	r.drop(c)
 	return again
 }

@@ -24,7 +24,8 @@ const (
 
 // read returns the number of headers in the list.
 func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) (count int) {
-	for ok := w.Array(); ok && w.More(); count++ {
+	for ok := w.Array(); ok && w.More(); {
+		count++
 		raw := w.Raw()
 		h, ok := r.seen[string(raw)]
 		if !ok {

@@ -51,27 +51,27 @@ const (
 	ended  = capture.EndEOF | broken
 )
 
-// wholeMillis is the slack of a start and a duration that are each cut to a millisecond.
-const wholeMillis = 2 * time.Millisecond
+// rounding is the slack of a start and a duration that are each cut to a millisecond.
+const rounding = 2 * time.Millisecond
 
 var recorders = []*recorder{
-	{name: "Safari", creator: "webkit", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: safari},
-	{name: "Chrome or Edge", creator: "webinspector", slack: wholeMillis, omitsOpen: true, garbles: true, read: chrome},
-	{name: "Playwright", creator: "playwright", slack: wholeMillis, garbles: true, read: playwright},
+	{name: "Safari", creator: "webkit", slack: rounding, omitsOpen: true, dropsBodies: true, read: safari},
+	{name: "Chrome or Edge", creator: "webinspector", slack: rounding, omitsOpen: true, garbles: true, read: chrome},
+	{name: "Playwright", creator: "playwright", slack: rounding, garbles: true, read: playwright},
 	// Firefox leaves out the wait for a preflight, which was measured at 25 ms and more.
 	{name: "Firefox", creator: "firefox", slack: 60 * time.Millisecond, read: firefox},
 	{name: "mitmproxy", creator: "mitmproxy", omitsOpen: true, dropsBodies: true, inEndOrder: true, garbles: true, read: mitmproxy},
 	{name: "martian", creator: "martian", slack: time.Millisecond, dropsBodies: true, read: martian},
-	{name: "HTTP Toolkit", creator: "http toolkit", slack: wholeMillis, dropsBodies: true, read: httpToolkit},
-	{name: "Charles", creator: "charles", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: charles},
-	{name: "Fiddler", creator: "fiddler", slack: wholeMillis, omitsOpen: true, dropsBodies: true, read: proxy},
+	{name: "HTTP Toolkit", creator: "http toolkit", slack: rounding, dropsBodies: true, read: httpToolkit},
+	{name: "Charles", creator: "charles", slack: rounding, omitsOpen: true, dropsBodies: true, read: charles},
+	{name: "Fiddler", creator: "fiddler", slack: rounding, omitsOpen: true, dropsBodies: true, read: proxy},
 	{name: "Proxyman", creator: "proxyman", slack: time.Second, coarse: true, omitsOpen: true, dropsBodies: true, read: proxy},
 	{name: "mcpsnoop", creator: "mcpsnoop", read: cautious},
 	{name: "Reticle", creator: "reticle", read: cautious},
 	{name: "mcpaudit", creator: "mcpaudit", read: cautious},
 }
 
-var unknownRecorder = recorder{name: "unknown recorder", slack: wholeMillis, omitsOpen: true, dropsBodies: true, garbles: true, read: cautious}
+var unknownRecorder = recorder{name: "unknown recorder", slack: rounding, omitsOpen: true, dropsBodies: true, garbles: true, read: cautious}
 
 func recorderOf(creator string) *recorder {
 	creator = strings.ToLower(creator)

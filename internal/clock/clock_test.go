@@ -36,8 +36,8 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestIsRound(t *testing.T) {
-	for ms, want := range map[time.Duration]bool{40: false, 982: true, 1500: false, 5003: true, 7000: false, 30010: true, 57900: false, 60020: true, 240030: true, 162000: false} {
-		if got := IsRound(ms * time.Millisecond); got != want {
+	for ms, want := range map[int]bool{40: false, 982: true, 1500: false, 5003: true, 7000: false, 30010: true, 57900: false, 60020: true, 240030: true, 162000: false} {
+		if got := IsRound(time.Duration(ms) * time.Millisecond); got != want {
 			t.Errorf("%d ms: got %t", ms, got)
 		}
 	}

@@ -109,7 +109,7 @@ func syntax(document []byte) (line int, ok bool) {
 	dec := decoder(document)
 	_, err := dec.ReadValue()
 	if err == nil {
-		if _, err = dec.ReadToken(); err == io.EOF {
+		if _, err = dec.ReadToken(); errors.Is(err, io.EOF) {
 			return 0, true
 		}
 	}

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"net/url"
 	"strings"
@@ -118,7 +119,7 @@ func (x *Exchange) sent(r *Request, legacy bool) []capture.Event {
 				m.Method = h.Method
 			}
 			if HasName(m.Method) {
-				m.Name = h.Name
+				m.Name = cmp.Or(m.Name, h.Name)
 			}
 			if strings.HasPrefix(m.Method, "notifications/") {
 				m.Kind = capture.KindNotification

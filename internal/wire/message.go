@@ -195,6 +195,9 @@ func peer(w *jsonwalk.Walker) string {
 
 func (m *message) event() capture.Event {
 	e := capture.Event{From: m.From, ID: m.ID, Method: m.Method}
+	if HasName(m.Method) {
+		e.Name = m.Name
+	}
 	switch {
 	case !m.versioned || m.Method == "" && !m.result && !m.failed:
 		e.Kind = capture.KindInvalid
@@ -206,9 +209,6 @@ func (m *message) event() capture.Event {
 		e.Kind, e.ID = capture.KindNotification, ""
 	case m.Method != "":
 		e.Kind, e.Token, e.Peer, e.Protocol = capture.KindRequest, m.Token, m.Peer, m.Protocol
-		if HasName(m.Method) {
-			e.Name = m.Name
-		}
 	case m.failed:
 		e.Kind, e.Code, e.Text = capture.KindError, m.Code, m.Text
 	default:

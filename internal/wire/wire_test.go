@@ -1,0 +1,82 @@
+package wire
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"mcpaudit/capture"
+)
+
+func brief(events []capture.Event) string {
+	var list []string
+	for _, e := range events {
+		list = append(list, strings.Join(strings.Fields(fmt.Sprint(e.Kind, " ", e.ID, " ", e.Method, " ", e.Name, " ", e.Flags)), " "))
+	}
+	return strings.Join(list, "; ")
+}
+
+func TestDigest(t *testing.T) {
+	const v = `"jsonrpc":"2.0"`
+	for data, want := range map[string]string{
+		`{"params":{"name":"t"},"id":0,"method":"tools/call",` + v + `}`:            "request 0 tools/call t",
+		`{` + v + `,"id":"a","method":"resources/read","params":{"name":"secret"}}`: `request "a resources/read`,
+		`{` + v + `,"method":"notifications/cancelled","params":{"requestId":3e0}}`: "cancel 3 notifications/cancelled",
+		`[{` + v + `,"id":1,"result":null},{` + v + `,"error":{"code":-32700}},7]`:  "result 1; error null; invalid",
+		`{` + v + `,"id":1,"result":{},"error":null}`:                               "result 1 irregular",
+		`{"id":3,"result":"ok"}`:                  "invalid 3",
+		`{` + v + `,"id":1,"result":{}} and more`: "invalid",
+		`[]`: "invalid",
+	} {
+		if got := brief(new(Digester).Digest([]byte(data), capture.Server)); got != want {
+			t.Errorf("%s: got %q, want %q", data, got, want)
+		}
+	}
+}
+
+func TestSalvageBelievesOnlyWhatIsWhole(t *testing.T) {
+	for data, want := range map[string]string{
+		`{"jsonrpc":"2.0","id":12,"result":{"content":[{"te`: "result 12",
+		`{"result":{},"jsonrpc":"2.0","id":1`:                "opaque",
+		`{"method":"tools/call","params":{"name":"t","argu`:  "request tools/call t",
+		`{"jsonrpc":"2.0","id":12,`:                          "opaque",
+	} {
+		if got := brief(new(Digester).Salvage([]byte(data), capture.Server)); got != want {
+			t.Errorf("%s: got %q, want %q", data, got, want)
+		}
+	}
+}
+
+func TestMCPIsKnownByItsMessagesAndHeaders(t *testing.T) {
+	const both = "application/json, text/event-stream"
+	call := func(method, params string) []byte {
+		return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":1,"method":%q,"params":{%s}}`, method, params)
+	}
+	for name, tc := range map[string]struct {
+		Request
+		want bool
+	}{
+		"its own method":           {Request{Body: call("tools/list", "")}, true},
+		"its handshake":            {Request{Body: call("initialize", `"protocolVersion":"2025-11-25"`)}, true},
+		"a language server's":      {Request{Body: call("initialize", `"rootUri":null`)}, false},
+		"a bare ping":              {Request{Body: call("ping", "")}, false},
+		"a ping that accepts both": {Request{Body: call("ping", ""), Header: Header{Accept: both}}, true},
+		"any method in a session":  {Request{Body: call("vendor/thing", ""), Header: Header{Session: "s"}}, true},
+		"a form with a session id": {Request{URL: "http://a/mcp?sessionId=1", Body: []byte("a=b")}, false},
+	} {
+		tc.Verb = "post"
+		if x := (Exchange{Emit: func(capture.Event) {}}); x.Open(1, Stamp{}, &tc.Request) != tc.want {
+			t.Errorf("%s: want %t", name, tc.want)
+		}
+	}
+}
+
+func TestEndpointDropsCredentials(t *testing.T) {
+	for address, want := range map[string]string{
+		"https://user:p@ss@host:1/a@b?key=1#x": "https://host:1/a@b", "/mcp?key=1": "/mcp", "http://host#x": "http://host",
+	} {
+		if got := Endpoint(address); got != want {
+			t.Errorf("%s: got %s, want %s", address, got, want)
+		}
+	}
+}

@@ -1,0 +1,252 @@
+package logs_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	"mcpaudit/internal/verdicttest"
+	"mcpaudit/logs"
+)
+
+func readFrame(t testing.TB, text string, opts logs.Options) (*capture.Source, []verdicttest.Finding) {
+	t.Helper()
+	in := verdicttest.Read(t, func(emit func(capture.Event)) (capture.Source, error) {
+		return logs.Read(strings.NewReader(text), opts, emit)
+	})
+	return in.Source, verdicttest.Judge(in)
+}
+
+// stored is a line as a platform gets it.
+type stored struct {
+	at            time.Time
+	process, text string
+}
+
+// twoProcesses have no times of their own, use the same ids, and one loses its leg.
+func twoProcesses() (lines []stored) {
+	for i, line := range []string{
+		`a {"mcp_event":"request","id":1,"method":"ping","note":"` + strings.Repeat("é", 40) + `"}`,
+		`b {"mcp_event":"request","id":1,"method":"ping"}`,
+		`a {"mcp_event":"headers","id":1,"status":200,"content_type":"text/event-stream"}`,
+		`a {"mcp_event":"leg_end","id":1,"end":"error"}`,
+		`b {"mcp_event":"response","id":1}`,
+		`a an application's own line`,
+		`a {"mcp_event":"settled","id":1,"outcome":"timeout"}`,
+	} {
+		lines = append(lines, stored{time.Date(2026, 3, 1, 9, 0, i, 0, time.UTC), line[:1], line[2:]})
+	}
+	return lines
+}
+
+func asJSON(v any, options ...jsontext.Options) string {
+	text, _ := json.Marshal(v, append(options, json.Deterministic(true))...)
+	return string(text)
+}
+
+func inPieces(text string, write func(piece string, last bool) string) (out string) {
+	pieces := slices.Collect(slices.Chunk([]rune(text), 30))
+	for i, piece := range pieces {
+		out += write(string(piece), i == len(pieces)-1) + "\n"
+	}
+	return out
+}
+
+func eachLine(write func(stored) string) func([]stored) string {
+	return func(lines []stored) (out string) {
+		for _, l := range lines {
+			out += write(l)
+		}
+		return out
+	}
+}
+
+type members = map[string]any
+
+func cloudWatchEvents(lines []stored) (events []members) {
+	for _, l := range lines {
+		events = append(events, members{"logStreamName": l.process, "timestamp": l.at.UnixMilli(), "message": l.text})
+	}
+	return events
+}
+
+func googleEntries(lines []stored) (entries []members) {
+	for _, l := range slices.Backward(lines) {
+		entry := members{"insertId": "x", "timestamp": l.at, "resource": members{"labels": members{"pod_name": l.process}}, "textPayload": l.text}
+		if l.text[0] == '{' {
+			entry["jsonPayload"] = jsontext.Value(l.text)
+		}
+		entries = append(entries, entry)
+	}
+	return entries
+}
+
+func criLines(l stored) string {
+	stamp := l.at.Format(time.RFC3339Nano)
+	return inPieces(l.text, func(piece string, last bool) string {
+		return stamp + " stderr F noise\n" + stamp + map[bool]string{false: " stdout P ", true: " stdout F "}[last] + piece
+	})
+}
+
+var platforms = map[string]struct {
+	// single says that a file holds only one process.
+	single bool
+	write  func([]stored) string
+}{
+	"Docker": {true, eachLine(func(l stored) string {
+		return inPieces(l.text+"\n", func(piece string, _ bool) string {
+			return asJSON(members{"log": piece, "stream": "stdout", "time": l.at})
+		})
+	})},
+	"CRI": {true, eachLine(criLines)},
+	"S3 export, unsorted": {true, func(lines []stored) string {
+		lines[0], lines[1] = lines[1], lines[0]
+		return eachLine(func(l stored) string { return l.at.Format(time.RFC3339) + " " + l.text + "\n  a further line\n" })(lines)
+	}},
+	"journald, as bytes": {false, eachLine(func(l stored) string {
+		return inPieces(l.text, func(piece string, last bool) string {
+			numbers := strings.ReplaceAll(fmt.Sprint([]byte(piece)), " ", ",")
+			return asJSON(members{"__REALTIME_TIMESTAMP": fmt.Sprint(l.at.UnixMicro()), "_PID": l.process, "MESSAGE": jsontext.Value(numbers), "CONTAINER_PARTIAL_MESSAGE": fmt.Sprint(!last)})
+		})
+	})},
+	"CloudWatch": {false, func(lines []stored) string {
+		return asJSON(members{"events": cloudWatchEvents(lines)}, jsontext.WithIndent("    "))
+	}},
+	"CloudWatch, minified": {false, func(lines []stored) string { return asJSON(members{"events": cloudWatchEvents(lines)}) }},
+	"CloudWatch around CRI": {false, func(lines []stored) string {
+		for i := range lines {
+			lines[i].text = criLines(lines[i])
+		}
+		return asJSON(members{"events": cloudWatchEvents(lines)})
+	}},
+	"gcloud": {false, func(lines []stored) string { return asJSON(googleEntries(lines), jsontext.WithIndent("  ")) }},
+	"kubectl --prefix --timestamps": {false, eachLine(func(l stored) string {
+		return "[pod/" + l.process + "/app] " + l.at.Format(time.RFC3339) + " " + l.text + "\n"
+	})},
+	"docker compose --timestamps": {false, eachLine(func(l stored) string { return l.process + "-1  | " + l.at.Format(time.RFC3339) + " " + l.text + "\n" })},
+}
+
+func platformLog(name string) (text string, requests int) {
+	lines := twoProcesses()
+	if !platforms[name].single {
+		return platforms[name].write(lines), 2
+	}
+	return platforms[name].write(slices.DeleteFunc(lines, func(l stored) bool { return l.process == "b" })), 1
+}
+
+func TestWrappers(t *testing.T) {
+	for name := range platforms {
+		text, requests := platformLog(name)
+		source, findings := readFrame(t, text, logs.Options{})
+		if got := verdicttest.Summary(findings); got != "1 leg-lost proven" || len(findings) != requests || source.Damaged() {
+			t.Errorf("%s: got %q among %d requests, with the warnings %q", name, got, len(findings), source.Warnings)
+		} else if wasted, _ := findings[0].WastedWait(); wasted != 3*time.Second {
+			t.Errorf("%s: the wrapper's times give a wasted wait of %v, want 3s", name, wasted)
+		}
+	}
+}
+
+func TestAWrapperShowsTheZoneOfALine(t *testing.T) {
+	source, findings := readFrame(t, `2026-03-01T09:00:00.5Z stdout F {"mcp_event":"request","id":1,"time":"2026-03-01 14:30:00.25"}`, logs.Options{})
+	if want := capture.At(time.Date(2026, 3, 1, 9, 0, 0, 250e6, time.UTC)); findings[0].Sent.Time != want || source.Zone != "" {
+		t.Errorf("got %v in the zone %q, want %v", findings[0].Sent.Time, source.Zone, want)
+	}
+}
+
+func TestALostLineMayHaveBeenTheAnswer(t *testing.T) {
+	const journal = `{"__REALTIME_TIMESTAMP":"177235560%d000000","MESSAGE":%s}` + "\n"
+	text := fmt.Sprintf(journal, 0, asJSON(`{"mcp_event":"request","id":1}`)) + fmt.Sprintf(journal, 1, "null") +
+		fmt.Sprintf(journal, 2, asJSON(`{"mcp_event":"leg_end","id":1,"end":"eof"}`)) + fmt.Sprintf(journal, 3, asJSON(`{"mcp_event":"response","id":0}`))
+	if source, findings := readFrame(t, text, logs.Options{}); !findings[0].Fits("answered") || !strings.Contains(source.Notes[0], "--all") {
+		t.Errorf("got %v with the notes %q", findings, source.Notes)
+	}
+}
+
+func TestOneBadRecordCostsOnlyItself(t *testing.T) {
+	const first, last = `{"mcp_event":"request","id":1}` + "\n", `{"mcp_event":"response","id":1}` + "\n"
+	document := asJSON([]jsontext.Value{[]byte(first), []byte(`{"msg":"BAD"}`), []byte(last)}, jsontext.WithIndent("  "))
+	for text, warning := range map[string]string{
+		first + `{"level":30,"mcp_ev` + "\n" + last:                                 "line 2: invalid JSON",
+		first + strings.Repeat("x", 2000) + "\n" + last:                             "line 2: longer than the limit of 1000 bytes",
+		first + `{"mcp_event":"progress","ts":"03/04/2026 10:00:00"}` + "\n" + last: "line 2: the date could be day/month",
+		first + last + `{"mcp_event":"requ`:                                         "line 3: the file ends in the middle of its JSON",
+		strings.Replace(document, `"BAD"`, `BAD`, 1):                                "line 7: invalid JSON",
+		strings.Replace(document, `BAD`, strings.Repeat("x", 9000), 1):              "line 7: longer than the limit",
+		strings.TrimSuffix(document, "]"):                                           "line 12: the file ends in the middle of its JSON",
+	} {
+		source, findings := readFrame(t, text, logs.Options{MaxRecord: 1000})
+		if len(findings) != 1 || findings[0].Cause != "answered" || len(source.Warnings) != 1 || !strings.HasPrefix(source.Warnings[0], warning) {
+			t.Errorf("got %v with the warnings %q, want an answer and %q", findings, source.Warnings, warning)
+		}
+	}
+}
+
+func TestEventLog(t *testing.T) {
+	const request, streamed = `"request","id":1,"method":"ping"`, `"headers","id":1,"status":200,"content_type":"Text/Event-Stream; charset=utf-8"`
+	const ended, timedOut = `"leg_end","id":1,"end":"EOF"`, `"settled","id":1,"outcome":"timeout"`
+	for name, tc := range map[string]struct {
+		lines []string
+		want  string
+	}{
+		"DELETEs are never logged":  {[]string{request, streamed, ended, timedOut}, "1 leg-lost likely"},
+		"DELETEs would be logged":   {[]string{`"logger","events":["session_delete"]`, request, streamed, ended, timedOut}, "1 leg-lost proven"},
+		"a DELETE in the same tick": {[]string{request, streamed, ended + `,"ts":1800000000`, `"session_delete","status":200,"ts":1800000000`}, "1 undetermined undetermined"},
+		"a retry after a challenge": {[]string{request, `"headers","id":1,"status":401`, streamed, `"response","id":1`}, ""},
+		"an error without its id":   {[]string{request, `"headers","id":1,"status":400`, `"response","id":null,"code":-32700`}, "1 parse-error proven"},
+		"a 400 and no more":         {[]string{request, `"headers","id":1,"status":400`}, "1 http-error likely"},
+		"only the caller's view":    {[]string{request, `"settled","id":1,"outcome":"result"`}, ""},
+		"two clients, one id":       {[]string{request + `,"client":"a"`, request + `,"client":"b"`, `"response","id":1,"client":"b"`}, "1 still-open likely"},
+		"the session on some lines": {[]string{request + `,"session":"s"`, `"response","id":1`}, ""},
+	} {
+		var text strings.Builder
+		for i, line := range tc.lines {
+			stamp := map[bool]string{false: fmt.Sprintf(`"time":%d,`, 1799999990+i)}[strings.Contains(line, `"ts"`)]
+			fmt.Fprintf(&text, "\x1b[32m{%s\"mcp_event\":%s}\x1b[0m\n", stamp, line)
+		}
+		if _, findings := readFrame(t, text.String(), logs.Options{}); verdicttest.Summary(findings) != tc.want || len(findings) == 0 {
+			t.Errorf("%s: got %v, want %q", name, findings, tc.want)
+		}
+	}
+}
+
+func TestALogWithoutMCPSaysSo(t *testing.T) {
+	if source, _ := readFrame(t, "hello\n{\n  not: 'JSON'\n}\n", logs.Options{}); source.Records != 4 || source.Damaged() || !strings.Contains(source.Notes[0], "--map") {
+		t.Errorf("got %+v", source)
+	}
+}
+
+func FuzzFrame(f *testing.F) {
+	for name := range platforms {
+		text, _ := platformLog(name)
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		evidence := new(analyze.Evidence)
+		source, _ := logs.Read(strings.NewReader(text), logs.Options{MaxRecord: 1 << 14}, evidence.Add)
+		if source.Damaged() != (len(source.Warnings) > 0) {
+			t.Errorf("damage and warnings disagree: %+v", source)
+		}
+		verdicttest.Judge(analyze.Input{Source: &source, Evidence: evidence})
+	})
+}
+
+func FuzzMapping(f *testing.F) {
+	f.Add(`{"mcpaudit_mapping":1,"fields":{"id":"a.b.c"},"events":[{"event":"request","when":{"m":{"contains":"x"},"n":1},"values":{"method":"ping"}}]}`, `{"m":"X","n":1,"a":{"b.c":4}}`)
+	f.Fuzz(func(t *testing.T, mapping, text string) {
+		m, err := logs.ParseMapping([]byte(mapping))
+		if err != nil {
+			if !strings.HasPrefix(err.Error(), "line ") {
+				t.Errorf("the error names no line: %v", err)
+			}
+			return
+		}
+		readFrame(t, "title\n"+text, logs.Options{Mapping: m})
+	})
+}
