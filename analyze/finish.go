@@ -178,5 +178,6 @@ func (c *call) completeSession() {
 		c.Sequel.Siblings = leg.Ended.Time.Recorded && to-from > 1
 	}
 	c.Sequel.Lived, c.Sequel.HiddenStream = lastAnswered > over, s.hiddenStream
+	c.Sequel.NoneIssued = len(s.lane.issued) == 0
 	c.Sequel.MovedOn = s.lastSent > c.Sent.seq+len(c.post.calls)
 }

@@ -68,6 +68,9 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 	if e.ID == "" || e.ID == capture.NullID {
 		e.ID = ""
 		c := r.named(e, at)
+		if c != nil && at.post() == nil && endedUnread(c) {
+			return r.amongUnread(e, at), Sole
+		}
 		if at.post() == nil && len(at.pool.waiting.calls) > 1 {
 			return c, Sole
 		}
@@ -89,6 +92,36 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 		return c, Certain
 	}
 	return r.unseen(e, at), Certain
+}
+
+// endedUnread reports whether c's leg has ended cleanly with a body that may hold its answer.
+func endedUnread(c *call) bool {
+	leg := c.post.last()
+	return leg.End == capture.EndEOF && leg.Body != capture.BodyComplete
+}
+
+// unreadRivals is how far back a give-up that names no request is looked for.
+const unreadRivals = 1024
+
+// amongUnread places a give-up that names no request where bodies are hidden, and
+// so most requests only seem to wait. If none fits, its own is not in the source.
+func (r *replay) amongUnread(e *capture.Event, at place) *call {
+	var timed *call
+	waiting := at.pool.waiting.calls
+	for _, c := range waiting[max(0, len(waiting)-unreadRivals):] {
+		wait, ok := r.now.Time.Since(c.Sent.Time)
+		switch {
+		case !isWaiting(c):
+		case !endedUnread(c):
+			return c
+		case ok && clock.IsRound(wait):
+			timed = c
+		}
+	}
+	if timed == nil {
+		return r.unseen(e, at)
+	}
+	return timed
 }
 
 // likeliest picks among the requests of several clients that share an id. A
@@ -120,8 +153,8 @@ func (r *replay) unseen(e *capture.Event, at place) *call {
 	if at.exchange != nil {
 		x.sdk = at.exchange.sdk
 	}
-	c := r.newCall(s, x)
-	c.ID, c.Unseen, c.channel = e.ID, true, s.channel
+	c := r.newCall(s, x, e.ID)
+	c.Unseen, c.channel = true, s.channel
 	c.Sent.Time, c.Sent.seq = capture.Between(s.issued.Time, r.now.Time), s.issued.seq
 	c.Lane.Hides |= capture.HidesHeaders
 	r.index(c)

@@ -91,10 +91,33 @@ func (r *replay) exchangeOf(e *capture.Event, at place) *exchange {
 		if c := r.find(e.ID, at); c != nil {
 			return c.post.last()
 		}
-	case e.Kind == capture.KindHeaders || e.Flags&capture.NoHeaders != 0:
+	case e.Flags&capture.NoHeaders != 0 || e.Kind == capture.KindHeaders && (e.Status >= 300 || e.Status == capture.StatusFailed):
+		return failedPost(e, at.pool)
+	case e.Kind == capture.KindHeaders:
 		return at.pool.latest
 	}
 	return nil
+}
+
+// failedPost returns the POST of a failure that names none. That is the latest one
+// sent unless it has its result, but a proxy's timer fires for the longest waiter.
+func failedPost(e *capture.Event, p *pool) *exchange {
+	x, waiting := p.latest, p.waiting.trim(isWaiting)
+	switch {
+	case x == nil || x.Refused():
+		return x
+	case len(waiting) > 0 && (e.Status == http.StatusGatewayTimeout || e.Means == capture.MeansProxyTimeout):
+		x = waiting[0].post
+	case len(x.calls) == 0 || x.calls[0].Answer == nil || x.calls[0].Answer.Kind == capture.KindError:
+	case len(waiting) == 0:
+		return nil
+	default:
+		x = waiting[len(waiting)-1].post
+	}
+	if x != p.latest || len(waiting) > 1 && x == waiting[0].post {
+		e.Flags |= capture.Inferred
+	}
+	return x
 }
 
 func (r *replay) headers(e *capture.Event, at place) {
@@ -171,7 +194,7 @@ func (r *replay) listNotification(x *exchange) {
 	if x.notification == "" || len(x.calls) > 0 {
 		return
 	}
-	c := r.newCall(x.scope, x)
+	c := r.newCall(x.scope, x, "")
 	c.Sent, c.Method, c.Notification, c.Protocol = x.Opened, x.notification, true, x.protocol
 	if x.scope.session == "" {
 		c.issuer = x.scope.lane.issued[x.scope.endpoint]

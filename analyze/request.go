@@ -82,6 +82,8 @@ type Sequel struct {
 	Lived bool
 	// Siblings: another stream of the session ended together with its leg.
 	Siblings bool
+	// NoneIssued: the source shows no response that issued a session id.
+	NoneIssued bool
 	// HiddenStream: the session's standalone stream carried what was not captured.
 	HiddenStream bool
 }

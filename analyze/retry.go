@@ -57,7 +57,7 @@ func (r *replay) retry(e *capture.Event, s *scope, x *exchange) *call {
 	}
 	delete(s.lane.turnedAway, key)
 	// The old indexes keep the first try, which is done with.
-	again := r.newCall(s, x)
+	again := r.newCall(s, x, e.ID)
 	again.Request, again.token = c.Request, e.Token
 	again.ID, again.Answer, again.Failed = e.ID, nil, nil
 	again.Retried = append(again.Retried, &c.post.Leg)

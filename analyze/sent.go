@@ -49,8 +49,8 @@ func (r *replay) request(e *capture.Event, at place, x *exchange) {
 	}
 	c := r.retry(e, s, x)
 	if c == nil {
-		c = r.newCall(s, x)
-		c.ID, c.Method, c.Name, c.Client, c.token = e.ID, e.Method, e.Name, e.Peer, e.Token
+		c = r.newCall(s, x, e.ID)
+		c.Method, c.Name, c.Client, c.token = e.Method, e.Name, e.Peer, e.Token
 		c.Protocol = cmp.Or(e.Protocol, x.protocol)
 	}
 	if isHandshake(c.Method) {
@@ -67,9 +67,9 @@ func (r *replay) request(e *capture.Event, at place, x *exchange) {
 	r.claimEarly(c)
 }
 
-func (r *replay) newCall(s *scope, x *exchange) *call {
+func (r *replay) newCall(s *scope, x *exchange, id capture.ID) *call {
 	c := &call{scope: s, home: s}
-	c.Sent, c.Lane = r.now, s.lane.Lane
+	c.ID, c.Sent, c.Lane = id, r.now, s.lane.Lane
 	c.Lane.SDK = cmp.Or(c.Lane.SDK, x.sdk)
 	x.carry(c)
 	r.held.push(c, isHeld)
@@ -102,7 +102,7 @@ func (r *replay) replace(l *lane, origin string, fallback bool) {
 			continue
 		}
 		status := c.post.Status
-		refused := status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed || status == capture.StatusFailed
+		refused := (status/100 == 4 || status == capture.StatusFailed) && !challenged(&c.post.Leg)
 		if c.Method == "server/discover" || fallback && refused {
 			c.Sequel.Replaced = true
 			if c.Method == "initialize" || !fallback {
@@ -116,7 +116,7 @@ func (r *replay) replace(l *lane, origin string, fallback bool) {
 // collide marks c and a request that is in flight with its session and id.
 func (r *replay) collide(c *call) {
 	slot := r.byID[callKey{c.scope, c.ID}]
-	if slot == nil || c.scope.session == "" || !c.ID.Known() {
+	if slot == nil || c.scope.session == "" || c.ID == "" {
 		return
 	}
 	other := cmp.Or(slot.open.newest(isOpen), slot.last)

@@ -61,6 +61,8 @@ type file struct {
 	// formats names the dialects and wrappers that were found.
 	formats []string
 	legs    int
+	// unfinished is the number of a last line of text that has no line end, and may be cut.
+	unfinished int
 	unwrapper
 }
 

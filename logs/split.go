@@ -79,6 +79,9 @@ func split(r io.Reader, f *file) {
 			case rec.unfinished && l.brokenJSON() && (f.source.Understood > 0 || len(f.formats) > 0):
 				f.source.Stop("line %d: the file ends in the middle of its JSON", rec.number)
 			default:
+				if rec.unfinished && !l.isJSON {
+					f.unfinished = rec.number
+				}
 				f.take(l)
 			}
 		}

@@ -119,6 +119,10 @@ func (s *stream) send(e capture.Event) {
 	if e.Record == 0 {
 		e.Record = s.line
 	}
+	if e.Record == s.unfinished && e.Kind != capture.KindResult && e.Means != capture.MeansResult {
+		// Half of an error's text can read as another error.
+		e.Flags |= capture.Inferred
+	}
 	if e.Time == (capture.Time{}) {
 		e.Time = s.now
 	}

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"time"
 
+	"mcpaudit/analyze"
 	"mcpaudit/capture"
 )
 
@@ -124,7 +125,10 @@ func (f *facts) deletedUnseen() fit {
 	switch {
 	case f.Gone != nil && (f.Sequel.Siblings || f.hides(capture.HidesDeletes)) && (f.Delete == nil || f.Gone.Before(f.Delete.Opened)):
 		return when(lost >= possible, likely)
-	case f.hides(capture.HidesDeletes):
+	case f.hides(capture.HidesDeletes) && f.Disconnect != nil && f.Disconnect.End == capture.EndClientAbort && f.Disconnect.Transport != capture.Stdio:
+		// A client that closes its transport may well delete the session first.
+		return min(f.disconnected(), unlikely)
+	case f.hides(capture.HidesDeletes) && f.Asked == nil:
 		return when(lost >= possible, unlikely)
 	}
 	return ruledOut
@@ -150,7 +154,7 @@ var cancelled = Rule{
 			open = before(stop, f.post.Headers)
 		case !f.leg.Ended.Happened() && open == possible:
 			// What the caller chose to do is the cause, unless something is seen to come first.
-			open = shown
+			open = atMost(!f.choseToStop(), likely)
 		}
 		return min(f.deliberate(), open, f.beforeDelete(stop), atMost(f.hidden(), likely), atMost(f.hidden() && !f.told(), possible))
 	},
@@ -166,10 +170,13 @@ var clientClosed = Rule{
 	check: func(f *facts) fit {
 		leg, closed := f.leg, ruledOut
 		if leg.End.May(capture.EndClientAbort) && leg.Ended.Happened() && !leg.WithCancel && !f.Stateless() && !leg.Refused() && !accepted(leg) {
-			closed = min(f.first(leg.Ended), atMost(leg.End != capture.EndClientAbort, possible), atMost(leg.End != capture.EndClientAbort && f.told(), unlikely))
+			closed = min(f.first(leg.Ended), tied(leg.Tie), atMost(leg.End != capture.EndClientAbort, possible), atMost(leg.End != capture.EndClientAbort && f.told(), unlikely))
 		}
 		if d := f.Disconnect; d != nil && d.End.May(capture.EndClientAbort) {
 			closed = max(closed, min(f.disconnected(), atMost(d.End != capture.EndClientAbort, possible), atMost(d.Kind == capture.KindConnect, unlikely)))
+		} else if d != nil && d.Tie != analyze.Certain {
+			// That it was the server's doing is only inferred.
+			closed = max(closed, min(f.disconnected(), unlikely))
 		}
 		return min(f.unanswered(), closed, atMost(f.GaveUp == nil && f.hides(capture.HidesGiveUps), likely))
 	},
@@ -179,7 +186,7 @@ var clientClosed = Rule{
 func (f *facts) disconnected() fit {
 	d := f.Disconnect
 	if f.leg.Ended.Happened() && !f.leg.End.May(capture.EndOpen) && f.leg.Ended.Before(d.Mark) {
-		return ruledOut
+		return when(f.leg.Tie != analyze.Certain, unlikely)
 	}
 	return min(f.first(d.Mark), tied(d.Tie), atMost(!f.stdio && d.Transport != capture.Stdio && f.leg.End != capture.EndOpen, likely))
 }
@@ -208,6 +215,10 @@ var processExited = Rule{
 		"pending calls at once and restart the server." + mayHaveRun,
 	check: func(f *facts) fit {
 		d := f.Disconnect
+		if f.stdio && f.hides(capture.HidesBreaks) && d == nil && !f.Sequel.Lived {
+			// A process that is gone is as silent as one that hangs.
+			return min(f.unanswered(), unlikely)
+		}
 		if d == nil || !d.End.May(capture.EndError) {
 			return ruledOut
 		}

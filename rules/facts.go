@@ -71,6 +71,15 @@ func (f *facts) timedOut() fit { return f.gaveUpBy(capture.MeansTimeout) }
 // deliberate is the fit of "the caller gave up by choice".
 func (f *facts) deliberate() fit { return f.gaveUpBy(capture.MeansAbort) }
 
+// patience is how long a person waits before cancelling a call because it hangs.
+const patience = 10 * time.Second
+
+// choseToStop reports whether a deliberate stop explains the request by itself.
+// After a long silence it may only have ended the wait for a leg that was lost unseen.
+func (f *facts) choseToStop() bool {
+	return f.deliberate() == shown && (f.waited() < patience || f.leg.Ended.Happened() || f.arriving() == shown)
+}
+
 func (f *facts) gaveUpBy(reason capture.Meaning) fit {
 	switch {
 	case f.GaveUp == nil:
@@ -180,7 +189,7 @@ func (f *facts) lost() fit {
 // lostUnseen is lost for a source that would not show the leg's end.
 func (f *facts) lostUnseen() fit {
 	switch {
-	case f.deliberate() == shown || f.Delete != nil && f.GaveUp == nil:
+	case f.choseToStop() || f.Delete != nil && f.GaveUp == nil:
 		return ruledOut
 	case f.GaveUp == nil && f.Failed == nil, f.Disconnect != nil && f.inTime(f.Disconnect.Mark) == shown, f.arriving() == shown:
 		return unlikely
@@ -261,7 +270,7 @@ func (f *facts) arriving() fit {
 func (f *facts) guess(hidden capture.Hidden) fit {
 	explained := f.Stray != nil || f.Invalid != nil || f.Unfinished != nil || f.Misnamed != nil || f.Asked != nil
 	switch {
-	case f.Answer != nil || explained || f.deliberate() == shown || !readable(f.leg) || f.Unreached():
+	case f.Answer != nil || explained || f.choseToStop() || !readable(f.leg) || f.Unreached():
 		return ruledOut
 	case f.hidden():
 		return when(f.timedOut() >= possible || f.leg.End.May(capture.EndEOF) && !f.leg.End.May(capture.EndOpen), unseen)

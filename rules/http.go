@@ -3,6 +3,7 @@ package rules
 import (
 	"net/http"
 
+	"mcpaudit/analyze"
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
 )
@@ -29,7 +30,7 @@ func (f *facts) unexplained() bool {
 // sessionSent is the fit of "the request carried a session id".
 func (f *facts) sessionSent() fit {
 	switch {
-	case f.Method == "initialize" && !f.legacy() || f.Stateless():
+	case f.Method == "initialize" && (!f.legacy() || f.Session == "") || f.Stateless():
 		return ruledOut
 	case f.Session != "" || f.legacy():
 		return shown
@@ -62,6 +63,9 @@ var sessionHeaderMissing = Rule{
 		post := f.post
 		demanded := post.Means == capture.MeansSessionMissing || post.Means == capture.MeansNoValidSession
 		switch {
+		case f.Sequel.NoneIssued && demanded && f.Session == "" && !f.hides(capture.HidesSessions) && f.Method != "initialize" && f.Method != "server/discover":
+			// The response that issued it is not in the source, or does not show it.
+			return min(f.refused(), likely)
 		case f.Issued == nil:
 			return when(post.Means == capture.MeansSessionMissing && f.Session == "" && f.hides(capture.HidesSessions), min(f.refused(), possible))
 		case demanded:
@@ -127,6 +131,9 @@ var httpError = Rule{
 		switch {
 		case f.Answer != nil && f.Answer.Kind == capture.KindError:
 			return ruledOut
+		case f.Unreached() && post.Tie != analyze.Certain && f.Lane.Vantage == capture.AtWire:
+			// A recording proxy's own 502 looks like the server's.
+			return unlikely
 		case !post.Refused():
 			return when(f.Failed != nil && f.Answer == nil && f.hides(capture.HidesFailures) && !post.Headers.Happened() && !post.Ended.Happened() && !f.stdio, unlikely)
 		}

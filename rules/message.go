@@ -37,6 +37,13 @@ func (f *facts) fault(sign *analyze.Sign) fit {
 	return tied(sign.Tie)
 }
 
+// misframed is the fit of a defect in the SSE event of an answer that the caller
+// did not take, for a recorder on the wire that keeps only the event's data.
+func (f *facts) misframed(hidden capture.Hidden) fit {
+	dropped := f.Answer != nil && f.timedOut() >= likely && f.Answer.Before(f.GaveUp.Mark)
+	return when(dropped && !f.stdio && f.hides(hidden) && f.Lane.Vantage == capture.AtWire, unlikely)
+}
+
 var parseError = Rule{
 	Cause: "parse-error", Class: ClassParse, Severity: SeverityError,
 	Summary: "The server could not read the request.",
@@ -115,7 +122,7 @@ var unterminatedEvent = Rule{
 	check: func(f *facts) fit {
 		if f.Unfinished == nil {
 			guess := when(!f.stdio && f.post.ContentType != "application/json", f.guess(capture.HidesUnfinished))
-			return max(guess, when(guess > ruledOut && f.hidden(), f.lingering()))
+			return max(guess, when(guess > ruledOut && f.hidden(), f.lingering()), f.misframed(capture.HidesUnfinished))
 		}
 		// The blank line may have been next when the leg broke, or when the capture stopped.
 		return min(f.fault(f.Unfinished), atMost(f.leg.End == capture.EndError, likely), atMost(f.leg.End.May(capture.EndOpen) && f.GaveUp == nil, unlikely))
@@ -128,7 +135,7 @@ var wrongEventName = Rule{
 	Explanation: "Clients read only events named message, or with no name, and skip the others in silence.",
 	NextStep:    "Send the answer with `event: message`.",
 	check: func(f *facts) fit {
-		return max(f.fault(f.Misnamed), when(!f.stdio && f.post.ContentType != "application/json", f.guess(capture.HidesEventNames)))
+		return max(f.fault(f.Misnamed), when(!f.stdio && f.post.ContentType != "application/json", max(f.guess(capture.HidesEventNames), f.misframed(capture.HidesEventNames))))
 	},
 }
 

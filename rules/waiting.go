@@ -166,10 +166,8 @@ var serverSlow = Rule{
 		switch {
 		case f.hidden() && f.endedByItself():
 			arriving = max(arriving, likely)
-		case f.hidden() || f.post.Refused():
+		case f.hidden() || f.post.Refused() || f.hides(capture.HidesProgress):
 			arriving = max(arriving, unlikely)
-		case f.hides(capture.HidesProgress):
-			arriving = max(arriving, unseen)
 		}
 		return min(expired, arriving)
 	},
