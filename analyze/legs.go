@@ -147,8 +147,9 @@ func (r *replay) headers(e *capture.Event, at place) {
 			}
 		}
 		if c.Method == "" && x.Status == http.StatusAccepted && !c.done {
-			// A hidden body that was accepted is taken for a notification.
+			// A hidden body that was accepted is taken for a notification, which may be a cancellation.
 			r.drop(c)
+			r.loose(&capture.Event{Kind: capture.KindCancel}, at).Mark = c.Sent
 		}
 	}
 }

@@ -60,6 +60,7 @@ func eliminate(p *pool, stuck []*call) {
 		byKind[kind] = append(byKind[kind], sign)
 	}
 	for _, signs := range byKind {
+		slices.SortStableFunc(signs, func(a, b *looseSign) int { return a.seq - b.seq })
 		last := signs[len(signs)-1]
 		for _, c := range stuck {
 			from, to := c.window()
@@ -94,6 +95,10 @@ func (c *call) take(loose *looseSign, rivals int, timely bool) {
 	switch sign.Kind {
 	case capture.KindEnd:
 		c.takeEnd(&sign)
+	case capture.KindCancel:
+		if leg := c.post.last(); c.GaveUp == nil && (!leg.over() || !leg.Ended.Before(sign.Mark)) {
+			c.Lane.Hides |= capture.HidesCancels
+		}
 	case capture.KindOpaque:
 		c.Opaque.Count++
 		c.Opaque.Marks = append(c.Opaque.Marks, sign.Mark)

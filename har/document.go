@@ -24,8 +24,10 @@ type document struct {
 
 	// These are final once batches is closed.
 	creator string
-	cut     string
-	err     error
+	// origin is the stored source of which a bundle's HAR is a copy.
+	origin []byte
+	cut    string
+	err    error
 }
 
 type batch struct {
@@ -98,6 +100,8 @@ func (d *document) log() {
 					w.Skip()
 				}
 			}
+		case "_source":
+			d.origin = bytes.Clone(w.Raw())
 		case "entries":
 			for d.found = w.Array(); d.found && w.More(); {
 				if e := d.next(); w.Err() == nil {
@@ -144,7 +148,12 @@ func (d *document) salvage(base int64) {
 		d.keep(&entry{problem: d.describe(base)})
 		// The rest of the bad entry is passed over in silence, up to the next good one.
 		for inGood := false; ; {
-			d.in.unread(w.Decoder().UnreadBuffer(), d.in.offset-int64(len(w.Decoder().UnreadBuffer())) == base)
+			if ahead := w.Decoder().UnreadBuffer(); errors.Is(w.Err(), errTooLarge) {
+				// All that was read ahead is of the same entry, and its buffer is let go.
+				*w = jsonwalk.Walker{}
+			} else {
+				d.in.unread(ahead, d.in.offset-int64(len(ahead)) == base)
+			}
 			if !d.in.seekObject() {
 				return
 			}

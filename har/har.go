@@ -46,6 +46,7 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 		return t.source, doc.err
 	}
 	t.finish(doc.creator)
+	t.inherit(doc.origin)
 	if doc.cut != "" {
 		t.source.Stop("%s", doc.cut)
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/charmap"
 
 	"mcpaudit/capture"
@@ -83,22 +82,6 @@ func (t *translator) started(d *digest) capture.Time {
 		t.source.Last = end
 	}
 	return t.previous
-}
-
-// own emits the evidence that mcpaudit's own HARs carry beside each entry.
-func (t *translator) own(d *digest) {
-	var events []capture.Event
-	if err := json.Unmarshal(d.evidence, &events); err != nil {
-		t.source.Skip("entry %d: its _evidence is damaged, or needs a newer mcpaudit", d.number)
-		return
-	}
-	t.source.Understood += min(len(events), 1)
-	for _, e := range events {
-		if e.Record, e.Part = d.number, 0; e.Time.Recorded && e.Time.Nano > t.source.Last.Nano {
-			t.source.Last = e.Time
-		}
-		t.emit(e)
-	}
 }
 
 // translate gives an entry's events their times, and adds its end.

@@ -216,6 +216,13 @@ func TestEventLog(t *testing.T) {
 	}
 }
 
+func TestLinesThatEndInCR(t *testing.T) {
+	source, findings := readFrame(t, `{"mcp_event":"request","id":1}`+"\r\r"+`{"mcp_event":"response","id":1}`+"\r", logs.Options{})
+	if len(findings) != 1 || findings[0].Answer.Where() != ":3" || source.Damaged() {
+		t.Errorf("got %v with the warnings %q", findings, source.Warnings)
+	}
+}
+
 func TestALogWithoutMCPSaysSo(t *testing.T) {
 	if source, _ := readFrame(t, "hello\n{\n  not: 'JSON'\n}\n", logs.Options{}); source.Records != 4 || source.Damaged() || !strings.Contains(source.Notes[0], "--map") {
 		t.Errorf("got %+v", source)

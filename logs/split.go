@@ -143,6 +143,13 @@ func (s *splitter) line() {
 		s.add(record{number: s.number, problem: s.tooLarge()})
 	case len(text) == 0:
 		b.text = b.text[:start]
+	case s.number == 1 && s.midLine && bytes.IndexByte(text, '\r') >= 0:
+		// The whole file is one line, so a lone CR is what ends its lines.
+		s.number = 0
+		for text := range bytes.SplitSeq(bytes.Clone(text), []byte("\r")) {
+			s.number++
+			s.addText(s.number, text)
+		}
 	default:
 		s.add(record{number: s.number, start: start, end: len(b.text), unfinished: s.midLine})
 	}

@@ -8,6 +8,7 @@ import (
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
 	"mcpaudit/internal/limit"
+	"mcpaudit/internal/phrase"
 )
 
 // stream is the lines of one process or container, and what a dialect's reader
@@ -119,8 +120,8 @@ func (s *stream) send(e capture.Event) {
 	if e.Record == 0 {
 		e.Record = s.line
 	}
-	if e.Record == s.unfinished && e.Kind != capture.KindResult && e.Means != capture.MeansResult {
-		// Half of an error's text can read as another error.
+	if e.Record == s.unfinished && (e.Kind == capture.KindError || phrase.Meaning(&e) == capture.MeansOther) {
+		// The file may be cut here, and half of an error's text can read as another error.
 		e.Flags |= capture.Inferred
 	}
 	if e.Time == (capture.Time{}) {
