@@ -72,7 +72,7 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 			return r.amongUnread(e, at), Sole
 		}
 		if at.post() == nil && len(at.pool.waiting.calls) > 1 {
-			return c, Sole
+			return cmp.Or(r.timerOf(at.pool.waiting.calls), c), Sole
 		}
 		return c, Certain
 	}
@@ -92,6 +92,16 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 		return c, Certain
 	}
 	return r.unseen(e, at), Certain
+}
+
+// timerOf returns the first of a few waiters whose wait is long and round, or nil.
+func (r *replay) timerOf(waiting []*call) *call {
+	for _, c := range waiting[:min(len(waiting), rivals)] {
+		if wait, ok := r.now.Time.Since(c.Sent.Time); ok && wait > 5*time.Second && clock.IsRound(wait) && isWaiting(c) {
+			return c
+		}
+	}
+	return nil
 }
 
 // endedUnread reports whether c's leg has ended cleanly with a body that may hold its answer.

@@ -22,6 +22,7 @@ type claudeCode struct {
 	order   []*claudeCodeServer
 	// spilling is the server whose stderr may go on in lines without a prefix.
 	spilling *claudeCodeServer
+	record   hostRecord
 }
 
 type claudeCodeServer struct {
@@ -35,16 +36,22 @@ type claudeCodeServer struct {
 func newClaudeCode(s *stream) reader { return &claudeCode{stream: s} }
 
 func (r *claudeCode) read(l *line) bool {
-	if l.isJSON {
-		return r.entry(l)
+	if l.isJSON && r.entry(l) {
+		return true
 	}
 	tags, ok := tagged(l.text)
 	if !ok {
+		r.record.more(l.text)
 		return r.spilling != nil && r.spilling.stderr(l.text)
 	}
+	r.record.flush(r.stream)
 	r.spilling = nil
 	rest, ok := bytes.CutPrefix(tags.text, []byte(`MCP server "`))
 	if !ok {
+		if len(r.order) > 0 && string(tags.level) == "DEBUG" {
+			// Its other lines show how long a call has been waiting.
+			r.hostTime(tags.time)
+		}
 		return false
 	}
 	name, text, ok := strings.Cut(string(rest), `"`)
@@ -52,7 +59,12 @@ func (r *claudeCode) read(l *line) bool {
 		return false
 	}
 	r.hostTime(tags.time)
-	r.take(r.server(name, name), strings.TrimLeft(text, ": "), bytes.EqualFold(tags.level, []byte("error")))
+	s, isError := r.server(name, name), bytes.EqualFold(tags.level, []byte("error"))
+	if text = strings.TrimLeft(text, ": "); hostPhrase(text, "Tool '", "Connection ", "HTTP Connection ", "SSE Connection ") {
+		r.record.hold(r.stream, text, func(text string) { r.take(s, text, isError) })
+	} else {
+		r.take(s, text, isError)
+	}
 	return true
 }
 
@@ -62,9 +74,13 @@ func (r *claudeCode) entry(l *line) bool {
 	if text == nil {
 		text, isError = l.raw("error"), true
 	}
-	if text == nil || text[0] != '"' || l.raw("cwd") == nil || l.raw("timestamp") == nil && l.raw("sessionId") == nil {
+	if text == nil || text[0] != '"' || l.raw("cwd") == nil && (isError && len(r.order) == 0 || l.raw("sessionId") == nil) {
 		return false
 	}
+	if l.raw("timestamp") == nil && l.raw("sessionId") == nil {
+		return false
+	}
+	r.record.flush(r.stream)
 	r.hostTime([]byte(l.str("timestamp")))
 	r.take(r.server("\x00"+l.str("sessionId"), ""), scalar(text), isError)
 	r.spilling = nil
@@ -95,7 +111,7 @@ func (r *claudeCode) take(s *claudeCodeServer, text string, isError bool) {
 	switch text = strings.TrimSpace(text); {
 	case s.callLine(text), s.connectionLine(text):
 	case isError:
-		s.lastError = text
+		s.lastError = firstLine([]byte(text))
 	}
 }
 
@@ -121,7 +137,7 @@ func (s *claudeCodeServer) callLine(text string) bool {
 		return true
 	case m[2] != "failed after":
 		s.succeeded(tool, took)
-	case failure != "" && failure == s.lastError:
+	case failure != "" && firstLine([]byte(failure)) == s.lastError:
 		s.toolError(tool, took, failure)
 	default:
 		s.failed(tool, took, failure)
@@ -165,6 +181,10 @@ func (s *claudeCodeServer) connectionLine(text string) bool {
 		for _, word := range strings.FieldsFunc(text, func(c rune) bool { return c == ' ' || c == ')' }) {
 			s.name(claudeCodeTransports[strings.ToLower(word)])
 		}
+	case hostPhrase(text, "Connection established"):
+		s.connected()
+	case hostPhrase(text, "Authentication required") && s.handshake != nil:
+		s.notConnected("Unauthorized")
 	case hostPhrase(text, "Connection failed", "Connection timeout triggered"):
 		s.connectionFailed(named, text)
 	case hostPhrase(text, "connection dropped"):
@@ -207,6 +227,7 @@ func (s *claudeCodeServer) connectionFailed(named capture.Transport, text string
 }
 
 func (r *claudeCode) finish() {
+	r.record.flush(r.stream)
 	for _, s := range r.order {
 		s.finish()
 	}

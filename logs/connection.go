@@ -110,6 +110,9 @@ func (c *connection) unparsed(text []byte) {
 		c.tell(e)
 	case c.isHTTP():
 		c.tell(e)
+	case !c.isProcess():
+		// It is stray output on stdio, and a malformed event otherwise.
+		c.hide(capture.HidesInvalid)
 	}
 }
 

@@ -21,6 +21,7 @@ type cursor struct {
 	order   []*toolLog
 	// spilling is the server whose stderr may go on in lines without a prefix.
 	spilling *toolLog
+	record   hostRecord
 }
 
 func newCursor(s *stream) reader { return &cursor{stream: s} }
@@ -60,8 +61,10 @@ var cursorPhrases = []struct {
 func (r *cursor) read(l *line) bool {
 	tags, ok := tagged(l.text)
 	if !ok {
+		r.record.more(l.text)
 		return r.spilling != nil && r.spilling.stderr(l.text)
 	}
+	r.record.flush(r.stream)
 	r.spilling = nil
 	if r.phrase(tags, "") {
 		return true
@@ -90,16 +93,24 @@ func (r *cursor) phrase(l hostLine, key string) bool {
 		if len(l.text) < len(p.start) || string(l.text[:len(p.start)]) != p.start || p.level != "" && !bytes.EqualFold(l.level, []byte(p.level)) {
 			continue
 		}
-		if !p.own && r.servers[key] == nil && !bytes.Contains(l.text, []byte("' with toolCallId")) && !bytes.Contains(l.text, []byte("': MCP error -3200")) {
+		if !p.own && r.servers[key] == nil && !cursorOwn(l.text) {
 			return false
 		}
 		r.hostTime(l.time)
-		if t := r.server(key); p.take != nil {
-			p.take(t, string(l.text[len(p.start):]))
+		switch t, rest := r.server(key), string(l.text[len(p.start):]); {
+		case hostPhrase(p.start, "Error ", "Client error"):
+			r.record.hold(r.stream, rest, func(rest string) { p.take(t, rest) })
+		case p.take != nil:
+			p.take(t, rest)
 		}
 		return true
 	}
 	return false
+}
+
+// cursorOwn reports whether a line about a call is Cursor's, in an excerpt that starts with it.
+func cursorOwn(text []byte) bool {
+	return bytes.Contains(text, []byte("' with toolCallId")) || bytes.Contains(text, []byte("': MCP error -3200"))
 }
 
 func (r *cursor) server(key string) *toolLog {
@@ -128,6 +139,7 @@ func (r *cursor) stderr(text string) {
 }
 
 func (r *cursor) finish() {
+	r.record.flush(r.stream)
 	for _, t := range r.order {
 		t.finish()
 	}

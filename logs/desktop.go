@@ -33,6 +33,8 @@ type desktopServer struct {
 	// started is the start of the running process, and running says that it has not ended.
 	started capture.Time
 	running bool
+	// ended says that a process has, and that no other has started since.
+	ended bool
 	// closing is a close that no line has explained yet, and byClient says that
 	// the host's side of it came first.
 	closing  capture.Event
@@ -153,12 +155,17 @@ func (r *desktop) take(s *desktopServer, line []byte) {
 		r.inCommand = !strings.Contains(text, "%o")
 	case hostPhrase(text, "Server transport closed unexpectedly", "Server disconnected"):
 		s.closed(capture.EndError)
+	case hostPhrase(text, "Shutting down server") && s.closing.Kind != 0 && !s.byClient:
+		// The host may only be clearing up after a process that has ended.
 	case hostPhrase(text, "Shutting down server", "Server transport closed (intentional", "Server transport closed (renderer"):
 		s.closed(capture.EndClientAbort)
 	case hostPhrase(text, "Server transport closed", "Client transport closed"):
 		if s.closing.Kind == 0 && s.running {
 			s.closing, s.byClient = s.disconnect(capture.EndError|capture.EndClientAbort), text[0] == 'C'
 		}
+	case text == "[":
+		// The first line of a schema's complaints about a message.
+		s.complaint(capture.Event{Kind: capture.KindInvalid})
 	default:
 		var e capture.Event
 		sdkError(&e, text)
@@ -180,7 +187,7 @@ func (s *desktopServer) start() {
 		s.tell(capture.Event{Kind: capture.KindConnect})
 		s.desktopCalls = desktopCalls{}
 	}
-	s.started, s.running = s.now, true
+	s.started, s.running, s.ended = s.now, true, false
 }
 
 // closed takes the line that says who ended the transport. It comes after the bare ones.
@@ -198,7 +205,7 @@ func (s *desktopServer) closed(end capture.End) {
 func (s *desktopServer) flushClose() {
 	if s.closing.Kind != 0 {
 		s.tell(s.closing)
-		s.closing, s.running = capture.Event{}, false
+		s.closing, s.running, s.ended = capture.Event{}, false, true
 	}
 }
 

@@ -23,7 +23,10 @@ type desktopCalls struct {
 }
 
 func (s *desktopServer) message(payload []byte, from capture.Side) {
-	s.flushClose()
+	if s.flushClose(); s.ended && from == capture.Client && bytes.Contains(payload, []byte("tools/call")) {
+		// This call is for a second process, or for one that is gone.
+		s.hide(capture.HidesBreaks)
+	}
 	s.running = true
 	for _, e := range s.parse(payload, from) {
 		if e = s.here(e); from == capture.Client && !s.fromClient(&e) {

@@ -3,6 +3,8 @@ package logs
 import (
 	"bytes"
 	"strings"
+
+	"mcpaudit/capture"
 )
 
 // hostLine is a line of the form "TIME [LEVEL] TEXT", which several hosts write.
@@ -39,11 +41,8 @@ func hostLevel(tag []byte) bool {
 }
 
 // hostTime takes what stands before a line's tags as its time. A prefix that is
-// no time of day at all, such as a container's name, leaves the line untimed.
+// no time of day at all, such as a label, leaves the line untimed.
 func (s *stream) hostTime(prefix []byte) {
-	if _, after, ok := bytes.Cut(prefix, []byte("|")); ok {
-		prefix = bytes.TrimSpace(after)
-	}
 	if bytes.Count(prefix, []byte(":")) >= 2 {
 		s.stamp(string(prefix))
 	}
@@ -57,4 +56,38 @@ func hostPhrase(text string, phrases ...string) bool {
 		}
 	}
 	return false
+}
+
+// hostRecord is an error whose text may go on in lines without a prefix, as an
+// HTTP body does. It is held until the next line that has one.
+type hostRecord struct {
+	text []byte
+	line int
+	time capture.Time
+	take func(text string)
+}
+
+// hostRecordSize is enough for the title of an error page, or a JSON-RPC error.
+const hostRecordSize = 4 << 10
+
+func (h *hostRecord) hold(s *stream, text string, take func(string)) {
+	*h = hostRecord{text: append(h.text[:0], text...), line: s.line, time: s.now, take: take}
+}
+
+// more adds a line, which is not claimed, since it can look like anything.
+func (h *hostRecord) more(text []byte) {
+	if h.take != nil && len(h.text) < hostRecordSize {
+		h.text = append(append(h.text, '\n'), text...)
+	}
+}
+
+// flush reads the record as of its first line.
+func (h *hostRecord) flush(s *stream) {
+	if h.take == nil {
+		return
+	}
+	line, now := s.line, s.now
+	s.line, s.now = h.line, h.time
+	h.take(string(h.text))
+	s.line, s.now, h.take = line, now, nil
 }

@@ -61,12 +61,15 @@ func (r *bareLog) read(l *line) bool {
 
 // begin starts the lane if the messages are MCP's. Other protocols have JSON-RPC lines too.
 func (r *bareLog) begin(messages []capture.Event) bool {
-	if !slices.ContainsFunc(messages, func(e capture.Event) bool { return wire.IsMCPMethod(e.Method) || len(e.Protocol) == len("2025-11-25") }) {
+	if !slices.ContainsFunc(messages, func(e capture.Event) bool { return wire.IsMCPMethod(e.Method) || bareRevision(e.Protocol) }) {
 		return false
 	}
 	r.reset()
 	return true
 }
+
+// bareRevision reports whether a protocolVersion is a date, as MCP's are. Others count theirs.
+func bareRevision(version string) bool { return len(version) >= len("20251125") }
 
 // reset starts the lane of another process.
 func (r *bareLog) reset() {

@@ -42,7 +42,7 @@ type mcpTraceRecord struct {
 	} `json:"request"`
 	Response struct {
 		mcpTraceMessage `json:",inline"`
-		Status          int `json:"status"`
+		Status          jsontext.Value `json:"status"`
 	} `json:"response"`
 	Error *struct {
 		Message string `json:"message"`
@@ -50,7 +50,7 @@ type mcpTraceRecord struct {
 }
 
 type mcpTraceMessage struct {
-	Bytes   int64          `json:"bytes"`
+	Bytes   jsontext.Value `json:"bytes"`
 	Headers jsontext.Value `json:"headers"`
 	Body    *struct {
 		Format    string         `json:"format"`
@@ -63,7 +63,7 @@ type mcpTraceMessage struct {
 func (m *mcpTraceMessage) body() ([]byte, capture.Body) {
 	b, kept := m.Body, capture.BodyComplete
 	switch {
-	case b == nil && m.Bytes == 0:
+	case b == nil && m.Bytes != nil && recordNumber(m.Bytes) == 0:
 		return nil, kept
 	case b == nil:
 		return nil, capture.BodyNotCaptured
@@ -90,7 +90,7 @@ func (r *mcpTrace) read(l *line) bool {
 		return false
 	}
 	var record mcpTraceRecord
-	if l.str("schemaVersion") != "1" {
+	if recordNumber(l.raw("schemaVersion")) != 1 {
 		r.source.Skip("line %d: only schemaVersion 1 of mcp-trace is known", l.number)
 	} else if r.decodeRecord(l, &record) {
 		r.take(&record)
@@ -113,7 +113,7 @@ func (r *mcpTrace) take(record *mcpTraceRecord) {
 	}
 	ending := mcpTraceEnding(record)
 	// Without a response, the proxy notes a 502 of its own.
-	if response := &record.Response; response.Status != 0 && (record.Error == nil || response.Status != http.StatusBadGateway) {
+	if response, status := &record.Response, recordNumber(record.Response.Status); status != 0 && (record.Error == nil || status != http.StatusBadGateway) {
 		var body []byte
 		body, ending.Body = response.body()
 		r.masked = bytes.Contains(body, []byte("[REDACTED]"))
@@ -121,7 +121,7 @@ func (r *mcpTrace) take(record *mcpTraceRecord) {
 		if h.ContentType != capture.EventStream {
 			during = end
 		}
-		x.Headers(during, response.Status, h)
+		x.Headers(during, status, h)
 		x.Chunk(during, body)
 	}
 	x.End(end, ending)
@@ -176,10 +176,13 @@ func (r *mcpTrace) finish() {
 
 func mcpTraceEnding(record *mcpTraceRecord) wire.Ending {
 	switch failure := record.Error; {
-	case failure == nil || record.Response.Status == http.StatusRequestEntityTooLarge:
+	case failure == nil || recordNumber(record.Response.Status) == http.StatusRequestEntityTooLarge:
 		return wire.Ending{End: capture.EndEOF}
 	case hostPhrase(failure.Message, "Client disconnected", "Client aborted"):
 		return wire.Ending{End: capture.EndClientAbort}
+	case hostPhrase(failure.Message, "Gateway is shutting down"):
+		// It cut the leg, but only because the recording was over.
+		return wire.Ending{End: capture.EndError | capture.EndOpen}
 	default:
 		return wire.Ending{End: capture.EndError, Text: failure.Message}
 	}

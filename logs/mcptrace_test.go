@@ -75,6 +75,7 @@ func mcpTraceCases() (cases []hostCase) {
 	add("late answer", "2 server-slow proven", "2 server-slow likely", timeout, mcpTraceLine{from: 1000, to: 70000, request: call, response: answer})
 	add("still open, and so missing", "2 server-silent likely", "undetermined undetermined", timeout)
 	add("unreachable", "2 connection-failed proven", "2 connection-failed proven", mcpTraceLine{from: 1000, to: 1010, request: call, status: 502, failed: "fetch failed"})
+	add("the proxy stops", "2 undetermined undetermined", "2 undetermined undetermined", mcpTraceLine{from: 1000, to: 9000, request: call, failed: "Gateway is shutting down"})
 	add("too large", "2 http-error proven", "2 http-error proven", mcpTraceLine{from: 1000, to: 1010, request: call, status: 413, failed: "too large"})
 	add("no blank line", "2 unterminated-event proven", "2 leg-lost likely", mcpTraceLine{from: 1000, to: 1010, request: call, response: strings.TrimSpace(answer)}, timeout)
 	add("no session header", "2 session-header-missing likely", "2 http-error likely", mcpTraceLine{from: 1000, to: 1010, request: call, status: 400, sessionless: true,

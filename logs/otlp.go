@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"cmp"
+	"net/http"
 	"regexp"
 	"strconv"
 	"strings"
@@ -167,6 +168,9 @@ func (s *otlpSpan) outcome() capture.Event {
 	switch {
 	case s.failure == "tool_error", !s.failed && s.failure == "" && s.code == "":
 		return capture.Event{Kind: capture.KindResult}
+	case code == http.StatusRequestTimeout:
+		// The Python client's code for its own timeout.
+		return capture.Event{Kind: capture.KindSettled, Means: capture.MeansTimeout}
 	case s.code != "":
 		return capture.Event{Kind: capture.KindError, Code: code, Text: s.message}
 	case err == nil && code >= 300 && code < 600:

@@ -38,6 +38,7 @@ func otlpCases() []hostCase {
 		{name: "no server span", log: []string{timeout}, want: "undetermined undetermined", fits: []string{"leg-lost", "server-silent", "server-slow"}},
 		{name: "the client's own -32001", log: []string{client(60000, pipe, "error.type=-32001", "status=Request timed out")}, want: "server-silent likely"},
 		{name: "a gateway's -32001", log: []string{client(30000, "error.type=-32001", "rpc.response.status_code=-32001", "status=Request timed out")}, want: "upstream-timeout proven"},
+		{name: "the Python client's timeout", log: []string{client(60000, pipe, "error.type=408")}, want: "server-silent likely"},
 		{name: "cancelled", log: []string{client(2000, "error.type=cancelled")}, want: "cancelled proven"},
 		{name: "closed", log: []string{client(2000, pipe, "error.type=-32000", "status=MCP error -32000: Connection closed")}, want: "process-exited likely"},
 		{name: "HTTP status", log: []string{client(29000, "error.type=504")}, want: "proxy-timeout proven"},

@@ -53,7 +53,7 @@ func (r *otlp) span(w *jsonwalk.Walker) otlpSpan {
 			s.parent = w.String()
 		case "kind":
 			kind := w.Word()
-			s.sender = kind == "3" || kind == "SPAN_KIND_CLIENT"
+			s.sender = recordNumber([]byte(kind)) == 3 || kind == "SPAN_KIND_CLIENT"
 		case "startTimeUnixNano":
 			start = w.String()
 		case "endTimeUnixNano":
@@ -83,7 +83,7 @@ func (s *otlpSpan) status(w *jsonwalk.Walker) {
 		switch string(w.Name()) {
 		case "code":
 			code := w.Word()
-			s.failed = code == "2" || code == "STATUS_CODE_ERROR"
+			s.failed = recordNumber([]byte(code)) == 2 || code == "STATUS_CODE_ERROR"
 		case "message":
 			s.message = w.Word()
 		default:

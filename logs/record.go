@@ -2,6 +2,7 @@ package logs
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -35,6 +36,6 @@ func recordHeaders(raw []byte) *wire.Header {
 
 // recordNumber reads a whole number, also one in a string, or returns 0.
 func recordNumber(raw []byte) int {
-	n, _ := strconv.Atoi(scalar(raw))
+	n, _ := strconv.Atoi(strings.TrimSuffix(scalar(raw), ".0"))
 	return n
 }

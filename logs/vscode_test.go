@@ -66,6 +66,7 @@ func vscodeCases() []hostCase {
 		{name: "quick cancel", log: hostLines(streaming, vscodePosts(3000, hostCancel(2, ""))), want: "2 cancelled proven"},
 		{name: "404", log: hostLines(http, refused(1010, 404, hostNoSession+"; will retry with new session ID")), want: "2 session-expired proven"},
 		{name: "400", log: hostLines(http, refused(1010, 400, hostUnreadable+"; will retry with new session ID")), want: "2 parse-error proven"},
+		{name: "400 of several lines", log: hostLines(http, refused(1010, 400, "{"), `  "jsonrpc": "2.0", "id": null,`, `  "error": {"code": -32700}`, "}; will retry with new session ID"), want: "2 parse-error proven"},
 		{name: "401", log: hostLines(http, refused(1010, 401, "")), want: "2 auth-rejected proven"},
 		{name: "unreachable", log: hostLines(http, "@1010 Connection state: Error Error sending message to "+vscodeURL+": TypeError: fetch failed"), want: "2 connection-failed proven"},
 		{name: "JSON body breaks", log: hostLines(http, vscodeFetched(1010, vscodeURL, 200, "application/json"), "@1020 Connection state: Error Error sending message to "+vscodeURL+": TypeError: terminated"), want: "2 connection-failed likely"},

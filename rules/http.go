@@ -27,6 +27,14 @@ func (f *facts) unexplained() bool {
 	return post.Text == "" && post.Means == 0 && (post.Body != capture.BodyComplete || f.hides(capture.HidesInvalid|capture.HidesUnfinished|capture.HidesEventNames))
 }
 
+// numberless is the fit of a cause that only the status would show, where the
+// source has dropped the status and the body says nothing known.
+func (f *facts) numberless() fit {
+	post := f.post
+	mute := post.Status == capture.StatusFailed && post.Means <= capture.MeansOther && !unreadable(post.Code, post.Means)
+	return when(mute, min(f.refused(), unseen))
+}
+
 // sessionSent is the fit of "the request carried a session id".
 func (f *facts) sessionSent() fit {
 	switch {
@@ -47,8 +55,8 @@ var authRejected = Rule{
 		"the refusal into an error for its caller.",
 	check: func(f *facts) fit {
 		status := f.post.Status
-		return when(status == http.StatusUnauthorized || status == http.StatusForbidden ||
-			status == capture.StatusFailed && f.post.Means == capture.MeansUnauthorized, f.refused())
+		return max(f.numberless(), when(status == http.StatusUnauthorized || status == http.StatusForbidden ||
+			status == capture.StatusFailed && f.post.Means == capture.MeansUnauthorized, f.refused()))
 	},
 }
 
@@ -95,7 +103,7 @@ var sessionExpired = Rule{
 			// A restarted TypeScript server says "Server not initialized".
 			return min(f.refused(), f.sessionSent(), possible)
 		}
-		return when(f.unexplained(), min(f.refused(), f.sessionSent(), unseen))
+		return min(f.sessionSent(), max(f.numberless(), when(f.unexplained(), min(f.refused(), unseen))))
 	},
 }
 
@@ -114,8 +122,8 @@ var proxyTimeout = Rule{
 		if post.Means == capture.MeansProxyTimeout && f.Unreached() {
 			return f.first(post.Ended)
 		}
-		return when(post.Status == http.StatusGatewayTimeout || post.Status == statusCloudflareTimeout ||
-			post.Status == capture.StatusFailed && post.Means == capture.MeansProxyTimeout, f.refused())
+		return max(f.numberless(), when(post.Status == http.StatusGatewayTimeout || post.Status == statusCloudflareTimeout ||
+			post.Status == capture.StatusFailed && post.Means == capture.MeansProxyTimeout, f.refused()))
 	},
 }
 
