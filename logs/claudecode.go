@@ -163,7 +163,7 @@ var claudeCodeTransports = map[string]capture.Transport{
 func (s *claudeCodeServer) connectionLine(text string) bool {
 	word, rest, _ := strings.Cut(text, " ")
 	named := claudeCodeTransports[strings.ToLower(word)]
-	if named != 0 {
+	if named != 0 || word == "UNKNOWN" {
 		text = rest
 	}
 	switch {
@@ -215,8 +215,11 @@ func (s *claudeCodeServer) name(transport capture.Transport) {
 
 func (s *claudeCodeServer) connectionFailed(named capture.Transport, text string) {
 	_, failure, _ := strings.Cut(text, ": ")
-	if strings.HasPrefix(text, "Connection timeout") {
+	switch {
+	case strings.HasPrefix(text, "Connection timeout"):
 		failure = "Request timed out"
+	case failure == "" && strings.HasSuffix(text, "(CONNECTION_CLOSED)"):
+		failure = "Connection closed"
 	}
 	if kind := callError(failure).Kind; named == 0 && s.transport == 0 && (kind == capture.KindSettled || kind == capture.KindDisconnect) {
 		// Every other transport announces itself before it starts.

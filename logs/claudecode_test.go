@@ -68,6 +68,8 @@ func claudeCodeCases() []hostCase {
 		{name: "slow start", want: "server-silent likely", log: []string{starting, "@30001 Connection timeout triggered after 30001ms (limit: 30000ms)",
 			`@30002 Connection failed after 30002ms: MCP server "notes" connection timed out after 30000ms`, "@30002 ! Connection failed: timed out"}},
 		{name: "exit at the start", log: []string{starting, "@300 Connection failed after 300ms: MCP error -32000: Connection closed"}, want: "process-exited likely"},
+		{name: "exit at the start, in brief", log: []string{starting, "@73 Connection failed after 73ms (CONNECTION_CLOSED)"}, want: "process-exited likely"},
+		{name: "exit with no failure line", log: hostLines(stdio, "@2000 UNKNOWN connection closed after 2s (cleanly)"), want: "process-exited likely"},
 		{name: "initialize fails", log: []string{starting, "@300 Connection failed: MCP error -32602: Unsupported protocol version"}, want: "init-failed proven"},
 		{name: "shared stream refused", log: []string{"@0 SSE transport initialized, awaiting connection", starting, "@300 SSE Connection failed after 300ms: SSE error: Non-200 status code (401)"}, want: "auth-rejected proven"},
 		{name: "401, then a sign-in", log: []string{options, starting, "@100 HTTP Connection failed after 100ms: Unauthorized", "@9000 Starting connection with timeout of 30000ms", "@9100 Successfully connected (transport: http) in 100ms"}},
