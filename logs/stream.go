@@ -120,7 +120,7 @@ func (s *stream) send(e capture.Event) {
 	if e.Record == 0 {
 		e.Record = s.line
 	}
-	if e.Record == s.unfinished && (e.Kind == capture.KindError || phrase.Meaning(&e) == capture.MeansOther) {
+	if e.Record == s.unfinished && restsOnText(&e) {
 		// The file may be cut here, and half of an error's text can read as another error.
 		e.Flags |= capture.Inferred
 	}
@@ -129,6 +129,12 @@ func (s *stream) send(e capture.Event) {
 	}
 	e.Text = e.Text[:min(len(e.Text), limit.Text)]
 	s.emit(e)
+}
+
+// restsOnText reports whether e is a failure that the rest of its line could have made another.
+func restsOnText(e *capture.Event) bool {
+	refused := e.Kind == capture.KindHeaders && (e.Status >= 300 || e.Status == capture.StatusFailed)
+	return refused || e.Kind == capture.KindError || e.Flags&capture.NoHeaders != 0 || phrase.Meaning(e) == capture.MeansOther
 }
 
 // newLeg returns a [capture.Event.Leg] that the log has not used.
