@@ -2,7 +2,9 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
+	"slices"
 	"time"
 
 	"mcpaudit/capture"
@@ -101,9 +103,9 @@ func (r *pythonLog) expired(limit time.Duration) (*pyPost, bool) {
 	case len(onTime) > 0:
 		// Calls that were sent together time out together, unless some have had an answer that the log hides.
 		hidden := len(r.unplaced) > 0 || !r.httpcore && !r.events
-		return onTime[0], len(onTime) == 1 || !hidden
+		return r.closest(onTime, limit), len(onTime) == 1 || !hidden
 	case len(read) > 0:
-		return read[0], false
+		return r.closest(read, limit), false
 	case len(due) > 0 && !r.events && !r.httpx:
 		// The earlier calls may all have had their answer in JSON.
 		return due[len(due)-1], false
@@ -111,6 +113,14 @@ func (r *pythonLog) expired(limit time.Duration) (*pyPost, bool) {
 		return due[0], len(due) == 1 && !r.timedOut
 	}
 	return nil, false
+}
+
+// closest returns the call whose wait is nearest to the limit.
+func (r *pythonLog) closest(calls []*pyPost, limit time.Duration) *pyPost {
+	due := r.now.Add(-limit)
+	return slices.MinFunc(calls, func(a, b *pyPost) int {
+		return cmp.Compare(time.Duration(a.time.Nano-due.Nano).Abs(), time.Duration(b.time.Nano-due.Nano).Abs())
+	})
 }
 
 // unnamedCall makes a request of a timeout that fits no call in the log. It may

@@ -15,8 +15,8 @@ var (
 	statusProperty = regexp.MustCompile(`[\s{,]"?(?:status|code)"?: ?([3-5]\d\d)\b`)
 	wrongType      = regexp.MustCompile(`Unexpected content type: ?([^\s;"]*)`)
 	unauthorized   = regexp.MustCompile(`UnauthorizedError|Error: Unauthorized|^Unauthorized$|Server returned 40[13] `)
-	unreadable     = regexp.MustCompile(`SyntaxError|ZodError|Unexpected (end of JSON|token)|in JSON at position|is not valid JSON|unrecognized_keys|invalid_union`)
-	unreached      = regexp.MustCompile(`fetch failed|Failed to fetch|ECONNREFUSED|ENOTFOUND|NetworkError when attempting`)
+	unreadable     = regexp.MustCompile(`SyntaxError|ZodError|JSON Parse error|Unexpected (end of JSON|token)|in JSON at position|is not valid JSON|unrecognized_keys|invalid_union`)
+	unreached      = regexp.MustCompile(`fetch failed|Unable to connect|Failed to fetch|ECONNREFUSED|ENOTFOUND|NetworkError when attempting`)
 	reconnect      = regexp.MustCompile(`Failed to (open|reconnect) SSE stream|Failed to reconnect|Maximum reconnection attempts`)
 )
 
