@@ -3,7 +3,6 @@ package logs
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mcpaudit/capture"
@@ -159,9 +158,6 @@ func (r *goLog) settle(id capture.ID) bool {
 	}
 	return n >= 0
 }
-
-// standIn names the request of a line that shows no id.
-func standIn(line int) capture.ID { return capture.StandIn("line " + strconv.Itoa(line)) }
 
 // finish lists the aborted requests that no cancellation named.
 func (r *goLog) finish() {

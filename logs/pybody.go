@@ -41,7 +41,7 @@ type pyEnd struct {
 func (r *pythonLog) bodyStarted([]byte) {
 	x := r.latest
 	switch {
-	case x == nil:
+	case x == nil || x.contentType == capture.TypeUnknown:
 	case x.contentType != capture.EventStream:
 		r.short = append(r.short[max(0, len(r.short)-maxWaiting):], x)
 	case !x.ours:
@@ -85,6 +85,10 @@ func (r *pythonLog) ended(end *pyEnd) {
 	}
 	x := r.short[n]
 	r.short = r.short[:n]
+	if x != r.latest && slices.ContainsFunc(r.posts, func(p *pyPost) bool { return p.state == pyStreaming }) {
+		// A body that has lasted so long may have been dropped, and the end be a call's.
+		r.blurred |= capture.HidesCleanEnds
+	}
 	if end.end != capture.EndEOF && (n > 0 || r.gets > 0) {
 		// It may as well be a stream's, which the SDK will then say.
 		r.hold(end)

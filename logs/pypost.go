@@ -120,11 +120,3 @@ func (r *pythonLog) about(p *pyPost, at mark, e capture.Event) {
 	}
 	r.put(at, e)
 }
-
-// inferredIf returns the flag for a line that may be about something else.
-func inferredIf(doubt bool) capture.Flags {
-	if doubt {
-		return capture.Inferred
-	}
-	return 0
-}

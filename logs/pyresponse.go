@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -159,7 +158,7 @@ func (r *pythonLog) place(x *pyResponse) {
 		return
 	case x.status/100 == 3 || x.status == http.StatusUnauthorized || x.status == http.StatusForbidden:
 		p := posts[len(posts)-1]
-		p.challenge, x.post = x, nil
+		p.challenge = x
 		p.doubtful = p.doubtful || len(posts) > 1 && x.status/100 != 3
 		return
 	case !posts[0].isCall() && x.status == http.StatusAccepted:
@@ -167,35 +166,37 @@ func (r *pythonLog) place(x *pyResponse) {
 		return
 	}
 	r.unplaced = append(r.unplaced, x)
-	r.placeIfSettled(x.url)
+	r.placeIfSettled(x)
 	if len(r.unplaced) > maxUnplaced {
 		r.guess()
 	}
 }
 
-// placeIfSettled places the responses from a URL if no POST to it is left without one.
-func (r *pythonLog) placeIfSettled(url string) {
-	peers := slices.DeleteFunc(slices.Clone(r.unplaced), func(x *pyResponse) bool { return x.url != url })
-	if len(peers) == 0 {
-		return
-	}
-	last := peers[len(peers)-1]
-	posts := r.candidates(last)
+// placeIfSettled places the responses that compete with x, if no POST that it fits is left without one.
+func (r *pythonLog) placeIfSettled(x *pyResponse) {
+	posts := r.candidates(x)
+	anywhere := slices.ContainsFunc(posts, func(p *pyPost) bool { return len(p.rivals) > 0 })
+	competes := func(other *pyResponse) bool { return anywhere || other.url == x.url }
+	peers := slices.DeleteFunc(slices.Clone(r.unplaced), func(other *pyResponse) bool { return !competes(other) })
 	if len(posts) > len(peers) {
 		return
 	}
-	if slices.ContainsFunc(peers, func(x *pyResponse) bool { return x.status != last.status || x.contentType != last.contentType }) {
-		for _, p := range posts {
-			p.doubtful = true
+	// It does not matter which is whose if all the responses are alike, or all the requests.
+	doubt := slices.ContainsFunc(peers, func(other *pyResponse) bool {
+		return other.status != x.status || other.contentType != x.contentType || other.url != x.url
+	}) && slices.ContainsFunc(posts, func(p *pyPost) bool {
+		first := &posts[0].message
+		return p.message.ID != first.ID || p.message.Method != first.Method || p.message.Name != first.Name
+	})
+	for _, p := range posts {
+		p.doubtful = p.doubtful || doubt
+	}
+	r.unplaced = slices.DeleteFunc(r.unplaced, competes)
+	for _, peer := range peers {
+		if posts := r.candidates(peer); len(posts) > 0 {
+			r.assign(peer, posts[0])
 		}
 	}
-	for _, x := range peers {
-		// Where all are alike, the order in which they were sent is the best guess at their times.
-		if posts := r.candidates(x); len(posts) > 0 {
-			r.assign(x, posts[0])
-		}
-	}
-	r.unplaced = slices.DeleteFunc(r.unplaced, func(x *pyResponse) bool { return x.url == url })
 }
 
 // guess gives each unplaced response to the latest POST that it fits.
@@ -258,72 +259,6 @@ func (r *pythonLog) placeChallenges(stands func(*pyResponse) bool) {
 	for _, p := range r.filter(func(p *pyPost) bool { return p.challenge != nil && stands(p.challenge) }) {
 		r.assign(p.challenge, p)
 	}
-}
-
-// unnamedPost takes a response below DEBUG, where nothing says what was sent.
-// It becomes a request only if it is a failure, or a later line speaks of one.
-func (r *pythonLog) unnamedPost(x *pyResponse) {
-	if x.status == http.StatusAccepted || x.status/100 == 3 {
-		return
-	}
-	p := &pyPost{mark: mark{x.line, x.time.Next()}, state: pyStreaming, doubtful: x.status < http.StatusBadRequest}
-	p.message = capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: standIn(x.line)}
-	for _, s := range r.sessions {
-		if s.serves(x.url) {
-			p.session = s
-		}
-	}
-	if p.session == nil {
-		return
-	}
-	r.posts, r.timedOut = append(r.posts[:0], p), false
-	if x.status >= http.StatusBadRequest {
-		// A 401 may be answered by signing in, of which INFO shows nothing certain.
-		p.doubtful = x.status == http.StatusUnauthorized
-		r.assign(x, p)
-	}
-}
-
-// accepted stands in for httpx, where that is not logged.
-func (r *pythonLog) accepted([]byte) {
-	if !r.httpx {
-		r.place(&pyResponse{mark: r.here(), url: r.current().url, status: http.StatusAccepted, contentType: capture.TypeUnknown})
-	}
-}
-
-// raisedStatus stands in for httpx too. It takes "Client error '400 Bad Request' for url 'URL'" from a traceback.
-func (r *pythonLog) raisedStatus(text []byte) {
-	m := raisedStatus.FindSubmatch(text)
-	if m == nil || r.httpx {
-		return
-	}
-	x := &pyResponse{mark: r.here(), url: wire.Endpoint(string(m[2])), contentType: capture.TypeUnknown}
-	x.status, _ = strconv.Atoi(string(m[1]))
-	if calls := r.candidates(x); len(calls) > 0 && x.url != "" && calls[len(calls)-1].session.serves(x.url) {
-		p := calls[len(calls)-1]
-		p.doubtful = p.doubtful || len(calls) > 1
-		r.assign(x, p)
-	}
-}
-
-var raisedStatus = regexp.MustCompile(`'([3-5]\d\d) [^']*' for url '([^']+)'`)
-
-// raisedFailure stands in for httpcore. The traceback may be of any use of httpx.
-func (r *pythonLog) raisedFailure([]byte) {
-	if !r.httpcore {
-		r.placeEnd(&pyEnd{mark: r.here(), end: capture.EndError, noHeaders: true}, capture.Inferred)
-	}
-}
-
-// wrongType stands in for httpcore, where that is not logged.
-func (r *pythonLog) wrongType(text []byte) {
-	calls := awaited(r.streaming())
-	if r.httpcore && r.httpx || len(calls) == 0 {
-		return
-	}
-	p := calls[len(calls)-1]
-	p.state = pyOver
-	r.about(p, r.here(), capture.Event{Kind: capture.KindHeaders, Status: http.StatusOK, ContentType: wire.MediaType(string(text)), Flags: inferredIf(len(calls) > 1)})
 }
 
 func (r *pythonLog) finishResponses() {

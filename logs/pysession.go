@@ -104,6 +104,10 @@ func (r *pythonLog) chooseSession(p *pyPost) {
 	switch {
 	case len(fit) == 0 && p.message.Method == "initialize":
 		p.session = r.open(new(pySession))
+	case len(fit) == 0 && len(r.sessions) > 0 && id < r.current().next:
+		// No session uses an id twice, so this one began before the log did.
+		r.blurred |= capture.HidesSessions
+		p.session = r.open(new(pySession))
 	case len(fit) == 0:
 		p.session = r.current()
 	default:
@@ -176,7 +180,7 @@ func (r *pythonLog) greeted() {
 	}
 	x.greeted, r.httpx = true, true
 	r.posts = slices.DeleteFunc(r.posts, func(p *pyPost) bool { return p.line == x.line })
-	r.open(&pySession{url: x.url})
+	r.open(&pySession{url: x.url, next: 1})
 }
 
 // deleted takes the response to a DELETE, or a DELETE that has none.

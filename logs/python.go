@@ -32,14 +32,6 @@ type pythonLog struct {
 
 func newPythonLog(s *stream) reader { return &pythonLog{stream: s} }
 
-// mark is the place of an earlier line.
-type mark struct {
-	line int
-	time capture.Time
-}
-
-func (r *pythonLog) here() mark { return mark{r.line, r.now} }
-
 func (r *pythonLog) read(l *line) bool {
 	text, stamp := pyRecord(l)
 	m, at := findPyMessage(text)
@@ -76,7 +68,7 @@ func (r *pythonLog) begin(prefix []byte, stamp string) {
 // put emits an event of the line at the mark.
 func (r *pythonLog) put(at mark, e capture.Event) {
 	e.Lane, e.Record, e.Time = r.key, at.line, at.time
-	r.send(e)
+	r.sendEarlier(e)
 }
 
 // messageLiteral returns the part of a message's repr that starts with its class, or nil.

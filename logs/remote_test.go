@@ -19,6 +19,7 @@ func TestRemoteStderr(t *testing.T) {
 		call    = "[Local→Remote] tools/call"
 		cancel  = "[Local→Remote] notifications/cancelled"
 		refused = "Error from remote server: Error: Error POSTing to endpoint (HTTP 500): oops"
+		gone    = "Error from remote server: Error: Error POSTing to endpoint (HTTP 404): Session not found"
 		unsent  = "Error from remote server: TypeError: fetch failed"
 	)
 	checkLogCases(t, []logCase{
@@ -28,6 +29,7 @@ func TestRemoteStderr(t *testing.T) {
 		{"garbled arrows", strings.ReplaceAll(remoteSession(call, "[Remote→Local] 1"), "→", "ΓåÆ"), 2, ""},
 		{"a failure logged twice", remoteSession(call, refused, refused), 2, "- tools/call http-error proven"},
 		{"a failure among two calls", remoteSession(call, "[Local→Remote] tools/list", refused, refused, "[Remote→Local] 1"), 3, "- tools/list http-error likely"},
+		{"a session that is gone for good", remoteSession(call, gone, "Remote session expired, re-initializing", gone, gone), 2, "- tools/call session-expired proven"},
 		{"a GET that cannot connect", remoteSession(call, unsent, "Error from remote server: Error: Failed to reconnect SSE stream: fetch failed"), 2, "- tools/call still-open likely"},
 		{"the bridge's own ping", remoteSession(call, unsent, "Keep-alive ping failed: fetch failed"), 2, "- tools/call still-open likely"},
 		{"a stream error with no call left", remoteSession(call, "Error from remote server: Error: SSE stream disconnected: TypeError: terminated", "[Remote→Local] 1"), 2, ""},

@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"cmp"
+	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -25,6 +26,10 @@ type bridge struct {
 	notified bool
 	// failure is that of a POST. It is held until the next record shows whose it was.
 	failure capture.Event
+	// refused is the latest request whose POST failed. The bridge may send it again.
+	refused capture.ID
+	// retrying says that it is doing so, in a new session.
+	retrying bool
 	// detailed says that the process ran with --debug.
 	detailed bool
 }
@@ -53,15 +58,18 @@ func (b *bridge) take(rec *remoteRecord) {
 		b.failure.Kind = 0
 	case remoteExpired:
 		if b.failure.Kind == capture.KindHeaders {
-			b.failure.Status, b.failure.Means = 404, capture.MeansSessionUnknown
+			// The bridge sends the message again, so this need not be its fate.
+			b.failure.Status, b.failure.Means, b.failure.Flags = http.StatusNotFound, capture.MeansSessionUnknown, capture.Inferred
 		}
+		b.refused = ""
 		b.placeFailure()
+		b.retrying = b.refused != ""
 	case remoteConnecting:
 		b.url = wire.Endpoint(firstLine(rec.text))
 	case remoteConnected:
 		b.finish()
 		e.Kind, e.Transport, b.waiting = capture.KindConnect, remoteTransport(string(rec.text)), nil
-		b.send(e)
+		b.sendEarlier(e)
 	case remoteUnconnected:
 		b.unconnected(e, errorText(rec))
 	default:
@@ -74,7 +82,7 @@ func (b *bridge) other(e capture.Event, text []byte) {
 	case bytes.HasPrefix(text, []byte(shuttingDown)):
 		b.finish()
 		e.Kind, e.End = capture.KindDisconnect, capture.EndClientAbort
-		b.send(e)
+		b.sendEarlier(e)
 	case bytes.HasPrefix(text, []byte("{")) && !b.detailed:
 		// The initialize request is printed in full.
 		if m := b.digester.Salvage(text, capture.Client)[0]; m.Method == "initialize" {
@@ -107,7 +115,7 @@ func (b *bridge) relayed(e capture.Event, rec *remoteRecord) {
 		return
 	}
 	b.track(&e)
-	b.send(e)
+	b.sendEarlier(e)
 }
 
 // inDetail fills in e from {method, id, params} or {method, id, result, error}.
@@ -181,12 +189,10 @@ func (b *bridge) inBrief(e *capture.Event, word string) bool {
 // serverAsk stands for the id of the server's latest request, which a reply is taken to be for.
 var serverAsk = capture.StandIn("ask")
 
-// maxWaiting bounds the requests among which a line that names none is placed.
-const maxWaiting = 256
-
 // track keeps up with which messages a failed POST could have carried.
 func (b *bridge) track(e *capture.Event) {
 	client := e.From == capture.Client
+	b.retrying = false
 	if client {
 		b.notified = e.Kind != capture.KindRequest
 	}
@@ -229,7 +235,7 @@ func (b *bridge) failed(e capture.Event, text string) {
 	if b.placeFailure(); isPostFailure(&e) {
 		b.failure = e
 	} else if e.Kind != 0 {
-		b.send(e)
+		b.sendEarlier(e)
 	}
 }
 
@@ -242,16 +248,18 @@ func (b *bridge) placeFailure() {
 	switch {
 	case b.notified:
 		b.notified = false
+	case len(b.waiting) == 0 && b.retrying:
+		e.ID, b.retrying = b.refused, false
 	case len(b.waiting) == 0:
 		return
 	default:
 		e.ID = b.waiting[len(b.waiting)-1]
 		b.stopWaiting(e.ID)
+		b.refused = e.ID
 	}
-	if len(b.waiting) > 0 {
-		e.Flags |= capture.Inferred
-	}
-	b.send(e)
+	unexplained := e.Status == capture.StatusFailed && e.Code == 0 && e.Means == 0
+	e.Flags |= inferredIf(len(b.waiting) > 0 || unexplained)
+	b.sendEarlier(e)
 }
 
 // errorCode finds a JSON-RPC error's code among the properties of a printed error.
@@ -277,11 +285,13 @@ func (b *bridge) unconnected(e capture.Event, text string) {
 		b.note("mcp-remote could not connect to its server, for a reason that mcpaudit does not know. Read its \"Connection error\" line.")
 		return
 	}
-	b.send(request)
-	b.send(e)
+	b.sendEarlier(request)
+	b.sendEarlier(e)
 }
 
 func (b *bridge) finish() {
+	// A failure that stands is logged twice.
+	b.failure.Flags |= capture.Inferred
 	b.placeFailure()
 	b.settleDoubt(true)
 }

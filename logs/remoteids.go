@@ -54,7 +54,8 @@ func (b *bridge) answer(e *capture.Event, word string) bool {
 	b.settleDoubt(true)
 	switch {
 	case len(b.waiting) == 0:
-		return false
+		e.ID, e.Flags, b.refused = b.refused, capture.Inferred, ""
+		return e.ID != "" && !c.counting
 	case word == "null" || word == "undefined":
 		e.ID = capture.NullID
 		return true
@@ -85,5 +86,5 @@ func (b *bridge) settleDoubt(answered bool) {
 		e.ID, e.Flags, c.counting = c.suspect, capture.Inferred, false
 		b.stopWaiting(e.ID)
 	}
-	b.send(e)
+	b.sendEarlier(e)
 }
