@@ -33,7 +33,7 @@ var dialects = []dialect{
 	{"mcp-remote", newRemoteLog},
 	{"the Go SDK", newGoLog},
 	{nginxAccessName, newNginxAccess},
-	{"nginx (error log)", newNginxError},
+	{nginxErrorName, newNginxError},
 	{"", newNginxCombined},
 	{"the Python SDK", newPythonLog},
 

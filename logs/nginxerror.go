@@ -21,6 +21,8 @@ var (
 	nginxRequest = regexp.MustCompile(`^\*\d+ (.+?), client: .*?, request: "POST (\S+) [^"]*"(?:.*?, host: "([^"]*)")?`)
 )
 
+const nginxErrorName = "nginx (error log)"
+
 // nginxHead is more than the time, level and process at the start of a line.
 const nginxHead = 64
 
@@ -33,20 +35,22 @@ func (r nginxError) read(l *line) bool {
 	if prefix == nil {
 		return false
 	}
+	r.log.found(nginxErrorName)
 	r.log.stamp(string(prefix[1]))
 	r.log.note("nginx's error log shows no sign of MCP, and times in whole seconds. It lists failed POSTs; join it with the client's log to name them.")
 	if rest := l.text[len(prefix[0]):]; bytes.Contains(rest, []byte(`request: "POST `)) {
 		if m := nginxRequest.FindSubmatch(rest); m != nil {
-			r.failed(string(m[1]), string(m[2]), string(m[3]))
+			return r.failed(string(m[1]), string(m[2]), string(m[3]))
 		}
 	}
-	return true
+	return false
 }
 
-func (r nginxError) failed(message, target, host string) {
+// failed emits a POST, and reports whether the message is about its failure.
+func (r nginxError) failed(message, target, host string) bool {
 	status, end, ok := nginxFault(message)
 	if !ok {
-		return
+		return false
 	}
 	url := wire.Endpoint(target)
 	if host != "" && strings.HasPrefix(url, "/") {
@@ -75,6 +79,7 @@ func (r nginxError) failed(message, target, host string) {
 		e.Flags = capture.CallStream
 	}
 	r.log.send(e)
+	return true
 }
 
 // nginxFault returns what the client got: the status, if any, and how the response ended.

@@ -301,7 +301,7 @@ func (r *pythonLog) misnamed(name []byte) {
 func (r *pythonLog) finishBodies() {
 	for len(r.ends) > 0 {
 		end := r.ends[len(r.ends)-1]
-		if end.ofCall || r.line > end.line+closingLines || r.heading.line > end.line+2 {
+		if end.ofCall || r.line > end.line+closingLines || r.heading.line > end.line {
 			break
 		}
 		r.ends = r.ends[:len(r.ends)-1]

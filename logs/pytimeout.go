@@ -31,8 +31,8 @@ var pyWaited = regexp.MustCompile(`^\w+\. Waited ([\d.]+) seconds`)
 func (r *pythonLog) readApplication(text []byte, stamp string) bool {
 	before, after, found := bytes.Cut(text, []byte(pyTimedOut))
 	if !found {
-		if r.key != "" && len(text) > 0 && text[0] != ' ' && !bytes.HasPrefix(text, []byte("Traceback ")) && !isHTTPCore(text) {
-			r.heading.line, r.heading.text = r.line, append(r.heading.text[:0], text[:min(len(text), 64)]...)
+		if head := text[:min(len(text), headingBytes)]; r.key != "" && hasClock(head) && !isHTTPCore(text) {
+			r.heading.line, r.heading.text = r.line, append(r.heading.text[:0], head...)
 		}
 		return false
 	}
@@ -48,6 +48,19 @@ func (r *pythonLog) readApplication(text []byte, stamp string) bool {
 	limit, _ := time.ParseDuration(string(m[1]) + "s")
 	r.timeout(limit)
 	return true
+}
+
+// headingBytes is how far into a line its time is looked for.
+const headingBytes = 64
+
+// hasClock reports whether text holds something like 12:34:56.
+func hasClock(text []byte) bool {
+	for i := 1; i+4 < len(text); i++ {
+		if text[i] == ':' && text[i+3] == ':' && isDigit(text[i-1]) && isDigit(text[i+4]) {
+			return true
+		}
+	}
+	return false
 }
 
 // isHTTPCore reports whether a line is one of the steps that httpcore traces.

@@ -30,6 +30,7 @@ func TestRemoteStderr(t *testing.T) {
 		{"a failure logged twice", remoteSession(call, refused, refused), 2, "- tools/call http-error proven"},
 		{"a failure among two calls", remoteSession(call, "[Local→Remote] tools/list", refused, refused, "[Remote→Local] 1"), 3, "- tools/list http-error likely"},
 		{"a session that is gone for good", remoteSession(call, gone, "Remote session expired, re-initializing", gone, gone), 2, "- tools/call session-expired proven"},
+		{"a refused resumption", remoteSession(call, "Error from remote server: Error: "+resumeRefused, cancel), 2, "- tools/call resume-failed likely"},
 		{"a GET that cannot connect", remoteSession(call, unsent, "Error from remote server: Error: Failed to reconnect SSE stream: fetch failed"), 2, "- tools/call still-open likely"},
 		{"the bridge's own ping", remoteSession(call, unsent, "Keep-alive ping failed: fetch failed"), 2, "- tools/call still-open likely"},
 		{"a stream error with no call left", remoteSession(call, "Error from remote server: Error: SSE stream disconnected: TypeError: terminated", "[Remote→Local] 1"), 2, ""},

@@ -30,6 +30,8 @@ type bridge struct {
 	refused capture.ID
 	// retrying says that it is doing so, in a new session.
 	retrying bool
+	// broke says that a stream has broken since the latest request.
+	broke bool
 	// detailed says that the process ran with --debug.
 	detailed bool
 }
@@ -198,7 +200,7 @@ func (b *bridge) track(e *capture.Event) {
 	}
 	switch {
 	case client && e.Kind == capture.KindRequest:
-		b.waiting = append(b.waiting[max(0, len(b.waiting)-maxWaiting):], e.ID)
+		b.waiting, b.broke = append(b.waiting[max(0, len(b.waiting)-maxWaiting):], e.ID), false
 	case client && e.Kind == capture.KindCancel && e.ID == "":
 		b.waiting = b.waiting[min(1, len(b.waiting)):]
 	case client && e.Kind == capture.KindCancel, !client && (e.Kind == capture.KindResult || e.Kind == capture.KindError):
@@ -220,6 +222,10 @@ func errorText(rec *remoteRecord) string {
 	return string(rec.text)
 }
 
+// resumeRefused is how servers answer a Last-Event-ID that they cannot resume from.
+// The standalone GET could fail in the same words.
+const resumeRefused = "Failed to reconnect SSE stream: Failed to open SSE stream: Bad Request"
+
 // failed takes an error of the transport. That of a POST is mostly logged twice.
 func (b *bridge) failed(e capture.Event, text string) {
 	known := sdkError(&e, text)
@@ -231,6 +237,11 @@ func (b *bridge) failed(e capture.Event, text string) {
 	case known && e.Kind == 0 && held.Kind == capture.KindEnd && strings.Contains(text, "Failed to reconnect"):
 		// What could not connect was a GET.
 		held.Kind = 0
+	case e.Kind == capture.KindEnd:
+		b.broke = true
+	case strings.Contains(text, resumeRefused) && len(b.waiting) == 1 && !b.broke:
+		e.Kind, e.ID, e.EventID = capture.KindEnd, b.waiting[0], hiddenEventID
+		e.End, e.Flags = capture.EndEOF|capture.EndError, capture.CallStream|capture.Inferred
 	}
 	if b.placeFailure(); isPostFailure(&e) {
 		b.failure = e
