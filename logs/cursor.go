@@ -53,6 +53,8 @@ var cursorPhrases = []struct {
 	{"Creating SSE transport", "info", false, func(t *toolLog, _ string) { t.start(); t.use(capture.Legacy) }},
 	{"Successfully connected to ", "info", false, cursorConnected},
 	{"Connected to ", "info", false, cursorConnected},
+	{"Found 0 ", "info", false, nil},
+	{"Found ", "info", false, cursorConnected},
 	{"Error initializing client", "", false, cursorNotConnected},
 	{"Error connecting to SSE server", "", false, cursorNotConnected},
 	{"Cleaning up", "info", false, cursorStop},
@@ -65,7 +67,7 @@ func (r *cursor) read(l *line) bool {
 		return r.spilling != nil && r.spilling.stderr(l.text)
 	}
 	r.record.flush(r.stream)
-	r.spilling = nil
+	r.spilling, tags.text = nil, bytes.TrimPrefix(tags.text, []byte("[V2] "))
 	if r.phrase(tags, "") {
 		return true
 	}

@@ -45,6 +45,7 @@ func cursorCases() []hostCase {
 		{name: "fallback", want: "channel-lost proven", log: hostLines(remote, "@10 [error] Client error for command "+refused, "@10 Client closed for command",
 			"@11 [error] Error connecting to streamableHttp server, falling back to SSE: "+refused, call, "@5000 [error] Client error for command SSE error: terminated", timeout)},
 		{name: "exit at the start", log: hostLines(process, "@300 Client closed for command"), want: "process-exited likely"},
+		{name: "never used", log: hostLines(process, "@900 Found 3 tools, 0 prompts, and 0 resources", "@90000 Client closed for command")},
 		{name: "slow start", log: hostLines(process, "@60004 Client closed for command"), want: "server-silent likely"},
 		{name: "the previous process closes late", log: hostLines(process, "@17 Client closed for command", "@900 Successfully connected to stdio server")},
 		{name: "old file with two servers", want: "process-exited likely", log: []string{

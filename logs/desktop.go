@@ -152,7 +152,7 @@ func (r *desktop) take(s *desktopServer, line []byte) {
 		s.start()
 	case hostPhrase(text, "Using MCP server command: "):
 		s.command(text)
-		r.inCommand = !strings.Contains(text, "%o")
+		r.inCommand = strings.HasSuffix(text, ":")
 	case hostPhrase(text, "Server transport closed unexpectedly", "Server disconnected"):
 		s.closed(capture.EndError)
 	case hostPhrase(text, "Shutting down server") && s.closing.Kind != 0 && !s.byClient:

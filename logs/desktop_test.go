@@ -78,6 +78,7 @@ func desktopCases() []hostCase {
 		{name: "compact late answer", log: hostLines(`@0 > method="tools/call" id=3 params`, `@60002 > method="notifications/cancelled" params`, "@70000 < id=3 result"), want: "3 server-slow likely"},
 		{name: "bridge with no error", log: hostLines(bridge, timeout), want: "1 undetermined undetermined", fits: []string{"leg-lost", "server-silent", "accepted-unanswered"}},
 		{name: "bridge loses a stream", log: hostLines(bridge, failure("SSE stream disconnected: TypeError: terminated"), timeout), want: "1 leg-lost likely"},
+		{name: "bridge cannot resume a stream", log: hostLines(bridge, failure("SSE stream disconnected: TypeError: terminated"), failure("TypeError: fetch failed"), timeout), want: "1 leg-lost likely", fits: []string{"resume-failed"}},
 		{name: "bridge loses the idle stream", log: hostLines(bridge, failure("SSE stream disconnected: TypeError: terminated"), "@1010 < "+hostResult(1))},
 		{name: "bridge loses the shared stream", log: hostLines(bridged("SSE"), failure("SSE error: TypeError: terminated"), timeout), want: "1 channel-lost proven"},
 		{name: "bridge gets 404", log: hostLines(bridge, failure("Error POSTing to endpoint (HTTP 404): "+hostNoSession), failure("Error POSTing to endpoint (HTTP 404): "+hostNoSession), timeout), want: "1 session-expired proven"},

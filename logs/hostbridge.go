@@ -21,6 +21,8 @@ type hostBridge struct {
 	unconnected capture.Event
 	// refused says that a POST has failed since the bridge last received anything.
 	refused bool
+	// broke says that a stream has broken since the bridge last sent anything.
+	broke bool
 }
 
 func (c *connection) useBridge() {
@@ -60,7 +62,7 @@ func (c *connection) stderr(text []byte) bool {
 		c.use(remoteTransport(string(rest)))
 	case remoteSent, remoteReceived:
 		c.flushBridge(false)
-		b.connecting, b.refused = false, b.refused && topic == remoteSent
+		b.connecting, b.refused, b.broke = false, b.refused && topic == remoteSent, b.broke && topic == remoteReceived
 	}
 	return true
 }
@@ -90,12 +92,15 @@ func (c *connection) endBridgeError() {
 		}
 		e.Flags |= capture.Inferred
 		b.unconnected = e
+	case b.broke && e.Flags&capture.NoHeaders != 0:
+		// It is the GET that tries to open the stream again.
 	case held.Kind == e.Kind && held.Text == e.Text:
 		held.Status = max(held.Status, e.Status)
 	case isPostFailure(&e):
 		c.release(held)
 		b.failure, b.refused = e, true
 	default:
+		b.broke = b.broke || e.Kind == capture.KindEnd
 		c.release(held)
 		c.release(&e)
 	}

@@ -26,6 +26,8 @@ type snoopRun struct {
 	posts map[string]*snoopPost
 	// frames counts those between the numbers first and last.
 	frames, first, last int
+	// served says that the server has taken a POST, so that a 405 is for another method.
+	served bool
 }
 
 type snoopPost struct {
@@ -150,7 +152,7 @@ func (r *snoopRun) response(l *line) {
 	default:
 		r.event(l, post, body)
 	}
-	if post.waiting <= 0 {
+	if r.served = r.served || status/100 == 2; post.waiting <= 0 {
 		delete(r.posts, conn)
 	}
 }
@@ -191,7 +193,7 @@ func (r *snoopRun) whole(post *snoopPost, status int, body []byte) {
 		end.End, end.Flags = capture.EndError, capture.NoHeaders|capture.Inferred
 		r.tell(end)
 		return
-	case len(body) == 0 && (status == http.StatusOK || status == http.StatusMethodNotAllowed) && post.waiting > 0:
+	case len(body) == 0 && (status == http.StatusOK || status == http.StatusMethodNotAllowed && r.served) && post.waiting > 0:
 		// After a stream that ended without an event, its connection may have served a GET or a DELETE.
 		end.Time, end.Flags = capture.Between(post.sent, r.now), capture.Inferred
 		r.tell(end)

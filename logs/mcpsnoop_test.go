@@ -54,6 +54,7 @@ func snoopCases() []hostCase {
 		{name: "401, then a retry", log: hostLines(call, reply(1010, 1, 401, ""), post(2000, 1, hostCall(1)), reply(2010, 1, 200, hostResult(1)))},
 		{name: "unreachable", log: hostLines(call, reply(1010, 1, 502, "")), want: "1 connection-failed likely", fits: []string{"http-error"}},
 		{name: "legacy", log: hostLines(legacy, reply(1010, 9, 200, hostResult(1)))},
+		{name: "fallback", log: hostLines(start[0], reply(0, 1, 405, ""), legacy[0], post(5, 1, hostInit(0)), reply(6, 1, 202, ""), reply(7, 9, 200, hostResult(0)))},
 		{name: "legacy timeout", log: hostLines(legacy, timeout), want: "1 undetermined undetermined", fits: []string{"channel-lost", "server-silent"}},
 		{name: "stdio", log: hostLines(piped, snoopFrame(1001, "stderr", "stdio", "SECRET", ""), snoopFrame(1002, "s2c", "stdio", "SECRET", ""), pipedTimeout), want: "1 server-silent likely", fits: []string{"process-exited"}},
 		{name: "dropped frames", log: []string{snoopFrame(0, "c2s", "stdio", hostCall(1), `,"seq":1`), snoopFrame(9, "stderr", "stdio", "x", `,"seq":3`)}, want: "1 undetermined undetermined", fits: []string{"answered"}},

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -55,7 +56,19 @@ func (s *otlpSpan) keys() [2]otlpKey {
 	return [2]otlpKey{link, message}
 }
 
+// dropRepeats leaves one copy of a span that an exporter has sent again.
+func (r *otlp) dropRepeats() {
+	seen := map[otlpKey]bool{}
+	r.spans = slices.DeleteFunc(r.spans, func(s *otlpSpan) bool {
+		key := otlpKey{trace: s.trace, span: s.self}
+		repeated := seen[key] && s.self != ""
+		seen[key] = true
+		return repeated
+	})
+}
+
 func (r *otlp) finish() {
+	r.dropRepeats()
 	senders := map[otlpKey]*otlpSpan{}
 	for _, s := range r.spans {
 		if s.sender {

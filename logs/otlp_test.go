@@ -30,6 +30,7 @@ func otlpCases() []hostCase {
 	return []hostCase{
 		{name: "healthy", log: []string{server(2, 8), client(10), otlpLine("c2", "", 3, 20, 30, "tools/call", "error.type=tool_error", "status=SECRET timed out")}},
 		{name: "a JSON-RPC error", log: []string{client(10, "error.type=-32603", "rpc.response.status_code=-32603", "status=timed out")}},
+		{name: "exported twice", log: []string{client(10), client(10)}},
 		{name: "only the server is traced", log: []string{server(2, 8)}},
 		{name: "late answer", log: []string{timeout, server(5, 84000)}, want: "server-slow likely"},
 		{name: "late answer by a clock that is behind", log: []string{timeout, server(-50000, 34000)}, want: "server-slow likely"},

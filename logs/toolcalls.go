@@ -20,10 +20,11 @@ type toolLog struct {
 	latest  *toolCall
 	// abandoned are the calls to which a late answer may belong.
 	abandoned []*toolCall
-	// handshake is the initialize that is under way, and closed a close of the
-	// transport meanwhile, which may still be the previous process's.
+	// handshake is the initialize that is under way.
 	handshake *toolCall
-	closed    capture.Event
+	// closed is a close of the transport, held until its effect is known. During a
+	// handshake it may still be the previous process's.
+	closed capture.Event
 	// used says that the connection has come up, and started that it has at least been tried.
 	used, started bool
 	calls         int
@@ -73,6 +74,7 @@ func (t *toolLog) about(c *toolCall, events ...capture.Event) {
 // start begins a connection. The tries that lead up to one share its lane, so
 // that a repeated initialize is seen as such.
 func (t *toolLog) start() {
+	t.flushClose()
 	if c := t.handshake; c != nil && t.closed.Kind == 0 && c.suspect.Kind == 0 {
 		if !c.told {
 			c.request = t.here(c.request)
@@ -90,6 +92,7 @@ func (t *toolLog) start() {
 
 // connected takes any sign that the handshake is over.
 func (t *toolLog) connected() {
+	t.flushClose()
 	if c := t.handshake; c != nil {
 		t.about(c, capture.Event{Kind: capture.KindSettled, Means: capture.MeansResult})
 		c.done = true
@@ -131,11 +134,15 @@ func (t *toolLog) endHandshake() {
 
 // close takes the end of the transport.
 func (t *toolLog) close(e capture.Event) {
-	switch {
-	case t.handshake == nil:
-		t.tell(e)
-	case t.closed.Kind == 0:
+	if t.closed.Kind == 0 {
 		t.closed = e
+	}
+}
+
+func (t *toolLog) flushClose() {
+	if t.handshake == nil && t.closed.Kind != 0 {
+		t.tell(t.closed)
+		t.closed = capture.Event{}
 	}
 }
 
@@ -205,6 +212,7 @@ func (t *toolLog) failed(tool string, took time.Duration, text string) {
 }
 
 func (t *toolLog) fail(c *toolCall, text string) {
+	t.flushClose()
 	c.done = true
 	e := callError(text)
 	overHTTP := e.Kind == capture.KindHeaders || e.Kind == capture.KindEnd
@@ -229,6 +237,7 @@ func (t *toolLog) fail(c *toolCall, text string) {
 
 // transportError takes what the SDK reports through onerror, which names no call.
 func (t *toolLog) transportError(text string) {
+	t.flushClose()
 	var e capture.Event
 	sdkError(&e, text)
 	isResponse := e.Kind == capture.KindResult || e.Kind == capture.KindError
@@ -238,8 +247,9 @@ func (t *toolLog) transportError(text string) {
 		t.about(t.abandoned[n-1], e)
 		t.abandoned = t.abandoned[:n-1]
 	case isPostFailure(&e):
-		// If the POST was a call's, a line that names the call follows.
-		if c := t.latest; c != nil && !c.done {
+		// If the POST was a call's, a line that names the call follows. What cannot
+		// connect while a call waits is the GET that tries to resume a stream.
+		if c := t.latest; c != nil && !c.done && (c == t.handshake || e.Kind == capture.KindHeaders) {
 			e.Flags |= capture.Inferred
 			c.suspect = t.here(e)
 		}
@@ -249,6 +259,11 @@ func (t *toolLog) transportError(text string) {
 }
 
 func (t *toolLog) finish() {
+	if t.source.Last.Nano-t.closed.Time.Nano < int64(time.Second) {
+		// A call's answer can be logged just after the close.
+		t.closed.Flags |= capture.Inferred
+	}
+	t.flushClose()
 	t.endHandshake()
 	t.flushBridge(true)
 	if c := t.latest; c != nil && !c.done {

@@ -87,6 +87,8 @@ func vscodeCases() []hostCase {
 	return append(cases, []hostCase{
 		{name: "504 after another call", log: overtaken, want: "2 proxy-timeout proven"},
 		{name: "504 after another call at debug level", log: vscodeAtDebug(overtaken), want: "2 proxy-timeout likely"},
+		{name: "waiting at the end of the log", log: hostLines(streaming, "@90000 Error reading from async stream, we will reconnect: x"), want: "2 still-open likely", fits: []string{"leg-lost", "unterminated-event"}},
+		{name: "stopped while the server asks", log: hostLines(stdio, vscodeGets(1010, hostAsk(0)), vscodeSends(90000, hostCancel(2, ""))), want: "2 cancelled likely", fits: []string{"awaiting-client"}},
 		{name: "202", log: hostLines(http, vscodeFetched(1010, vscodeURL, 202, ""), stop), want: "2 accepted-unanswered proven"},
 		{name: "401 at the end of the log", log: hostLines(http, vscodeFetched(1010, vscodeURL, 401, "")), want: "2 auth-rejected likely"},
 		{name: "one of two streams breaks", want: "2 leg-lost proven", log: hostLines(http, vscodePosts(1001, hostCall(3)),
@@ -99,7 +101,7 @@ func vscodeCases() []hostCase {
 		{name: "stray stdout", log: hostLines(stdio, `@1001 [warning] Failed to parse message: "SECRET ready\n"`, vscodeSends(9000, hostCancel(2, ""))), want: "2 cancelled proven"},
 		{name: "March 2025", log: hostLines(start, "@3 [info] [Client Says] "+hostCall(3), "@4 [info] [Server Says] "+hostResult(3))},
 		{name: "info level, slow start", log: hostLines(start, "@5001"+waiting, "@7000 Discovered 3 tools", "@9000 Connection state: Error Process exited with code 1")},
-		{name: "info level, initialize hangs", log: hostLines(start, "@9 [warning] [server stderr] up", "@5001"+waiting, "@10001"+waiting), want: "still-open proven"},
+		{name: "info level, initialize hangs", log: hostLines(start, "@9 [warning] [server stderr] up", "@5001"+waiting, "@10001"+waiting), want: "still-open likely", fits: []string{"server-silent"}},
 		{name: "info level, exit at the start", log: hostLines(start, "@300 Connection state: Error Process exited with code 1"), want: "process-exited proven"},
 		{name: "info level, a POST fails", log: hostLines(start, "@90 Discovered 3 tools", refused(61000, 504, "")[1]), want: "proxy-timeout proven"},
 		{name: "info level, a stream breaks", log: hostLines(start, "@90 Discovered 3 tools", broke), want: "undetermined undetermined", fits: []string{"leg-lost", "answered"}},

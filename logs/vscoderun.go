@@ -86,6 +86,7 @@ func (r *vscodeRun) waiting(string) {
 		r.running()
 	}
 	r.waited = true
+	r.hide(capture.HidesGiveUps)
 	r.tell(r.handshake)
 }
 

@@ -156,7 +156,8 @@ var cancelled = Rule{
 			// What the caller chose to do is the cause, unless something is seen to come first.
 			open = atMost(!f.choseToStop(), likely)
 		}
-		return min(f.deliberate(), open, f.beforeDelete(stop), atMost(f.hidden(), likely), atMost(f.hidden() && !f.told(), possible))
+		return min(f.deliberate(), open, f.beforeDelete(stop), atMost(f.Asked != nil && !f.choseToStop(), likely),
+			atMost(f.hidden(), likely), atMost(f.hidden() && !f.told(), possible))
 	},
 }
 

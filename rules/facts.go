@@ -279,7 +279,9 @@ func (f *facts) guess(hidden capture.Hidden) fit {
 	case f.stdio:
 		return when(f.timedOut() >= possible && f.openAt(f.GaveUp.Mark) >= possible, unseen)
 	}
-	return when(f.leg.End.May(capture.EndEOF) && f.lost() >= possible, unseen)
+	// A caller without a timeout is still waiting.
+	hanging := f.GaveUp == nil && f.Disconnect == nil && !f.leg.Ended.Happened() && f.waited() >= patience
+	return when(f.leg.End.May(capture.EndEOF) && (f.lost() >= possible || hanging), unseen)
 }
 
 // lingering ranks a hidden cause that goes with a leg left open above those

@@ -55,6 +55,10 @@ var awaitingClient = Rule{
 		if f.Answer != nil && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Mark) {
 			return ruledOut
 		}
+		if f.deliberate() == shown && !f.choseToStop() {
+			// A person may have stopped a call whose question was never shown.
+			expired = possible
+		}
 		return min(expired, tied(f.Asked.Tie))
 	},
 }
