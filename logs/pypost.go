@@ -115,7 +115,7 @@ func (r *pythonLog) about(p *pyPost, at mark, e capture.Event) {
 	} else {
 		e.Leg = p.leg
 	}
-	if p.doubtful {
+	if p.doubtful || r.astray && e.Kind != capture.KindResult && e.Kind != capture.KindError {
 		e.Flags |= capture.Inferred
 	}
 	r.put(at, e)

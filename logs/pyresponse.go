@@ -24,6 +24,8 @@ type pyResponses struct {
 	deleting mark
 	// foreign says that the application uses httpx for other things too.
 	foreign bool
+	// astray says that the log holds a session that is not known, whose lines may be taken for another's.
+	astray bool
 }
 
 type pyResponse struct {
@@ -98,7 +100,11 @@ func (r *pythonLog) responded(text []byte) {
 	x.ours = r.isOurs(x)
 	switch {
 	case !x.ours:
-		r.foreign = true
+		if r.foreign = true; x.session != "" {
+			// It is MCP all the same, of a session whose start is missing, so any call may have had it.
+			r.astray = true
+			r.blurred |= capture.HidesHeaders | capture.HidesCleanEnds | capture.HidesBreaks | capture.HidesSessions
+		}
 		if x.verb == http.MethodDelete {
 			r.deleting = mark{}
 		}

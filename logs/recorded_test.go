@@ -131,15 +131,15 @@ func TestRecordedLogsBelongToOneDialect(t *testing.T) {
 	}
 }
 
-// provenFaults returns the causes that a log proves, other than that a call was waiting when it stopped.
-func provenFaults(log string) (causes []string) {
+// provenFaults returns the faults that a log proves, other than that a call was waiting when it stopped.
+func provenFaults(log string) (faults []judgedCall) {
 	calls, _ := judgeCalls(log)
 	for _, c := range calls {
 		if v := c.verdict; v.Confidence == rules.Proven && v.Class != rules.ClassOK && v.Cause != "still-open" {
-			causes = append(causes, v.Cause)
+			faults = append(faults, c)
 		}
 	}
-	return causes
+	return faults
 }
 
 // checkCuts cuts the log's start or its end off, at every line and at some other offsets.
@@ -156,9 +156,11 @@ func checkCuts(t *testing.T, name, log string) {
 				// Its lines are in the order of their ends, so this cut takes events out of the middle of a request.
 				continue
 			}
-			for _, cause := range provenFaults(part) {
-				if !slices.ContainsFunc(calls, func(c judgedCall) bool { return c.verdict.Cause == cause }) {
-					t.Errorf("%s: the part %s byte %d (line %d) proves %s", name, side, offset, strings.Count(log[:offset], "\n")+1, cause)
+			for _, fault := range provenFaults(part) {
+				if !slices.ContainsFunc(calls, func(c judgedCall) bool {
+					return c.verdict.Cause == fault.verdict.Cause && (fault.Method == "" || fault.Method == c.Method)
+				}) {
+					t.Errorf("%s: the part %s byte %d (line %d) proves %s", name, side, offset, strings.Count(log[:offset], "\n")+1, fault)
 					return
 				}
 			}
