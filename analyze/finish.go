@@ -101,7 +101,7 @@ func (c *call) completeLegs() {
 		c.Channel = &c.channel.Leg
 	case c.Lane.Transport == capture.Legacy && !c.Notification:
 		c.Channel = new(Leg)
-		if !c.Lane.Hides.Any(capture.HidesHeaders) && c.post.number != 0 {
+		if c.Unseen && c.Lane.Hides.Any(capture.HidesOpenLegs) || !c.Lane.Hides.Any(capture.HidesHeaders) && c.post.number != 0 {
 			c.Channel.End, c.Channel.Body = capture.EndAny, capture.BodyNotCaptured
 		}
 	}

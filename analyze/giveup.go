@@ -213,6 +213,7 @@ func closing(r *Request) {
 		// This client is known to do it, so an end without a time need only allow it.
 		ended = leg.Ended.Time.Latest()
 	}
-	soon := r.GaveUp.Time.Nano-int64(oneAct) <= ended
+	// Without a clock everything is soon, but the Python client leaves its leg open when it gives up.
+	soon := r.GaveUp.Time.Nano-int64(oneAct) <= ended && (r.GaveUp.Time.Recorded || r.Lane.SDK != capture.Python)
 	leg.WithCancel = soon && !r.GaveUp.Before(leg.Ended) && (certain || r.Lane.SDK == capture.Go || r.Stateless())
 }

@@ -1,6 +1,9 @@
 package logs
 
-import "testing"
+import (
+	"slices"
+	"testing"
+)
 
 func TestGoWriteErrors(t *testing.T) {
 	const post = `sending "tools/call": rejected by transport: Post "http://example.com/mcp": `
@@ -18,6 +21,13 @@ func TestGoWriteErrors(t *testing.T) {
 		post + "context deadline exceeded (Client.Timeout exceeded while awaiting headers)": "client-closed proven",
 	} {
 		logCase{text, joinLines("write error: " + text), 1, "- tools/call " + want}.check(t)
+	}
+}
+
+func TestGoMissingTypeMayBeNo202(t *testing.T) {
+	calls, _ := judgeCalls(joinLines(`write error: sending "tools/call": unsupported content type ""`))
+	if len(calls) != 1 || !slices.Contains(calls[0].verdict.Candidates, "content-type") {
+		t.Errorf("content-type is no candidate of %v", calls)
 	}
 }
 

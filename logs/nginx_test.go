@@ -3,6 +3,7 @@ package logs
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -25,6 +26,14 @@ func TestNginxAccess(t *testing.T) {
 		{"a DELETE in the ms in which the stream ended", joinLines(accessLine("POST", 200, 5, 1, "OK", nginxCall), deleted), 1, "1 tools/call session-teardown likely"},
 		{"the standalone GET", joinLines(accessLine("GET", 200, 0, 60, "OK", "")), 0, ""},
 	})
+}
+
+func TestNginxLegacyCancellationAloneProvesNothing(t *testing.T) {
+	const cancel = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3,"reason":"Request timed out"}}`
+	log := strings.NewReplacer("/mcp", "/messages?sessionId=s", `"s",`, `"",`).Replace(accessLine("POST", 202, 0, 0, "OK", cancel))
+	if calls, _ := judgeCalls(joinLines(log)); len(calls) != 1 || len(provenFaults(joinLines(log))) > 0 {
+		t.Errorf("got %v", calls)
+	}
 }
 
 func errorLine(message, verb string) string {

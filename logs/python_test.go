@@ -86,6 +86,7 @@ func TestPythonPlacesWhatNamesNoRequest(t *testing.T) {
 		{"another service fails", session(pyCall(0), stream, pyHeaders(model, 500, "application/json"), ended, timeout), 1, "0 tools/call server-silent proven"},
 		{"an end that may be another service's", session(pyCall(0), stream, pyHeaders(model, 200, "text/event-stream"), ended, timeout), 1, "0 tools/call undetermined undetermined"},
 		{"httpx's own timer", session(pyCall(0), stream, failed("ReadTimeout(TimeoutError())"), "SSE stream ended: ", "2026-01-02 03:04:05,678 "+timeout), 1, "0 tools/call client-closed proven"},
+		{"the same without a clock", session(pyCall(0), stream, failed("ReadTimeout(TimeoutError())"), "SSE stream ended: ", timeout), 1, "0 tools/call client-closed proven"},
 		{"one timeout logged twice", session(pyCall(0), stream, timeout, timeout), 1, "0 tools/call server-silent proven"},
 		{"one JSON body for two calls", session(pyCall(0), pyCall(1), body, ended, timeout), 2, "0 tools/call server-silent likely"},
 		{"a refusal among two calls", session(pyCall(0), pyCall(1), pyHeaders(pyEndpoint, 500, "text/plain"), stream, pyAnswer(1)), 2, "0 tools/call http-error likely"},

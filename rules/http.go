@@ -190,8 +190,12 @@ var contentType = Rule{
 		"application/json or text/event-stream.",
 	check: func(f *facts) fit {
 		post := f.post
-		if f.Answer != nil || f.legacy() || f.Notification || post.Refused() || accepted(post) {
+		if f.Answer != nil || f.legacy() || f.Notification || post.Refused() {
 			return ruledOut
+		}
+		if accepted(post) {
+			// A 202 that was inferred from a missing type may have been any other 2xx.
+			return when(post.ContentType == "" && f.hides(capture.HidesHeaders) && tied(post.Tie) < shown, unlikely)
 		}
 		if !readable(post) {
 			return min(f.first(post.Headers), tied(post.Tie))
