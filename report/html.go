@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"mcpaudit/internal/pattern"
-	"mcpaudit/internal/redact"
 	"mcpaudit/rules"
 )
 
@@ -45,15 +44,9 @@ type countingWriter struct {
 	size int
 }
 
-// Write keeps what a terminal could act on out of the page too, since a report may have been read from a file.
 func (w *countingWriter) Write(data []byte) (int, error) {
 	w.size += len(data)
-	lines := strings.Split(string(data), "\n")
-	for i, line := range lines {
-		lines[i] = redact.Printable(line)
-	}
-	_, err := io.WriteString(w.Writer, strings.Join(lines, "\n"))
-	return len(data), err
+	return w.Writer.Write(data)
 }
 
 // lf undoes a checkout that changed the line ends of an embedded file.

@@ -9,7 +9,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/internal/pattern"
+	"mcpaudit/internal/redact"
 	"mcpaudit/internal/text"
+	"mcpaudit/rules"
 )
 
 // document is the JSON form of a report.
@@ -43,7 +45,9 @@ func ReadJSON(r io.Reader) (*Report, error) {
 		Report
 		Ledger []tally `json:"ledger"`
 	}
-	err := json.UnmarshalRead(text.NewReader(r), &doc, jsonOptions)
+	err := json.UnmarshalRead(text.NewReader(r), &doc, jsonOptions, json.WithUnmarshalers(json.JoinUnmarshalers(
+		printing[string](), printing[rules.Class](), printing[rules.Severity](), printing[rules.Confidence](),
+	)))
 	if doc.SchemaVersion > SchemaVersion {
 		return nil, fmt.Errorf("a report of version %d needs a newer mcpaudit", doc.SchemaVersion)
 	}
@@ -63,4 +67,16 @@ func ReadJSON(r io.Reader) (*Report, error) {
 	}
 	doc.ledger = doc.Ledger
 	return &doc.Report, nil
+}
+
+// printing reads strings as a Builder would have left them, since anyone can edit a file.
+func printing[T ~string]() *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(in *jsontext.Decoder, s *T) error {
+		if in.PeekKind() != '"' {
+			return errors.ErrUnsupported
+		}
+		token, err := in.ReadToken()
+		*s = T(redact.Printable(token.String()))
+		return err
+	})
 }

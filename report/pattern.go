@@ -61,12 +61,12 @@ func insights(p *pattern.Pattern, quote func(string) string) []string {
 		if len(endpoints) == 0 {
 			return ""
 		}
-		return " at " + some(endpoints, 1, func(s string) string { return quote(short(s)) })
+		return " (at " + some(endpoints, 2, func(s string) string { return quote(short(s)) }) + ")"
 	}
 	var lines []string
 	for _, t := range first(p.Insights.Timers, maxInsights) {
 		measure := map[string]string{pattern.Age: "after their request began", pattern.Idle: "after their last byte"}[t.Measure]
-		line := fmt.Sprintf("%s of %s that died%s did so about %s %s, which suggests a timer.", number(t.Legs), plural(t.Of, "leg"), at(t.Endpoints), span(t.Ms), measure)
+		line := fmt.Sprintf("%s of %s died about %s %s%s, which suggests a timer.", number(t.Legs), plural(t.Of, "lost leg"), span(t.Ms), measure, at(t.Endpoints))
 		if len(t.Defaults) > 0 {
 			line += " Defaults of that length: " + strings.Join(t.Defaults, "; ") + "."
 		}
@@ -77,7 +77,7 @@ func insights(p *pattern.Pattern, quote func(string) string) []string {
 			plural(b.Legs, "leg"), plural(b.Sessions, "session"), at(b.Endpoints), span(b.WithinMs), wallClock(b.At)))
 	}
 	for _, c := range first(p.Insights.Contrasts, maxInsights) {
-		line := fmt.Sprintf("At %s, %s with an SSE answer got stuck, and %s with a JSON answer.", quote(short(c.Endpoint)), outOf(c.SSE), outOf(c.JSON))
+		line := fmt.Sprintf("At %s, %s requests with an SSE answer got stuck, against %s with a JSON answer.", quote(short(c.Endpoint)), outOf(c.SSE), outOf(c.JSON))
 		if c.Neither.Stuck > 0 {
 			line += fmt.Sprintf(" Another %s got stuck with neither, and may have been due as JSON.", number(c.Neither.Stuck))
 		}

@@ -5,6 +5,7 @@ package report
 import (
 	"time"
 
+	"mcpaudit/internal/redact"
 	"mcpaudit/rules"
 )
 
@@ -187,7 +188,7 @@ func (id ID) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON is the inverse of [ID.MarshalJSON].
 func (id *ID) UnmarshalJSON(data []byte) error {
-	*id = ID(data)
+	*id = ID(redact.Printable(string(data)))
 	return nil
 }
 

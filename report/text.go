@@ -50,7 +50,7 @@ func (r *Report) WriteText(w io.Writer, style Style) error {
 	})
 }
 
-// paint is the only way from a report to the terminal, as a report may have been read from a file.
+// paint is the only way from a report to the terminal.
 func (t *terminal) paint(rendition, s string) string {
 	if s = redact.Printable(s); t.color && rendition != normal && s != "" {
 		return "\x1b[" + rendition + "m" + s + "\x1b[0m"
@@ -331,5 +331,5 @@ func (t *terminal) incidents(p *pattern.Pattern) {
 	}
 	t.paragraph("", bold, []string{"An example of the first:"})
 	t.finding(&t.Requests[p.Incidents[0].Example])
-	t.paragraph("", faint, []string{"For the other findings, narrow the scan (--endpoint, --tool, --session, --id, --since) or write -o report.html."})
+	t.paragraph("", faint, []string{"For the rest, narrow the scan (--endpoint, --tool, --session, --id, --since) or use -f html."})
 }

@@ -78,7 +78,7 @@ func (l *lane) measure() {
 	}
 	// The margin has room for a leg that runs off the recording.
 	l.length = max(l.length, 1) * 1.06
-	step := roundStep(l.length / 5)
+	step := roundStep(l.length / 7)
 	for at := 0.0; at < 0.92*l.length; at += step {
 		l.Ticks = append(l.Ticks, tick{share(at, l.length), span(at)})
 	}
@@ -99,6 +99,9 @@ func share(part, whole float64) string {
 	return fmt.Sprintf("%.4g", math.Round(1e4*min(max(part/whole, 0), 1))/100)
 }
 
+// minLabelled is the part of an axis that a bar needs for its label to fit on a phone.
+const minLabelled = 0.3
+
 // Shapes draws a request. Only recorded times get a solid shape.
 func (l *lane) Shapes(f *Request, marks bool) []shape {
 	if f.Started == nil {
@@ -107,7 +110,7 @@ func (l *lane) Shapes(f *Request, marks bool) []shape {
 	offset := float64(*f.Started - l.start)
 	var shapes []shape
 	bar := func(kind string, from, to float64, label string) {
-		if (to-from)/l.length < 0.2 {
+		if (to-from)/l.length < minLabelled {
 			label = ""
 		}
 		shapes = append(shapes, shape{kind, share(offset+from, l.length), share(to-from, l.length), label})
@@ -134,8 +137,12 @@ func (l *lane) Shapes(f *Request, marks bool) []shape {
 		bar("wasted", *f.GaveUpMs-*wasted, *f.GaveUpMs, span(*wasted)+" wasted")
 	}
 	for _, e := range f.Evidence {
-		if marks && e.AtMs != nil && !slices.Contains([]string{kindRequest, kindHeaders, kindEnd}, e.Kind) {
+		switch {
+		case !marks || slices.Contains([]string{kindRequest, kindHeaders, kindEnd}, e.Kind):
+		case e.AtMs != nil:
 			shapes = append(shapes, shape{Kind: "m " + e.Kind, At: share(offset+*e.AtMs, l.length)})
+		case e.EarliestMs != nil && e.LatestMs != nil:
+			bar("vague", *e.EarliestMs, *e.LatestMs, "")
 		}
 	}
 	return shapes

@@ -90,10 +90,20 @@ func (p Policy) Peer(peer string) string { return p.Name(p.withoutHosts(peer)) }
 // argument matches the first word that makes a label a command line.
 var argument = regexp.MustCompile(`\s+(-\S|\S*[=/\\:@])`)
 
+// assignment matches a variable or a login at the start of a command line.
+var assignment = regexp.MustCompile(`=|:\S*@`)
+
 // Label returns a host's name for a server. Where that is a command line, the arguments are masked.
 func (p Policy) Label(label string) string {
-	if at := argument.FindStringIndex(label); at != nil && !p.Reveal {
-		label = label[:at[0]] + " " + mask(label)
+	if p.Reveal {
+		return p.Peer(label)
+	}
+	name := label
+	if at := argument.FindStringIndex(label); at != nil {
+		name, label = label[:at[0]], label[:at[0]]+" "+mask(label)
+	}
+	if assignment.MatchString(name) && !strings.Contains(name, "://") {
+		return mask(label)
 	}
 	return p.Peer(label)
 }

@@ -34,7 +34,12 @@ func (p Policy) Endpoint(address string) string {
 		}
 		announced = announces.MatchString(segment)
 	}
-	return bounded(distinct(p.origin(origin)+strings.Join(segments, "/")), maxEndpoint)
+	shown := distinct(p.origin(origin) + strings.Join(segments, "/"))
+	if len(shown) <= maxEndpoint {
+		return shown
+	}
+	// Whole segments go, and one mask stands for them.
+	return shown[:strings.LastIndexByte(shown[:maxEndpoint-maskSize], '/')+1] + mask(shown)
 }
 
 var (
@@ -52,7 +57,7 @@ func isWords(segment string) bool {
 }
 
 var (
-	authority  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]*|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
+	authority  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]{0,253}|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
 	hiddenHost = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid$`)
 	// hostLike matches a dotted name or an IP address within other text.
 	hostLike = regexp.MustCompile(`(?i)\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)

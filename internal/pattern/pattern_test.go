@@ -1,0 +1,137 @@
+package pattern
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+
+	"mcpaudit/rules"
+)
+
+const start = 1_772_452_800_000
+
+// died is a leg that began at start+began and was lost after age, in ms.
+func died(i int, began, age float64) Finding {
+	return Finding{
+		Index: i, Session: fmt.Sprint(i), Started: start + int64(began), Lost: &age, Waited: new(age + 1000), Wasted: new(1000.0), Confidence: rules.Proven,
+		Group: Group{Endpoint: "a", Tool: "lookup", Class: rules.Class2739, Cause: "leg-lost", Severity: rules.SeverityError},
+	}
+}
+
+func series(n int, finding func(i int, at float64) Finding) []Finding {
+	list := make([]Finding, n)
+	for i := range list {
+		list[i] = finding(i, float64(i))
+	}
+	return list
+}
+
+func TestTimers(t *testing.T) {
+	withIdle := func(f Finding, idle float64) Finding { f.Idle = &idle; return f }
+	for name, test := range map[string]struct {
+		findings []Finding
+		want     string
+	}{
+		"one age": {
+			series(5, func(i int, n float64) Finding { return died(i, n*9e4, 60_000+n*20) }),
+			"age 60040 5 [nginx's proxy_read_timeout AWS ALB's idle timeout]",
+		},
+		"one age though bytes flow": {
+			series(5, func(i int, n float64) Finding { return withIdle(died(i, n*9e4, 300_000), 2000+n*3000) }),
+			"age 300000 5 [Google Cloud Run's request timeout]",
+		},
+		"one idle gap": {
+			series(5, func(i int, n float64) Finding { return withIdle(died(i, n*9e4, 70_000+n*17_000), 55_010) }),
+			"idle 55010 5 [the Heroku router's limit between bytes]",
+		},
+		"silent legs are one timer": {series(4, func(i int, n float64) Finding { return withIdle(died(i, n*9e4, 47_000), 46_990) }), "age 47000 4 []"},
+		"two legs":                  {series(2, func(i int, n float64) Finding { return died(i, n*9e4, 60_000) }), ""},
+		"quick deaths":              {series(9, func(i int, n float64) Finding { return died(i, n*9e4, 50) }), ""},
+		"sent and lost together":    {series(9, func(i int, n float64) Finding { return died(i, n, 60_000-n) }), ""},
+	} {
+		got := ""
+		for _, timer := range timers(test.findings) {
+			got += fmt.Sprint(timer.Measure, " ", timer.Ms, timer.Legs, timer.Defaults)
+		}
+		if got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestBursts(t *testing.T) {
+	restart := func(i int, n float64) Finding { return died(i, n*3000, 50_000-n*2990) }
+	got := bursts(series(6, restart))
+	if want := []Burst{{instant(start + 50_000), 50, 6, 6, []string{"a"}}}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	for name, findings := range map[string][]Finding{
+		"too few":        series(3, restart),
+		"one session":    series(6, func(i int, n float64) Finding { f := restart(i, n); f.Session = "s"; return f }),
+		"a timer":        series(6, func(i int, n float64) Finding { return died(i, n*200, 60_000) }),
+		"a steady flood": series(600, func(i int, n float64) Finding { return died(i, n*100, float64(i%7)*900) }),
+	} {
+		if got := bursts(findings); got != nil {
+			t.Errorf("%s: got %+v", name, got)
+		}
+	}
+}
+
+func TestRandomDeathsRarelyGiveAnInsight(t *testing.T) {
+	const trials = 200
+	alarms := 0
+	for seed := range uint64(trials) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		findings := series(5+random.IntN(200), func(i int, _ float64) Finding { return died(i, random.Float64()*36e5, random.Float64()*3e5) })
+		alarms += min(len(timers(findings))+len(bursts(findings)), 1)
+	}
+	if alarms > trials/50 {
+		t.Errorf("%d of %d random sets gave an insight", alarms, trials)
+	}
+}
+
+func replies(reply string, requests, stuck int) []Count {
+	return []Count{
+		{Group{Endpoint: "a", Reply: reply, Severity: rules.SeverityOK}, requests - stuck}, {Group{Endpoint: "a", Reply: reply, Severity: rules.SeverityError}, stuck},
+	}
+}
+
+func TestContrasts(t *testing.T) {
+	for _, test := range []struct{ json, jsonStuck, sse, sseStuck, want int }{
+		{100, 0, 100, 12, 1}, {100, 30, 100, 2, 1}, {100, 4, 100, 7, 0}, {5, 0, 100, 90, 0}, {100, 0, 100, 0, 0},
+	} {
+		got := contrasts(append(replies(JSON, test.json, test.jsonStuck), replies(SSE, test.sse, test.sseStuck)...))
+		if len(got) != test.want || test.want == 1 && got[0].SSE.Stuck != test.sseStuck {
+			t.Errorf("%+v: got %+v", test, got)
+		}
+	}
+}
+
+func TestFind(t *testing.T) {
+	// The third starts as the first gives up.
+	findings := []Finding{died(0, 0, 1000), died(1, 500, 1000), died(2, 2000, 1000), died(3, 9e6, 1000)}
+	findings[3].Endpoint, findings[3].Wasted, findings[0].Wasted = "b", nil, nil
+	lost, ok := findings[0].Group, Group{Endpoint: "a", Class: rules.ClassOK, Cause: "answered", Severity: rules.SeverityOK}
+	lost.Start, ok.Start = start/1000, start/1000+3*hour
+	counts := []Count{{lost, 4}, {ok, 12}}
+	p := Find(counts, 60, findings)
+	if *p.WastedMs != 2000 || p.Wasted != 2 || *p.Peak != (Peak{2, instant(start + 500)}) {
+		t.Errorf("wasted %v in %d, peak %+v", *p.WastedMs, p.Wasted, p.Peak)
+	}
+	if want := []Rate{{"a", Tally{16, 4, 0.25}}}; !slices.Equal(p.ByEndpoint, want) || p.ByCause[0] != (Share{"leg-lost", 4, 0.25}) {
+		t.Errorf("by endpoint %+v, by cause %+v", p.ByEndpoint, p.ByCause)
+	}
+	if p.Step != 300 || len(p.ByTime) != 2 || p.ByTime[0].Stuck != 4 {
+		t.Errorf("by time: step %d, %+v", p.Step, p.ByTime)
+	}
+	if in := p.Incidents[0]; len(p.Incidents) != 2 || in.Count != 3 || in.Example != 1 || !in.Last.Equal(instant(start+2000)) {
+		t.Errorf("incidents = %+v", p.Incidents)
+	}
+	slices.Reverse(findings)
+	slices.Reverse(counts)
+	if again := Find(counts, 60, findings); !reflect.DeepEqual(again, p) {
+		t.Errorf("the order changed the pattern: %+v", again)
+	}
+}

@@ -1,0 +1,160 @@
+package redact_test
+
+import (
+	"archive/zip"
+	"encoding/base64"
+	"fmt"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"mcpaudit/internal/cli"
+	"mcpaudit/report"
+)
+
+// planter replaces each § of an input with a new secret.
+type planter struct {
+	*rand.Rand
+	secrets []string
+}
+
+func (p *planter) secret() string {
+	alphabets := []string{"0123456789abcdef", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"}
+	alphabet, secret := alphabets[p.IntN(len(alphabets))], make([]byte, 16+p.IntN(30))
+	for i := range secret {
+		secret[i] = alphabet[p.IntN(len(alphabet))]
+	}
+	p.secrets = append(p.secrets, string(secret))
+	return string(secret)
+}
+
+func (p *planter) plant(text string) string {
+	return regexp.MustCompile("§").ReplaceAllStringFunc(text, func(string) string { return p.secret() })
+}
+
+type object = map[string]any
+
+// har has calls that fail in each way that puts captured text into the evidence.
+func (p *planter) har() string {
+	session, url := p.secret(), p.plant("https://§:§@intra.example/§/mcp?key=§#§")
+	headers := func(more ...string) (list []object) {
+		more = append(more, "Authorization", "Bearer §", "Cookie", "a=§", "Mcp-Param-Q", "§", "User-Agent", "node §", "Warning", "199 §", "Location", "/§", "X-§", "§")
+		for i := 0; i < len(more); i += 2 {
+			list = append(list, object{"name": p.plant(more[i]), "value": p.plant(more[i+1])})
+		}
+		return list
+	}
+	var entries []object
+	add := func(request string, status int, contentType, body string) {
+		content := object{"mimeType": contentType, "size": len(body), "text": p.plant(body)}
+		if p.IntN(2) == 0 {
+			content["encoding"], content["text"] = "base64", base64.StdEncoding.EncodeToString([]byte(p.plant(body)))
+		}
+		entries = append(entries, object{
+			"startedDateTime": fmt.Sprintf("2026-03-02T12:00:%02d.001Z", len(entries)), "time": 9, "timings": object{"send": 1, "wait": 2, "receive": 6}, "comment": p.secret(),
+			"request": object{
+				"method": "POST", "url": url, "headers": headers("Mcp-Session-Id", session, "Mcp-Protocol-Version", "§"),
+				"postData": object{"mimeType": "application/json", "text": p.plant(`{"jsonrpc":"2.0",` + request + "}")},
+			},
+			"response": object{
+				"status": status, "statusText": p.secret(), "content": content, "bodySize": len(body),
+				"headers": headers("Content-Type", contentType+"; b=§", "X-Request-Id", "r-"+session),
+			},
+		})
+	}
+	call := func(id any) string {
+		return fmt.Sprintf(`"id":%v,"method":"tools/call","params":{"name":"lookup","arguments":{"§":"§"},"_meta":{"progressToken":"§"}}`, id)
+	}
+	const sse, plain = "text/event-stream", "application/json"
+	add(call(1), 200, sse, "id: §\n: §\ndata: {\"jsonrpc\":\"2.0\",\"method\":\"notifications/progress\",\"params\":{\"progressToken\":\"§\",\"message\":\"§\"}}\n\n")
+	add(`"method":"notifications/cancelled","params":{"requestId":1,"reason":"§ Request timed out: §"}`, 202, plain, "")
+	add(call(2), 200, sse, "event: §\ndata: {\"jsonrpc\":\"2.0\",\"id\":2,\"result\":{\"§\":\"§\"}}\n\n")
+	add(call(3), 200, sse, "data: {\"§\n\n")
+	add(call(4), 200, plain, `{"jsonrpc":"2.0","id":4,"error":{"code":-32603,"message":"Internal error §","data":"§"}}`)
+	add(call(5), 401, plain, `{"error":"invalid_token","error_description":"§"}`)
+	add(call(`"`+session+`:6"`), 200, "text/html", "<p>§</p>")
+	add(`"id":7,"method":"resources/read","params":{"uri":"file:///§"}`, 500, "text/plain", "§")
+	text, _ := json.Marshal(object{"log": object{"creator": object{"name": p.plant("mitmproxy §"), "version": p.secret()}, "entries": entries}})
+	return string(text)
+}
+
+func (p *planter) eventLog() string {
+	common := p.plant(`"session":"§","client":"§","url":"https://intra.example/§?§=§"`)
+	log := p.plant("§ starting with §\n")
+	for i, event := range []string{
+		`"request","id":1,"method":"tools/call","name":"lookup"`, `"headers","id":1,"status":200,"content_type":"§"`,
+		`"leg_end","id":1,"end":"error","error":"§","last_event_id":"§"`, `"transport_error","error":"SSE stream disconnected: §"`,
+		`"cancel","id":1,"reason":"§"`, `"§"`, `"settled","id":1,"outcome":"§"`, `"progress","id":§`,
+	} {
+		log += fmt.Sprintf(`{"time":"2026-03-02T12:00:0%dZ",%s,"mcp_event":%s}`+"\n", i, common, p.plant(event+`,"§":"§"`))
+	}
+	return log
+}
+
+func run(args ...string) string {
+	var out strings.Builder
+	cli.Main(args, cli.Streams{In: strings.NewReader(""), Out: &out, Err: &out})
+	return out.String()
+}
+
+// outputs returns every format with its stderr, and every member of a bundle.
+func outputs(t *testing.T, args ...string) map[string]string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "bundle.zip")
+	all := map[string]string{"bundle's stderr": run(append([]string{"bundle", "-o", path}, args...)...)}
+	for _, format := range report.Formats() {
+		all[format.Name] = run(append([]string{"scan", "-f", format.Name}, args...)...)
+	}
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		t.Fatal(err, all["bundle's stderr"])
+	}
+	defer archive.Close()
+	for _, member := range archive.File {
+		data, err := fs.ReadFile(archive, member.Name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all[member.Name] = string(data)
+	}
+	return all
+}
+
+func TestNoPlantedSecretReachesAnyOutput(t *testing.T) {
+	for seed := range uint64(8) {
+		p, folder := planter{Rand: rand.New(rand.NewPCG(seed, 0))}, t.TempDir()
+		har := p.har()
+		for name, text := range map[string]string{"a.har": har, "cut.har": har[:len(har)/2+p.IntN(500)], "events.log": p.eventLog()} {
+			if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600); err != nil {
+				t.Fatal(err)
+			}
+		}
+		args := []string{"--all", folder}
+		if seed%2 == 1 {
+			args, p.secrets = append(args, "--join", "--redact-hosts"), append(p.secrets, "intra.example")
+		}
+		leaks := func(text string) (found []string) {
+			text = strings.ToLower(text)
+			for _, secret := range p.secrets {
+				if strings.Contains(text, strings.ToLower(secret[:12])) {
+					found = append(found, secret)
+				}
+			}
+			return found
+		}
+		for name, text := range outputs(t, args...) {
+			if found := leaks(text); len(found) > 0 {
+				t.Errorf("seed %d: %s holds %q", seed, name, found)
+			}
+		}
+		if found := leaks(run(append(args, "--reveal", "-f", "json")...)); len(found) < 8 {
+			t.Errorf("seed %d: only %d secrets show with --reveal, so the inputs were not understood", seed, len(found))
+		}
+	}
+}
