@@ -3,6 +3,7 @@ package logs
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,7 +18,7 @@ import (
 type eventLog struct {
 	*stream
 	// held is the kinds of event that the stream holds or declares.
-	held  map[string]bool
+	held  []string
 	lanes []string
 	// client and lane are those of the latest line.
 	client, lane string
@@ -169,13 +170,15 @@ func (r *eventLog) laneOf(client string) string {
 }
 
 func (r *eventLog) hold(kind string) {
-	if !r.held[kind] {
-		if r.held == nil {
-			r.held = map[string]bool{}
-		}
-		r.held[strings.Clone(kind)] = true
+	if !r.holds(kind) && len(r.held) < maxKinds {
+		r.held = append(r.held, strings.Clone(kind))
 	}
 }
+
+// maxKinds is well above the kinds that there are.
+const maxKinds = 64
+
+func (r *eventLog) holds(kind string) bool { return slices.Contains(r.held, kind) }
 
 // finish declares as hidden the kinds of event that the log never holds.
 func (r *eventLog) finish() {
@@ -191,14 +194,14 @@ func (r *eventLog) finish() {
 		{"progress", capture.HidesProgress},
 		{"settled", 0},
 	} {
-		if !r.held[kind.name] {
+		if !r.holds(kind.name) {
 			hides, missing = hides|kind.hides, append(missing, kind.name)
 		}
 	}
-	if !r.held["response"] && !r.held["settled"] {
+	if !r.holds("response") && !r.holds("settled") {
 		hides |= capture.HidesAnswers
 	}
-	if !r.held["cancel"] && !r.held["settled"] {
+	if !r.holds("cancel") && !r.holds("settled") {
 		hides |= capture.HidesGiveUps
 	}
 	// A logger sees messages, and not what a parser dropped or the server asked.

@@ -112,7 +112,7 @@ var platforms = map[string]struct {
 	}},
 	"journald, as bytes": {false, eachLine(func(l stored) string {
 		return inPieces(l.text, func(piece string, last bool) string {
-			numbers := strings.ReplaceAll(fmt.Sprint([]byte(piece)), " ", ",")
+			numbers := strings.ReplaceAll(fmt.Sprintf("%d", []byte(piece)), " ", ",")
 			return asJSON(members{"__REALTIME_TIMESTAMP": fmt.Sprint(l.at.UnixMicro()), "_PID": l.process, "MESSAGE": jsontext.Value(numbers), "CONTAINER_PARTIAL_MESSAGE": fmt.Sprint(!last)})
 		})
 	})},
@@ -220,6 +220,12 @@ func TestLinesThatEndInCR(t *testing.T) {
 	source, findings := readFrame(t, `{"mcp_event":"request","id":1}`+"\r\r"+`{"mcp_event":"response","id":1}`+"\r", logs.Options{})
 	if len(findings) != 1 || findings[0].Answer.Where() != ":3" || source.Damaged() {
 		t.Errorf("got %v with the warnings %q", findings, source.Warnings)
+	}
+}
+
+func TestNoBreakSpaces(t *testing.T) {
+	if _, findings := readFrame(t, "write:\u00a0{\"jsonrpc\":\u00a0\"2.0\",\"id\":1,\"method\":\"ping\"}\n", logs.Options{}); len(findings) != 1 || findings[0].ID != "1" {
+		t.Errorf("got %v, want the request", findings)
 	}
 }
 

@@ -28,8 +28,14 @@ type line struct {
 	asString string
 }
 
-// member is a name and its value as written.
-type member struct{ name, value []byte }
+// member is where a name, without its quotes, and its value are in the text.
+type member struct {
+	name, nameEnd, value, valueEnd uint32
+	bit                            uint8
+}
+
+// noBreakSpace is what a space may become on its way through a ticket or a chat.
+var noBreakSpace = []byte("\u00a0")
 
 var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
@@ -44,15 +50,24 @@ func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
 		text = text[:n]
 	}
 	*l = line{number: number, text: text, members: l.members[:0]}
-	if text = bytes.TrimSpace(text); len(text) == 0 || text[0] != '{' {
-		return
+	if start := bytes.TrimSpace(text); len(start) > 0 && start[0] == '{' {
+		l.parse(w)
 	}
-	w.Reset(text)
+	if !l.isJSON && bytes.Contains(text, noBreakSpace) {
+		l.set(w, number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
+	}
+}
+
+func (l *line) parse(w *jsonwalk.Walker) {
+	w.Reset(l.text)
+	dec := w.Decoder()
 	for w.Object(); w.More(); {
 		name := w.Raw()
+		nameEnd := uint32(dec.InputOffset())
 		if value := w.Raw(); w.Err() == nil {
-			name = name[1 : len(name)-1]
-			l.members, l.names = append(l.members, member{name, value}), l.names|nameBit(name)
+			end, bit := uint32(dec.InputOffset()), nameBit(name[1:len(name)-1])
+			l.members = append(l.members, member{nameEnd - uint32(len(name)) + 1, nameEnd - 1, end - uint32(len(value)), end, bit})
+			l.names |= 1 << bit
 		}
 	}
 	w.End()
@@ -73,28 +88,29 @@ func (l *line) String() string {
 // raw returns a member's value as written, or nil. Of repeated names the last
 // counts, and a name in another letter case only if there is no exact one.
 func (l *line) raw(name string) (value []byte) {
-	if l.names&nameBit(name) == 0 {
+	bit := nameBit(name)
+	if l.names&(1<<bit) == 0 {
 		return nil
 	}
 	for i := len(l.members) - 1; i >= 0; i-- {
-		if m := &l.members[i]; len(m.name) == len(name) {
-			if string(m.name) == name {
-				return m.value
-			}
-			if value == nil && name != "" && m.name[0]|0x20 == name[0]|0x20 && strings.EqualFold(string(m.name), name) {
-				value = m.value
+		if m := &l.members[i]; m.bit == bit {
+			switch own := l.text[m.name:m.nameEnd]; {
+			case string(own) == name:
+				return l.text[m.value:m.valueEnd]
+			case value == nil && strings.EqualFold(string(own), name):
+				value = l.text[m.value:m.valueEnd]
 			}
 		}
 	}
 	return value
 }
 
-// nameBit is the same for a name in any letter case.
-func nameBit[T string | []byte](name T) uint64 {
+// nameBit is a number below 64 that is the same for a name in any letter case.
+func nameBit[T string | []byte](name T) uint8 {
 	if len(name) == 0 {
-		return 1
+		return 0
 	}
-	return 1 << ((uint(name[0]|0x20)*7 + uint(name[len(name)-1]|0x20)*3 + uint(len(name))) % 64)
+	return ((name[0]|0x20)*7 + (name[len(name)-1]|0x20)*3 + uint8(len(name))) % 64
 }
 
 // str returns the text of a member that is a string or a number, or "".

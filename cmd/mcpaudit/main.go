@@ -3,10 +3,23 @@ package main
 
 import (
 	"os"
+	"runtime"
+	"runtime/debug"
 
 	"mcpaudit/internal/cli"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	// A scan's heap is either small and short-lived, or mostly packed evidence that
+	// costs the collector nothing to scan. So it is collected early when it is
+	// large, and an untouched allocation keeps that from happening all the time
+	// when it is small.
+	var ballast []byte
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(33)
+		ballast = make([]byte, 64<<20)
+	}
+	status := cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
 }

@@ -12,12 +12,13 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/internal/limit"
 )
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 var errTrailing = errors.New("text after the JSON value")
 
@@ -42,7 +43,7 @@ func (w *Walker) Reset(data []byte) {
 
 // Stream starts on r.
 func (w *Walker) Stream(r io.Reader) {
-	w.dec.Reset(r, lenient...)
+	w.dec.Reset(r, lenient)
 	w.err = nil
 }
 
