@@ -68,7 +68,7 @@ func (r *Report) writeMarkdown(w io.Writer) error {
 		}
 	}
 	t.add(section("## Answered", r.answeredTable()))
-	parts := append(t.parts, sources)
+	parts := append(slices.Clone(t.parts), sources)
 	if shown < findings || t.dropped {
 		parts = append(parts, fmt.Sprintf("**Left out:** to fit a ticket, this report has the evidence of %s of %s, and no section that is too long. "+
 			"The HTML and JSON reports have the rest.", number(shown), plural(findings, "finding")))

@@ -186,10 +186,15 @@ func (f *Request) session() string {
 }
 
 func (f *Request) started() string {
-	if f.Started == nil {
-		return ""
+	if f.Started != nil {
+		return wallClock(f.Started.UTC())
 	}
-	return wallClock(f.Started.UTC())
+	for _, e := range f.Evidence {
+		if e.At != nil {
+			return "before " + wallClock(e.At.UTC())
+		}
+	}
+	return ""
 }
 
 func (f *Request) traces() []string {
@@ -206,6 +211,9 @@ func (f *Request) place() string {
 		if e.Kind == kindRequest {
 			return e.Where
 		}
+	}
+	if len(f.Evidence) > 0 {
+		return f.Evidence[0].Where
 	}
 	return f.File
 }
@@ -232,6 +240,8 @@ func (e *Evidence) when() string {
 	switch {
 	case e.AtMs != nil:
 		return span(*e.AtMs)
+	case e.At != nil:
+		return e.At.UTC().Format("15:04:05.000")
 	case e.EarliestMs != nil && e.LatestMs != nil:
 		from, to := span(*e.EarliestMs), span(*e.LatestMs)
 		if figure, unit, _ := strings.Cut(from, " "); strings.HasSuffix(to, " "+unit) {

@@ -166,6 +166,8 @@ type Evidence struct {
 	AtMs       *float64 `json:"at_ms"`
 	EarliestMs *float64 `json:"earliest_ms,omitzero"`
 	LatestMs   *float64 `json:"latest_ms,omitzero"`
+	// At is its recorded time, where the request has no start to count from.
+	At *Time `json:"at,omitzero"`
 	// Kind is request, headers, progress, answer, defect, server-request, end,
 	// open, delete, gave-up, failed, disconnect or other.
 	Kind  string `json:"kind"`

@@ -52,6 +52,14 @@ func TestTimeline(t *testing.T) {
 			r.Evidence.Add(capture.Event{Kind: capture.KindEnd, Leg: 1, End: capture.EndEOF, Time: between})
 			r.cancel(x, 900, "Request timed out")
 		}, []string{"20 to 70 ms stream ended cleanly", "The caller gave up after 900 ms.", "!ms more"}},
+		"coarse clock": {func(r *recording) {
+			r.stream(call(3, 300))
+			r.Evidence.Add(capture.Event{Kind: capture.KindEnd, Leg: 1, End: capture.EndError, Time: capture.At(noon.Add(time.Second)).Within(time.Second)})
+		}, []string{"700 to 1700 ms stream broke"}},
+		"only its timeout": {
+			func(r *recording) { r.cancel(x, 900, "Request timed out") },
+			[]string{"before 2026-03-02 12:00:00.900 UTC", "12:00:00.900 caller gave up"},
+		},
 		"teardown": {func(r *recording) {
 			r.stream(x)
 			r.add(31, capture.Event{Kind: capture.KindEnd, End: capture.EndEOF})
@@ -96,8 +104,10 @@ func TestJoinedSourcesSayWhereTheAnswerWasLost(t *testing.T) {
 	}
 	text := write(t, "text", b.Report())
 	holds(t, text, "1 MCP request, 1 stuck, in 2 sources", "1 request joined", "lost between server.har, which saw it in time, and client.har", "server.har entry 1")
-	if n := strings.Count(text, "caller gave up:"); n != 1 {
-		t.Errorf("the timeout is told %d times:\n%s", n, text)
+	for _, fact := range []string{"POST /mcp", "200 text/event-stream", "caller gave up:"} {
+		if n := strings.Count(text, fact); n != 1 {
+			t.Errorf("%q is told %d times:\n%s", fact, n, text)
+		}
 	}
 }
 

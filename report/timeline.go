@@ -41,6 +41,8 @@ type narrator struct {
 	*analyze.Request
 	p     redact.Policy
 	steps []step
+	// told counts the steps that earlier sources gave.
+	told int
 }
 
 // timeline words the evidence on a request, from every source that saw it.
@@ -51,6 +53,7 @@ func timeline(r *analyze.Request, p redact.Policy) []Evidence {
 		views = []*analyze.Request{r}
 	}
 	for _, n.Request = range views {
+		n.told = len(n.steps)
 		n.exchanges()
 		n.messages()
 		n.caller()
@@ -60,32 +63,44 @@ func timeline(r *analyze.Request, p redact.Policy) []Evidence {
 		// A leg that never ended is the last word, wherever its recorder put it.
 		return cmp.Or(oneIf(x.kind == kindOpen)-oneIf(y.kind == kindOpen), x.Compare(y.Mark))
 	})
-	// Joined views share what the caller did.
-	steps := slices.Compact(n.steps)
-	evidence := make([]Evidence, len(steps))
-	for i, s := range steps {
+	evidence := make([]Evidence, len(n.steps))
+	for i, s := range n.steps {
 		evidence[i] = s.evidence(r.Sent.Time)
 	}
 	return evidence
 }
 
+// coarse is the slack from which a clock reading, such as one in whole seconds, is shown as a range.
+const coarse = 100 * time.Millisecond
+
 func (s step) evidence(start capture.Time) Evidence {
 	e := Evidence{Kind: s.kind, What: s.what, Where: redact.Printable(s.Where())}
 	switch t := s.Time; {
-	case !start.Recorded || s.kind == kindOpen:
-	case t.Recorded:
+	case s.kind == kindOpen:
+	case !start.Recorded:
+		if t.Recorded {
+			e.At = new(Time(t.Nano / int64(time.Millisecond)))
+		}
+	case t.Recorded && (t == start || t.Until == capture.Forever || t.Latest()-t.Nano < int64(coarse)):
 		e.AtMs = millis(t.Since(start))
-	case t.Nano >= start.Nano:
-		e.EarliestMs = millis(time.Duration(t.Nano-start.Nano), true)
+	case t.Latest() >= start.Nano:
+		e.EarliestMs = millis(time.Duration(max(t.Nano-start.Nano, 0)), true)
 		e.LatestMs = millis(time.Duration(t.Until-start.Nano), t.Until != 0 && t.Until != capture.Forever)
 	}
 	return e
 }
 
 func (n *narrator) add(m analyze.Mark, kind, what string) {
-	if m.Happened() {
-		n.steps = append(n.steps, step{m, kind, what})
+	if s := (step{m, kind, what}); m.Happened() && !slices.ContainsFunc(n.steps[:n.told], s.repeats) {
+		n.steps = append(n.steps, s)
 	}
+}
+
+// repeats reports whether s adds nothing to what another source has told. What the
+// client did is the same wherever it was seen, however each source words it.
+func (s step) repeats(told step) bool {
+	byClient := s.kind == kindRequest || s.kind == kindGaveUp || s.kind == kindDelete
+	return s.kind == told.kind && (told.Time.Recorded || !s.Time.Recorded) && (byClient || strings.HasPrefix(told.what, s.what))
 }
 
 // sign adds a piece of evidence with its text, and says how firmly it belongs here.
@@ -239,11 +254,12 @@ func (n *narrator) messages() {
 		what := "answer: a result"
 		if s.Kind == capture.KindError {
 			what = "answer: error" + errorCode(s.Code)
-		} else if s.Kind == capture.KindSettled {
-			what = "the call returned"
+		}
+		if s.Kind == capture.KindSettled {
+			what = "answer: the call returned"
 		}
 		if n.GaveUp != nil && n.GaveUp.Before(s.Mark) {
-			what = "late " + strings.TrimPrefix(what, "the ")
+			what = "late " + what
 		}
 		n.sign(s, kindAnswer, what)
 	}

@@ -79,7 +79,7 @@ func (l *lane) measure() {
 	// The margin has room for a leg that runs off the recording.
 	l.length = max(l.length, 1) * 1.06
 	step := roundStep(l.length / 7)
-	for at := 0.0; at < 0.92*l.length; at += step {
+	for at := 0.0; at < 0.85*l.length; at += step {
 		l.Ticks = append(l.Ticks, tick{share(at, l.length), span(at)})
 	}
 }
@@ -99,8 +99,8 @@ func share(part, whole float64) string {
 	return fmt.Sprintf("%.4g", math.Round(1e4*min(max(part/whole, 0), 1))/100)
 }
 
-// minLabelled is the part of an axis that a bar needs for its label to fit on a phone.
-const minLabelled = 0.3
+// The parts of an axis that a bar needs for its label to fit on a phone, and a range to be seen as one.
+const minLabelled, minVague = 0.3, 0.04
 
 // Shapes draws a request. Only recorded times get a solid shape.
 func (l *lane) Shapes(f *Request, marks bool) []shape {
@@ -141,7 +141,7 @@ func (l *lane) Shapes(f *Request, marks bool) []shape {
 		case !marks || slices.Contains([]string{kindRequest, kindHeaders, kindEnd}, e.Kind):
 		case e.AtMs != nil:
 			shapes = append(shapes, shape{Kind: "m " + e.Kind, At: share(offset+*e.AtMs, l.length)})
-		case e.EarliestMs != nil && e.LatestMs != nil:
+		case e.EarliestMs != nil && e.LatestMs != nil && (*e.LatestMs-*e.EarliestMs)/l.length >= minVague:
 			bar("vague", *e.EarliestMs, *e.LatestMs, "")
 		}
 	}
