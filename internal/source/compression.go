@@ -54,7 +54,7 @@ type xzReader struct {
 
 func (x *xzReader) Read(p []byte) (int, error) {
 	n, err := x.unpacked.Read(p)
-	if err == io.EOF && string(x.last[:]) != "YZ" { //nolint:errorlint // A reader returns io.EOF itself.
+	if err == io.EOF && string(x.last[:]) != "YZ" {
 		err = io.ErrUnexpectedEOF
 	}
 	return n, err

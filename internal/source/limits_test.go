@@ -115,7 +115,9 @@ func TestChecksumIsChecked(t *testing.T) {
 }
 
 func TestXZCutBetweenBlocks(t *testing.T) {
-	data := written(func(w io.Writer) *xz.Writer { return must(xz.WriterConfig{DictCap: 1 << 12, BlockSize: 1000}.NewWriter(w)) },
+	data := written(func(w io.Writer) *xz.Writer {
+		return must(xz.WriterConfig{DictCap: 1 << 12, BlockSize: 1000}.NewWriter(w))
+	},
 		func(w *xz.Writer) { must(w.Write(eventLog)) })
 	scanBytes(t, append(data, 0, 0, 0, 0)).wantSame(t, eventLog)
 	// Blocks end on multiples of 4.
