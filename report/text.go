@@ -19,6 +19,8 @@ const (
 	// textSources get a line each, and textFindings their whole timeline.
 	textSources, textFindings = 8, 8
 	textIncidents, textRates  = 6, 3
+	// textListed findings still get a line each once they are folded.
+	textListed = 25
 )
 
 // The terminal's graphic renditions.
@@ -106,7 +108,7 @@ func (t *terminal) report() {
 	case findings > 1:
 		t.paragraph("", normal, slices.Concat(costs(p), insights(p, asIs)))
 	}
-	brief := false
+	brief := folded && findings <= textListed
 	for i := range t.Requests {
 		switch f := &t.Requests[i]; {
 		case !folded && (f.Class != rules.ClassOK || len(t.Requests) <= 2):

@@ -155,6 +155,10 @@ func TestTextOfManyFilesFitsTwoScreens(t *testing.T) {
 	}
 }
 
+func TestAFewFoldedFindingsStillGetALineEach(t *testing.T) {
+	holds(t, write(t, "text", build(Options{}, crowd(12, 1))), "12 x #2739 leg-lost (proven)", "982 ms crowd.har entry 23")
+}
+
 func TestColorAddsOnlyColor(t *testing.T) {
 	report := build(Options{All: true}, incident())
 	var colored strings.Builder

@@ -59,6 +59,12 @@ func timeline(r *analyze.Request, p redact.Policy) []Evidence {
 		n.caller()
 		n.surroundings()
 	}
+	for i := range n.steps {
+		// A range that begins before the request belongs after it.
+		if t, start := &n.steps[i].Time, r.Sent.Time.Nano; t.Nano < start && start < t.Until {
+			t.Nano = start + 1
+		}
+	}
 	slices.SortStableFunc(n.steps, func(x, y step) int {
 		// A leg that never ended is the last word, wherever its recorder put it.
 		return cmp.Or(oneIf(x.kind == kindOpen)-oneIf(y.kind == kindOpen), x.Compare(y.Mark))
@@ -142,7 +148,7 @@ func (n *narrator) exchanges() {
 		}
 		switch {
 		case i == 0:
-			n.add(leg.Opened, kindRequest, strings.TrimSpace("POST "+n.path()))
+			n.add(leg.Opened, kindRequest, "POST "+cmp.Or(n.path(), "sent"))
 		case i <= len(n.Retried):
 			n.add(leg.Opened, kindRequest, "POST repeated")
 		default:

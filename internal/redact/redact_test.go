@@ -118,6 +118,8 @@ func FuzzRedactingTwiceChangesNothing(f *testing.F) {
 		f.Add(e.in)
 	}
 	f.Add("https://example.com" + strings.Repeat("/segment", 60))
+	f.Add("0[0:0]")
+	f.Add("x-request-id: 10.1.2.3-77")
 	f.Fuzz(func(t *testing.T, in string) {
 		for _, p := range []Policy{{}, {HideHosts: true}} {
 			for name, redact := range functions(p) {

@@ -59,6 +59,8 @@ func isWords(segment string) bool {
 var (
 	authority  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]{0,253}|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
 	hiddenHost = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid$`)
+	// hiddenWithin matches a hidden address with the suffix that it had in a trace id.
+	hiddenWithin = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid[\d-]*$`)
 	// hostLike matches a dotted name or an IP address within other text.
 	hostLike = regexp.MustCompile(`(?i)\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)
 )
@@ -86,5 +88,13 @@ func (p Policy) withoutHosts(text string) string {
 	if !p.HideHosts {
 		return text
 	}
-	return hostLike.ReplaceAllStringFunc(text, hideHost)
+	return hostLike.ReplaceAllStringFunc(text, func(host string) string {
+		switch {
+		case hiddenWithin.MatchString(host):
+			return host
+		case host[0] == '[':
+			return "[" + hideHost(host) + "]"
+		}
+		return hideHost(host)
+	})
 }
