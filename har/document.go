@@ -16,11 +16,14 @@ import (
 type document struct {
 	in             input
 	walk           jsonwalk.Walker
-	headers        headerReader
 	batches, spare chan *batch
 	batch          *batch
 	count          int
 	found          bool
+	// base is the offset in the input at which the walker started.
+	base int64
+	// shareFrom is the offset from which entries may be shared out in runs.
+	shareFrom int64
 
 	// These are final once batches is closed.
 	creator string
@@ -35,18 +38,33 @@ type batch struct {
 	creator string
 	entries []entry
 	// text holds the bodies of the entries.
-	text []byte
+	text    []byte
+	headers headerReader
+	run     run
+}
+
+func (b *batch) reset() { b.entries, b.text = b.entries[:0], b.text[:0] }
+
+// add reads an entry to the end of the batch.
+func (b *batch) add(w *jsonwalk.Walker) *entry {
+	b.entries = append(b.entries, entry{})
+	e := &b.entries[len(b.entries)-1]
+	e.read(w, &b.text, &b.headers)
+	return e
 }
 
 // A batch is handed on at whichever of these it reaches first.
 const (
 	batchEntries = 64
 	batchBytes   = 256 << 10
-	batchCount   = 3
+	batchCount   = runsAtOnce + 3
 )
 
 func newDocument(r io.Reader, maxEntry int) *document {
-	d := &document{in: input{r: r, limit: int64(maxEntry)}, batches: make(chan *batch, batchCount), spare: make(chan *batch, batchCount)}
+	d := &document{
+		in: input{r: r, limit: int64(maxEntry)}, shareFrom: runBytes,
+		batches: make(chan *batch, batchCount), spare: make(chan *batch, batchCount),
+	}
 	for range batchCount - 1 {
 		d.spare <- new(batch)
 	}
@@ -59,7 +77,7 @@ func (d *document) read() {
 	defer func() { d.batches <- d.batch }()
 	// A title line or a JSONP call may come first.
 	if !d.in.seekObject() {
-		if d.err = d.in.failure; d.err == nil {
+		if d.err = d.in.failure(); d.err == nil {
 			if d.err = errNoEntries; d.in.offset == 0 {
 				d.err = errEmpty
 			}
@@ -67,8 +85,7 @@ func (d *document) read() {
 		return
 	}
 	w := &d.walk
-	base := d.in.offset
-	w.Stream(&d.in)
+	d.restart()
 	for ok := w.Object(); ok && w.More(); {
 		if string(w.Name()) == "log" {
 			d.log()
@@ -81,10 +98,15 @@ func (d *document) read() {
 		d.err = errNoEntries
 	case w.Err() == nil:
 	case !d.found:
-		d.err = fmt.Errorf("not a HAR, or cut off before its entries: %s", d.describe(base))
+		d.err = fmt.Errorf("not a HAR, or cut off before its entries: %s", d.describe())
 	default:
-		d.salvage(base)
+		d.salvage()
 	}
+}
+
+func (d *document) restart() {
+	d.base = d.in.offset
+	d.walk.Stream(&d.in)
 }
 
 func (d *document) log() {
@@ -106,6 +128,7 @@ func (d *document) log() {
 			for d.found = w.Array(); d.found && w.More(); {
 				if e := d.next(); w.Err() == nil {
 					d.keep(e)
+					d.share()
 				}
 			}
 		default:
@@ -119,10 +142,8 @@ func (d *document) next() *entry {
 	d.in.mark()
 	b := d.batch
 	b.creator = d.creator
-	b.entries = append(b.entries, entry{})
-	e := &b.entries[len(b.entries)-1]
+	e := b.add(&d.walk)
 	b.entries = b.entries[:len(b.entries)-1]
-	e.read(&d.walk, &b.text, &d.headers)
 	return e
 }
 
@@ -131,34 +152,40 @@ func (d *document) keep(e *entry) {
 	e.number = d.count
 	b := d.batch
 	if b.entries = append(b.entries, *e); len(b.entries) == batchEntries || len(b.text) >= batchBytes {
-		d.batches <- b
-		d.batch = <-d.spare
-		d.batch.entries, d.batch.text = d.batch.entries[:0], d.batch.text[:0]
+		d.flush()
 	}
 }
 
+func (d *document) flush() {
+	d.batches <- d.batch
+	d.batch = <-d.spare
+	d.batch.reset()
+}
+
 // salvage goes on after an error by trying each later object as an entry.
-func (d *document) salvage(base int64) {
+func (d *document) salvage() {
 	w := &d.walk
 	for {
-		if d.in.failure != nil || errors.Is(w.Err(), io.ErrUnexpectedEOF) {
-			d.cut = fmt.Sprintf("cut off after entry %d: %s", d.count, d.describe(base))
+		if d.in.failure() != nil || errors.Is(w.Err(), io.ErrUnexpectedEOF) {
+			d.cut = fmt.Sprintf("cut off after entry %d: %s", d.count, d.describe())
 			return
 		}
-		d.keep(&entry{problem: d.describe(base)})
+		d.keep(&entry{problem: d.describe()})
 		// The rest of the bad entry is passed over in silence, up to the next good one.
 		for inGood := false; ; {
 			if ahead := w.Decoder().UnreadBuffer(); errors.Is(w.Err(), errTooLarge) {
 				// All that was read ahead is of the same entry, and its buffer is let go.
 				*w = jsonwalk.Walker{}
+			} else if d.in.offset-int64(len(ahead)) == d.base && len(ahead) > 0 {
+				// The same brace must not be tried again.
+				d.in.unread(ahead[1:])
 			} else {
-				d.in.unread(ahead, d.in.offset-int64(len(ahead)) == base)
+				d.in.unread(ahead)
 			}
 			if !d.in.seekObject() {
 				return
 			}
-			base = d.in.offset
-			w.Stream(&d.in)
+			d.restart()
 			e := d.next()
 			if w.Err() == nil && e.request.Verb != "" {
 				d.keep(e)
@@ -171,80 +198,20 @@ func (d *document) salvage(base int64) {
 }
 
 // describe puts the walker's error in words that quote nothing.
-func (d *document) describe(base int64) string {
+func (d *document) describe() string {
 	err := d.walk.Err()
 	var syntax *jsontext.SyntacticError
 	switch {
-	case d.in.failure != nil:
-		return fmt.Sprintf("%v at byte %d", d.in.failure, d.in.offset)
+	case d.in.failure() != nil:
+		return fmt.Sprintf("%v at byte %d", d.in.failure(), d.in.offset)
 	case errors.Is(err, errTooLarge):
 		return fmt.Sprintf("larger than the limit of %d bytes (--max-record)", d.in.limit)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Sprintf("the file ends at byte %d, in the middle of its JSON", d.in.offset)
 	case d.walk.Decoder().StackDepth() > 0 && errors.As(err, &syntax) && syntax.Err != nil && syntax.Err.Error() == "exceeded max depth":
-		return fmt.Sprintf("JSON nested deeper than 10000 levels at byte %d", base+syntax.ByteOffset)
+		return fmt.Sprintf("JSON nested deeper than 10000 levels at byte %d", d.base+syntax.ByteOffset)
 	case errors.As(err, &syntax):
-		return fmt.Sprintf("invalid JSON at byte %d", base+syntax.ByteOffset)
+		return fmt.Sprintf("invalid JSON at byte %d", d.base+syntax.ByteOffset)
 	}
 	return "invalid JSON"
-}
-
-var errTooLarge = errors.New("entry too large")
-
-// input is a reader that can take bytes back, and that refuses to read further
-// than the limit from its last mark.
-type input struct {
-	r                    io.Reader
-	pending              []byte
-	offset, start, limit int64
-	// failure is an error of r other than its end.
-	failure error
-}
-
-// readSize keeps small what the decoder reads ahead, and so what salvage copies.
-const readSize = 16 << 10
-
-func (in *input) mark() { in.start = in.offset }
-
-func (in *input) Read(p []byte) (n int, err error) {
-	if in.offset-in.start > in.limit {
-		return 0, errTooLarge
-	}
-	p = p[:min(len(p), readSize)]
-	if len(in.pending) > 0 {
-		n = copy(p, in.pending)
-		in.pending = in.pending[n:]
-	} else if n, err = in.r.Read(p); err != nil && err != io.EOF {
-		in.failure = err
-	}
-	in.offset += int64(n)
-	return n, err
-}
-
-// unread takes back what was read ahead, less its first byte if that must not be tried again.
-func (in *input) unread(data []byte, stuck bool) {
-	if stuck && len(data) > 0 {
-		data = data[1:]
-	}
-	in.pending = append(bytes.Clone(data), in.pending...)
-	in.offset -= int64(len(data))
-}
-
-// seekObject drops everything up to the next opening brace.
-func (in *input) seekObject() bool {
-	for {
-		if at := bytes.IndexByte(in.pending, '{'); at >= 0 {
-			in.pending, in.offset = in.pending[at:], in.offset+int64(at)
-			in.mark()
-			return true
-		}
-		in.pending, in.offset = nil, in.offset+int64(len(in.pending))
-		in.mark()
-		buffer := make([]byte, 4096)
-		n, err := in.Read(buffer)
-		in.pending, in.offset = buffer[:n], in.offset-int64(n)
-		if n == 0 && err != nil {
-			return false
-		}
-	}
 }

@@ -1,0 +1,116 @@
+package har
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+	"slices"
+
+	"mcpaudit/internal/jsonwalk"
+)
+
+// Finding where an entry ends takes half as long as reading it. So to use more
+// than one core, the list is cut into runs at a guess: where the bytes recur that
+// stood between two earlier entries. A run counts only if it and all before it read
+// as whole entries, which proves the guess. Otherwise the walker takes over again.
+
+const (
+	runBytes   = 512 << 10
+	runsAtOnce = 4
+)
+
+// run is a stretch of the list that starts with the comma before an entry.
+type run struct {
+	raw  []byte
+	walk jsonwalk.Walker
+	// whole receives whether it was all entries.
+	whole chan bool
+}
+
+// seam matches from the end of an entry through the first name of the next.
+var seam = regexp.MustCompile(`^,\s*\{\s*"\w+"`)
+
+// afterEntry takes a new walker to the place after an entry, in its six tokens.
+const afterEntry = `{"":{"":[""`
+
+// share reads runs for as long as that works. The walker must be after an entry.
+func (d *document) share() {
+	if d.in.offset < d.shareFrom {
+		return
+	}
+	ahead := d.walk.Decoder().UnreadBuffer()
+	cutAt := bytes.Clone(seam.Find(ahead))
+	if cutAt == nil {
+		return
+	}
+	d.in.unread(ahead)
+	d.flush()
+	d.runs(cutAt)
+	d.shareFrom = d.in.offset + runBytes
+	d.in.unread([]byte(afterEntry))
+	d.restart()
+	for range 6 {
+		_, _ = d.walk.Decoder().ReadToken() // They are valid.
+	}
+}
+
+func (d *document) runs(cutAt []byte) {
+	var begun []*batch
+	for more := true; ; begun = begun[1:] {
+		for more && len(begun) < runsAtOnce {
+			b := <-d.spare
+			if more = d.cutRun(&b.run, cutAt); !more {
+				d.spare <- b
+				break
+			}
+			begun = append(begun, b)
+			go func() { b.run.whole <- b.readRun() }()
+		}
+		if len(begun) == 0 {
+			return
+		}
+		b := begun[0]
+		if !<-b.run.whole {
+			break
+		}
+		for i := range b.entries {
+			d.count++
+			b.entries[i].number = d.count
+		}
+		d.batches <- b
+	}
+	for _, b := range begun[1:] {
+		<-b.run.whole
+	}
+	for _, b := range slices.Backward(begun) {
+		d.in.unread(b.run.raw)
+		d.spare <- b
+	}
+}
+
+// cutRun takes the next run from the input, if a cut is within reach.
+func (d *document) cutRun(r *run, cutAt []byte) bool {
+	d.in.mark()
+	// No entry of a run can be past the limit.
+	size := int(min(runBytes, d.in.limit))
+	r.raw = slices.Grow(r.raw[:0], size+len("]"))[:size]
+	n, _ := io.ReadFull(&d.in, r.raw) // The input keeps its error for the walker.
+	end := max(0, bytes.LastIndex(r.raw[:n], cutAt))
+	d.in.unread(r.raw[end:n])
+	r.raw, r.whole = r.raw[:end], make(chan bool, 1)
+	return end > 0
+}
+
+// readRun reads the run as a list of its own, and reports whether it is one.
+func (b *batch) readRun() bool {
+	b.reset()
+	w, list := &b.run.walk, append(b.run.raw, ']')
+	list[0] = '['
+	w.Reset(list)
+	for w.Array(); w.More(); {
+		b.add(w)
+	}
+	w.End()
+	list[0] = ','
+	return w.Err() == nil
+}
