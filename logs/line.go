@@ -65,9 +65,11 @@ func (l *line) parse(w *jsonwalk.Walker) {
 		name := w.Raw()
 		nameEnd := uint32(dec.InputOffset())
 		if value := w.Raw(); w.Err() == nil {
-			end, bit := uint32(dec.InputOffset()), nameBit(name[1:len(name)-1])
-			l.members = append(l.members, member{nameEnd - uint32(len(name)) + 1, nameEnd - 1, end - uint32(len(value)), end, bit})
-			l.names |= 1 << bit
+			l.members = append(l.members, member{})
+			m, end := &l.members[len(l.members)-1], uint32(dec.InputOffset())
+			m.name, m.nameEnd, m.bit = nameEnd-uint32(len(name))+1, nameEnd-1, nameBit(name[1:len(name)-1])
+			m.value, m.valueEnd = end-uint32(len(value)), end
+			l.names |= 1 << m.bit
 		}
 	}
 	w.End()
