@@ -7,18 +7,19 @@ import (
 	"slices"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/pack"
 )
 
 // Evidence collects the events of one source. It has to hold them all, since
 // they come in any order, and so it holds them packed. The zero value is ready to use.
 type Evidence struct {
-	packer
+	packer pack.Packer
 	blocks [][]byte
 	// runs are stretches of events that are already in time order. A log is
 	// mostly one run, and a HAR one for each entry.
 	runs []run
 	// in is the event being added.
-	in *slot
+	in *pack.Slot
 	outlook
 }
 
@@ -33,7 +34,7 @@ const blockSize = 256 << 10
 // Add takes one event. It is the emit function to give to a reader.
 func (ev *Evidence) Add(e capture.Event) {
 	if ev.in == nil {
-		ev.in = newSlot()
+		ev.in = pack.NewSlot()
 	}
 	last := len(ev.blocks) - 1
 	full := last < 0 || len(ev.blocks[last]) >= blockSize
@@ -44,14 +45,14 @@ func (ev *Evidence) Add(e capture.Event) {
 		}
 		ev.blocks, last = append(ev.blocks, block), last+1
 	}
-	if full || e.Time.Nano < ev.in.base.nano {
+	if full || e.Time.Nano < ev.in.Base.Nano {
 		ev.runs = append(ev.runs, run{first: e.Time.Nano, block: int32(last), start: int32(len(ev.blocks[last]))})
-		ev.in.base = position{nano: e.Time.Nano}
+		ev.in.Base = pack.Position{Nano: e.Time.Nano}
 	}
-	ev.in.event = e
-	ev.blocks[last] = ev.pack(ev.blocks[last], ev.in)
+	ev.in.Event = e
+	ev.blocks[last] = ev.packer.Pack(ev.blocks[last], ev.in)
 	ev.runs[len(ev.runs)-1].end = int32(len(ev.blocks[last]))
-	ev.note(&ev.in.event)
+	ev.note(&ev.in.Event)
 }
 
 // Events returns the events in time order.
@@ -68,24 +69,24 @@ func (ev *Evidence) each(yield func(*capture.Event) bool) {
 	}
 	slices.SortFunc(ev.runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.place(), b.place())) })
 	// A later Add must not extend a run that the sort has moved.
-	ev.in.base.nano = capture.Forever
+	ev.in.Base.Nano = capture.Forever
 	var begun cursors
 	var spare []*cursor
 	for waiting := ev.runs; len(waiting) > 0 || len(begun) > 0; {
-		if len(waiting) > 0 && (len(begun) == 0 || waiting[0].first <= begun[0].base.nano) {
+		if len(waiting) > 0 && (len(begun) == 0 || waiting[0].first <= begun[0].Base.Nano) {
 			r := waiting[0]
 			if len(spare) == 0 {
-				spare = append(spare, &cursor{slot: newSlot()})
+				spare = append(spare, &cursor{Slot: pack.NewSlot()})
 			}
 			c := spare[len(spare)-1]
 			waiting, spare = waiting[1:], spare[:len(spare)-1]
-			c.base = position{nano: r.first}
-			c.place, c.rest = r.place(), ev.unpack(ev.blocks[r.block][r.start:r.end], c.slot)
+			c.Base = pack.Position{Nano: r.first}
+			c.place, c.rest = r.place(), ev.packer.Unpack(ev.blocks[r.block][r.start:r.end], c.Slot)
 			heap.Push(&begun, c)
 			continue
 		}
 		c := begun[0]
-		if !yield(&c.event) {
+		if !yield(&c.Event) {
 			return
 		}
 		if len(c.rest) == 0 {
@@ -93,7 +94,7 @@ func (ev *Evidence) each(yield func(*capture.Event) bool) {
 			spare = append(spare, c)
 			continue
 		}
-		c.rest = ev.unpack(c.rest, c.slot)
+		c.rest = ev.packer.Unpack(c.rest, c.Slot)
 		heap.Fix(&begun, 0)
 	}
 }
@@ -142,7 +143,7 @@ func (r run) place() int64 { return int64(r.block)<<32 | int64(r.start) }
 
 // cursor is a run that is being read.
 type cursor struct {
-	*slot
+	*pack.Slot
 	place int64
 	rest  []byte
 }
@@ -154,7 +155,7 @@ func (h cursors) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *cursors) Push(c any)   { *h = append(*h, c.(*cursor)) }
 
 func (h cursors) Less(i, j int) bool {
-	a, b := h[i].base.nano, h[j].base.nano
+	a, b := h[i].Base.Nano, h[j].Base.Nano
 	return a < b || a == b && h[i].place < h[j].place
 }
 

@@ -36,7 +36,7 @@ func (ev *Evidence) note(e *capture.Event) {
 		ev.latest = capture.Time{Nano: e.Time.Nano, Recorded: true}
 	}
 	if e.Session != "" {
-		n := ev.word(string(e.Session))
+		n := ev.packer.Word(string(e.Session))
 		ev.mentions = append(ev.mentions, make([]int32, max(0, n+1-len(ev.mentions)))...)
 		ev.mentions[n]++
 	}

@@ -108,7 +108,7 @@ func (r *replay) step(e *capture.Event) {
 		}
 	}
 	if e.Session != "" {
-		n := r.evidence.word(string(e.Session))
+		n := r.evidence.packer.Word(string(e.Session))
 		if r.mentions[n]--; r.mentions[n] == 0 {
 			delete(at.lane.scopes, e.Session)
 		}

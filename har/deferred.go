@@ -35,7 +35,7 @@ func (b *blanks) hold(t *translator, d *digest, end *capture.Event) bool {
 		return false
 	}
 	// A handshake that issued a session had an answer, and so had a body with a length.
-	b.drops = b.drops || d.header.Session != "" && d.request.Header.Session == "" || d.header.Length > 0
+	b.drops = b.drops || d.issues || d.length > 0
 	if end.Body != capture.BodyComplete && end.Body != capture.BodyBlank {
 		return false
 	}

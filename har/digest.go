@@ -17,8 +17,14 @@ import (
 // digest is an entry with its bodies reduced to events. Nothing in it depends on
 // the recorder, whose name may come only after the entries.
 type digest struct {
-	entry
+	brief
 	start capture.Time
+	// verb is the request's method. The others are the response's headers.
+	verb, contentType, warning string
+	// length is Content-Length, or 0, and size is content.size, or -1.
+	length, size int
+	// attached says that the body is in a file, and issues that the response starts a session.
+	attached, issues bool
 	// events have no times yet, but for those that the entry lists with one.
 	events []capture.Event
 	// body is what the entry holds of the response, whatever that may mean.
@@ -32,65 +38,65 @@ type digest struct {
 	refusal string
 }
 
-func (d *digest) streamed() bool { return d.header.ContentType == capture.EventStream }
+func (d *digest) streamed() bool { return d.contentType == capture.EventStream }
 
 // delimited reports whether Content-Length shows that the whole body came.
-func (d *digest) delimited() bool {
-	return d.header.Length > 0 && max(d.bytes, d.content.size) >= int(d.header.Length)
-}
+func (d *digest) delimited() bool { return d.length > 0 && max(d.bytes, d.size) >= d.length }
 
 // digest reports false for an entry that is not MCP.
-func (t *translator) digest(d *digest) bool {
+func (t *translator) digest(e *entry, d *digest) bool {
 	x := &t.exchange
 	x.Emit, x.Limit, x.EventTime = t.collect, t.opts.MaxRecord, nil
 	t.events = t.events[:0]
 	at := wire.Stamp{Record: d.number}
-	d.request.Body, _ = t.text(&d.postData)
-	d.request.BodyCut = len(d.request.Body) == 0 || int(d.request.Header.Length) > len(d.request.Body)
-	if d.header.ContentType == "" && d.status > 0 && (d.headers == 0 || d.content.mimeType == capture.EventStream) {
+	e.request.Body, _ = t.text(&e.postData)
+	e.request.BodyCut = len(e.request.Body) == 0 || int(e.request.Header.Length) > len(e.request.Body)
+	if e.header.ContentType == "" && d.status > 0 && (e.headers == 0 || e.content.mimeType == capture.EventStream) {
 		// Some sanitisers drop the headers, and leave the type in the content.
-		d.header.ContentType = cmp.Or(wire.MediaType(d.content.mimeType), capture.TypeUnknown)
+		e.header.ContentType = cmp.Or(wire.MediaType(e.content.mimeType), capture.TypeUnknown)
 	}
-	if d.request.Verb == "GET" && d.streamed() {
-		d.request.Header.Accept = capture.EventStream
+	d.verb, d.contentType, d.warning = e.request.Verb, e.header.ContentType, e.header.Warning
+	d.length, d.size = int(e.header.Length), e.content.size
+	d.attached, d.issues = e.content.file != "", e.header.Session != "" && e.request.Header.Session == ""
+	if d.verb == "GET" && d.streamed() {
+		e.request.Header.Accept = capture.EventStream
 	}
-	if !x.Open(d.number, at, &d.request) {
+	if !x.Open(d.number, at, &e.request) {
 		return false
 	}
 	d.bytes = -1
 	if d.status > 0 {
-		x.Headers(at, d.status, &d.header)
-		t.response(d, at)
+		x.Headers(at, d.status, &e.header)
+		t.response(e, d, at)
 	}
 	if d.events, d.certain = t.events, x.IsMCP(); d.certain {
 		t.source.Understood++
 	}
-	d.request.Body, d.postData.quoted, d.content.quoted, d.listed = nil, nil, nil, nil
 	return true
 }
 
-func (t *translator) response(d *digest, at wire.Stamp) {
+func (t *translator) response(e *entry, d *digest, at wire.Stamp) {
 	x := &t.exchange
-	body, ok := t.text(&d.content)
+	body, ok := t.text(&e.content)
 	if ok {
 		d.bytes = len(body)
 	}
 	// Sizes are of the encoded body where there is an encoding.
-	size := max(d.content.size, int(d.header.Length))
+	size := max(d.size, d.length)
 	switch {
-	case len(body) == 0 && (size > 0 || d.content.commented || d.content.file != "" && !ok):
+	case len(body) == 0 && (size > 0 || e.content.commented || d.attached && !ok):
 		d.body = capture.BodyNotCaptured
 	case len(body) == 0 && size < 0:
 		d.body = capture.BodyBlank
-	case len(body) < d.content.size && d.header.ContentEncoding == "" && !t.wholeJSON(d, body):
+	case len(body) < d.size && e.header.ContentEncoding == "" && !t.wholeJSON(d, body):
 		d.body = capture.BodyPartial
 	}
-	if len(body) == 0 && len(d.listed) > 0 && d.streamed() {
-		t.listed(d)
+	if len(body) == 0 && len(e.listed) > 0 && d.streamed() {
+		t.listed(e.listed, d)
 		return
 	}
-	if d.streamed() && len(d.listed) > 0 && len(d.listed) == countEvents(body) {
-		x.EventTime = func(n int) capture.Time { return epoch(d.listed[n].time) }
+	if d.streamed() && len(e.listed) > 0 && len(e.listed) == countEvents(body) {
+		x.EventTime = func(n int) capture.Time { return epoch(e.listed[n].time) }
 	}
 	// A byte order mark that the recorder misread would hide the first field.
 	x.Chunk(at, bytes.TrimPrefix(body, []byte("\u00ef\u00bb\u00bf")))
@@ -121,10 +127,10 @@ func countEvents(body []byte) (n int) {
 }
 
 // listed takes a stream from Chrome's list of its events, where the text is missing.
-func (t *translator) listed(d *digest) {
+func (t *translator) listed(events []listedEvent, d *digest) {
 	accounted, lastID := 0, ""
 	d.body = capture.BodyComplete
-	for _, listed := range d.listed {
+	for _, listed := range events {
 		at := wire.Stamp{Time: epoch(listed.time), Record: d.number}
 		// The id is repeated on every later event that has none.
 		e := sse.Event{HasData: true}
@@ -146,7 +152,7 @@ func (t *translator) listed(d *digest) {
 		t.exchange.Event(at, &e)
 	}
 	// What is left over may be comments, or an unfinished answer.
-	if d.body == capture.BodyComplete && d.content.size-accounted >= len(`data:{"jsonrpc":"2.0","id":1,"result":{}}`) {
+	if d.body == capture.BodyComplete && d.size-accounted >= len(`data:{"jsonrpc":"2.0","id":1,"result":{}}`) {
 		d.body = capture.BodyPartial
 	}
 }

@@ -11,29 +11,33 @@ import (
 
 // entry is what is used of a HAR entry, as the recorder wrote it.
 type entry struct {
-	number int
+	brief
 	// problem says why the entry could not be read.
 	problem string
 
 	started  string
-	time     span
-	timings  timings
 	request  wire.Request
 	postData content
-
-	responded bool
-	status    int
 	// headers counts all that the response had.
-	headers  int
-	header   wire.Header
-	content  content
-	bodySize int
-	// failure is _error or _failureText, and state is Charles's _charlesStatus.
-	failure, state string
+	headers int
+	header  wire.Header
+	content content
 	// listed is Chrome's _eventSourceMessages.
 	listed []listedEvent
 	// evidence is the _evidence of mcpaudit's own HARs.
 	evidence []byte
+}
+
+// brief is the part of an entry whose meaning depends on the recorder.
+type brief struct {
+	number    int
+	time      span
+	timings   timings
+	responded bool
+	status    int
+	bodySize  int
+	// failure is _error or _failureText, and state is Charles's _charlesStatus.
+	failure, state string
 }
 
 // span is a duration in a HAR, where -1 and a missing field both mean unknown.

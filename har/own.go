@@ -7,15 +7,15 @@ import (
 )
 
 // own emits the evidence that mcpaudit's own HARs carry beside each entry.
-func (t *translator) own(d *digest) {
+func (t *translator) own(in *entry) {
 	var events []capture.Event
-	if err := json.Unmarshal(d.evidence, &events); err != nil {
-		t.source.Skip("entry %d: its _evidence is damaged, or needs a newer mcpaudit", d.number)
+	if err := json.Unmarshal(in.evidence, &events); err != nil {
+		t.source.Skip("entry %d: its _evidence is damaged, or needs a newer mcpaudit", in.number)
 		return
 	}
 	t.source.Understood += min(len(events), 1)
 	for _, e := range events {
-		if e.Record, e.Part = d.number, 0; e.Time.Recorded && e.Time.Nano > t.source.Last.Nano {
+		if e.Record, e.Part = in.number, 0; e.Time.Recorded && e.Time.Nano > t.source.Last.Nano {
 			t.source.Last = e.Time
 		}
 		t.emit(e)

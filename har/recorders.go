@@ -104,7 +104,7 @@ func chrome(d *digest) outcome {
 		}
 	case d.status <= 0:
 		o.end, o.length = capture.EndOpen, span{}
-	case d.streamed() && d.bytes < 0 && d.content.size > 0 && !d.delimited():
+	case d.streamed() && d.bytes < 0 && d.size > 0 && !d.delimited():
 		// An open stream looks like a finished one whose body was lost, and its time stops at the last data.
 		o.end, o.length = capture.EndOpen|capture.EndEOF, span{}
 	}
@@ -119,7 +119,7 @@ func playwright(d *digest) outcome {
 		o.end = chromiumEnd(d.failure)
 	case d.timings.receive.known:
 		o.end, o.body, o.length = capture.EndEOF, d.body, d.time
-	case d.bytes >= 0 || d.content.file != "":
+	case d.bytes >= 0 || d.attached:
 		o.end, o.body = capture.EndEOF, d.body
 	case !d.timings.wait.known && d.status > 0:
 		// The options that omit timings and bodies leave nothing to go by.
@@ -178,8 +178,8 @@ func martian(d *digest) outcome {
 	case !d.responded:
 		// It buffers each response, so this one was cut, or is open, with anything in it.
 		return outcome{end: capture.EndAny, body: capture.BodyNotCaptured, headers: perhaps}
-	case d.status == 502 && strings.Contains(d.header.Warning, `"martian"`):
-		return outcome{end: capture.EndError, length: d.time, headers: none, failure: d.header.Warning}
+	case d.status == 502 && strings.Contains(d.warning, `"martian"`):
+		return outcome{end: capture.EndError, length: d.time, headers: none, failure: d.warning}
 	}
 	return outcome{end: capture.EndEOF, body: d.body, length: d.time}
 }

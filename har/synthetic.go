@@ -14,8 +14,8 @@ const syntheticScheme = "mcp://"
 const syntheticLane = "json-rpc"
 
 // synthetic takes an entry whose URL is mcp://LABEL/METHOD or mcp://LABEL/tools/call/TOOL.
-func (t *translator) synthetic(d *digest) {
-	label, method, _ := strings.Cut(strings.TrimPrefix(wire.Endpoint(d.request.URL), syntheticScheme), "/")
+func (t *translator) synthetic(d *digest, url string) {
+	label, method, _ := strings.Cut(strings.TrimPrefix(wire.Endpoint(url), syntheticScheme), "/")
 	var name string
 	if parts := strings.SplitN(method, "/", 3); len(parts) == 3 && parts[0] != "notifications" && parts[1] != "templates" {
 		if method = parts[0] + "/" + parts[1]; wire.HasName(method) {

@@ -1,7 +1,6 @@
 package har
 
 import (
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,13 +14,12 @@ import (
 
 // translator turns entries into events.
 type translator struct {
-	opts     Options
-	emit     func(capture.Event)
-	source   capture.Source
-	clock    clock.Parser
-	recorder *recorder
-	// undecided are the entries that came before the recorder's name.
-	undecided []*digest
+	opts      Options
+	emit      func(capture.Event)
+	source    capture.Source
+	clock     clock.Parser
+	recorder  *recorder
+	undecided undecided
 	// previous is the start of the latest entry that has one.
 	previous capture.Time
 	order    endOrder
@@ -44,41 +42,39 @@ func (t *translator) take(b *batch) {
 		t.recorder = recorderOf(b.creator)
 	}
 	for i := range b.entries {
-		d := digest{entry: b.entries[i]}
-		if t.source.Records = d.number; d.problem == "" && d.request.Verb == "" && d.request.URL == "" {
-			d.problem = "it has no request"
+		e := &b.entries[i]
+		if t.source.Records = e.number; e.problem == "" && e.request.Verb == "" && e.request.URL == "" {
+			e.problem = "it has no request"
 		}
-		if d.problem != "" {
-			t.source.Skip("entry %d: %s", d.number, d.problem)
+		if e.problem != "" {
+			t.source.Skip("entry %d: %s", e.number, e.problem)
 			continue
 		}
-		d.start = t.started(&d)
+		d := digest{brief: e.brief, start: t.started(e)}
 		switch {
-		case d.evidence != nil:
-			t.own(&d)
-		case strings.HasPrefix(d.request.URL, syntheticScheme):
-			t.synthetic(&d)
-		case !t.digest(&d):
+		case e.evidence != nil:
+			t.own(e)
+		case strings.HasPrefix(e.request.URL, syntheticScheme):
+			t.synthetic(&d, e.request.URL)
+		case !t.digest(e, &d):
 		case t.recorder == nil:
-			kept := d
-			kept.events = slices.Clone(d.events)
-			t.undecided = append(t.undecided, &kept)
+			t.undecided.add(d)
 		default:
 			t.translate(&d)
 		}
 	}
 }
 
-func (t *translator) started(d *digest) capture.Time {
-	at, err := t.clock.Parse(d.started)
+func (t *translator) started(e *entry) capture.Time {
+	at, err := t.clock.Parse(e.started)
 	if err != nil {
-		if d.started != "" {
-			t.source.Skip("entry %d: startedDateTime: %v", d.number, err)
+		if e.started != "" {
+			t.source.Skip("entry %d: startedDateTime: %v", e.number, err)
 		}
 		return t.previous.Onward()
 	}
 	t.previous = capture.At(at)
-	if end := t.previous.Add(d.time.Duration); end.Nano > t.source.Last.Nano {
+	if end := t.previous.Add(e.time.Duration); end.Nano > t.source.Last.Nano {
 		t.source.Last = end
 	}
 	return t.previous
@@ -88,7 +84,7 @@ func (t *translator) started(d *digest) capture.Time {
 func (t *translator) translate(d *digest) {
 	r := t.recorder
 	o := r.read(d)
-	if r.dropsBodies && d.status >= 300 && d.bytes <= 0 && wire.IsJSON(d.header.ContentType) {
+	if r.dropsBodies && d.status >= 300 && d.bytes <= 0 && wire.IsJSON(d.contentType) {
 		// No server gives an error's type, and then no error.
 		o.body = capture.BodyNotCaptured
 	}
@@ -131,7 +127,7 @@ func (t *translator) translate(d *digest) {
 	if d.refusal != "" && o.headers != none {
 		final.Text = d.refusal
 	}
-	if o.body != capture.BodyComplete && d.request.Verb == "POST" && d.status == 200 && o.end == capture.EndEOF {
+	if o.body != capture.BodyComplete && d.verb == "POST" && d.status == 200 && o.end == capture.EndEOF {
 		t.hidden++
 	}
 	t.order.see(end)
@@ -192,9 +188,7 @@ func (t *translator) finish(creator string) {
 	if t.recorder == nil {
 		t.recorder = recorderOf(creator)
 	}
-	for _, d := range t.undecided {
-		t.translate(d)
-	}
+	t.undecided.drain(t.translate)
 	t.blanks.flush(t)
 	t.order.flush(t.emit)
 

@@ -1,4 +1,6 @@
-package analyze
+// Package pack holds an event as a bit mask of the fields that are set, followed
+// by those fields: about 20 bytes, where the struct takes 250.
+package pack
 
 import (
 	"encoding/binary"
@@ -8,30 +10,29 @@ import (
 	"mcpaudit/capture"
 )
 
-// An event is held as a bit mask of the fields that are set, followed by those
-// fields: about 20 bytes, where the struct takes 250.
-
-// slot is an event with its fields listed by how they are stored.
-type slot struct {
-	event capture.Event
+// Slot is an event with its fields listed by how they are stored.
+type Slot struct {
+	Event capture.Event
 	// small take a byte each, and numbers are varints.
 	small   [8]*uint8
 	numbers [3]*int
 	// words repeat, and are stored as an index into a table. Texts are stored as they are.
 	words [10]*string
 	texts [5]*string
-	// base is what the time, record and leg of the next event are counted from.
-	base position
+	// Base is what the time, record and leg of the next event are counted from.
+	Base Position
 }
 
-type position struct {
-	nano        int64
+// Position is a place in time and in a source.
+type Position struct {
+	Nano        int64
 	record, leg int
 }
 
-func newSlot() *slot {
-	s := new(slot)
-	e := &s.event
+// NewSlot returns an empty Slot.
+func NewSlot() *Slot {
+	s := new(Slot)
+	e := &s.Event
 	s.small = [...]*uint8{
 		(*uint8)(&e.Kind), (*uint8)(&e.From), (*uint8)(&e.End), (*uint8)(&e.SDK),
 		(*uint8)(&e.Body), (*uint8)(&e.Transport), (*uint8)(&e.Means), (*uint8)(&e.Flags),
@@ -46,27 +47,28 @@ func newSlot() *slot {
 
 // The bits of the mask.
 const (
-	numberBit   = len(slot{}.small)
-	wordBit     = numberBit + len(slot{}.numbers)
-	textBit     = wordBit + len(slot{}.words)
-	untilBit    = textBit + len(slot{}.texts)
+	numberBit   = len(Slot{}.small)
+	wordBit     = numberBit + len(Slot{}.numbers)
+	textBit     = wordBit + len(Slot{}.words)
+	untilBit    = textBit + len(Slot{}.texts)
 	nanoBit     = untilBit + 1
 	recordBit   = untilBit + 2
 	legBit      = untilBit + 3
 	recordedBit = untilBit + 4
 )
 
-// packer encodes events, and owns the table of words.
-type packer struct {
+// Packer encodes events, and owns the table of words.
+type Packer struct {
 	table []string
 	index map[string]int
 	// recent is in front of index, which is slow once it has outgrown the processor's cache.
 	recent [256]int32
 }
 
-func (p *packer) word(s string) int {
-	slot := &p.recent[uint8(len(s))*29+s[0]*11+s[len(s)/2]*5+s[len(s)-1]*3+s[min(1, len(s)-1)]*17]
-	if n := int(*slot); n < len(p.table) && p.table[n] == s {
+// Word returns the index of s, which must not be empty, in the table of words.
+func (p *Packer) Word(s string) int {
+	recent := &p.recent[uint8(len(s))*29+s[0]*11+s[len(s)/2]*5+s[len(s)-1]*3+s[min(1, len(s)-1)]*17]
+	if n := int(*recent); n < len(p.table) && p.table[n] == s {
 		return n
 	}
 	n, ok := p.index[s]
@@ -78,13 +80,13 @@ func (p *packer) word(s string) int {
 		s, n = strings.Clone(s), len(p.table)
 		p.table, p.index[s] = append(p.table, s), n
 	}
-	*slot = int32(n)
+	*recent = int32(n)
 	return n
 }
 
-// pack appends the slot's event.
-func (p *packer) pack(dst []byte, s *slot) []byte {
-	e, start := &s.event, len(dst)
+// Pack appends the slot's event.
+func (p *Packer) Pack(dst []byte, s *Slot) []byte {
+	e, start := &s.Event, len(dst)
 	dst = append(dst, 0, 0, 0, 0)
 	var mask uint32
 	number := func(bit int, n int64) {
@@ -102,7 +104,7 @@ func (p *packer) pack(dst []byte, s *slot) []byte {
 	}
 	for i, field := range &s.words {
 		if *field != "" {
-			number(wordBit+i, int64(p.word(*field)+1))
+			number(wordBit+i, int64(p.Word(*field)+1))
 		}
 	}
 	for i, field := range &s.texts {
@@ -112,22 +114,22 @@ func (p *packer) pack(dst []byte, s *slot) []byte {
 		}
 	}
 	if e.Time.Until != 0 {
-		mask, dst = mask|1<<untilBit, binary.AppendVarint(dst, e.Time.Until-s.base.nano)
+		mask, dst = mask|1<<untilBit, binary.AppendVarint(dst, e.Time.Until-s.Base.Nano)
 	}
-	number(nanoBit, e.Time.Nano-s.base.nano)
-	number(recordBit, int64(e.Record-s.base.record))
-	number(legBit, int64(e.Leg-s.base.leg))
+	number(nanoBit, e.Time.Nano-s.Base.Nano)
+	number(recordBit, int64(e.Record-s.Base.record))
+	number(legBit, int64(e.Leg-s.Base.leg))
 	if e.Time.Recorded {
 		mask |= 1 << recordedBit
 	}
 	binary.LittleEndian.PutUint32(dst[start:], mask)
-	s.base = position{e.Time.Nano, e.Record, e.Leg}
+	s.Base = Position{e.Time.Nano, e.Record, e.Leg}
 	return dst
 }
 
-// unpack reads into the slot the event at the start of src, and returns the rest.
-func (p *packer) unpack(src []byte, s *slot) []byte {
-	e, mask := &s.event, binary.LittleEndian.Uint32(src)
+// Unpack reads into the slot the event at the start of src, and returns the rest.
+func (p *Packer) Unpack(src []byte, s *Slot) []byte {
+	e, mask := &s.Event, binary.LittleEndian.Uint32(src)
 	*e = capture.Event{Time: capture.Time{Recorded: mask&(1<<recordedBit) != 0}}
 	for src, mask = src[4:], mask&^(1<<recordedBit); mask != 0; mask &= mask - 1 {
 		bit := bits.TrailingZeros32(mask)
@@ -144,15 +146,15 @@ func (p *packer) unpack(src []byte, s *slot) []byte {
 		case bit < untilBit:
 			*s.texts[bit-textBit], src = string(src[:n]), src[n:]
 		case bit == untilBit:
-			e.Time.Until = s.base.nano + n
+			e.Time.Until = s.Base.Nano + n
 		case bit == nanoBit:
-			s.base.nano += n
+			s.Base.Nano += n
 		case bit == recordBit:
-			s.base.record += int(n)
+			s.Base.record += int(n)
 		default:
-			s.base.leg += int(n)
+			s.Base.leg += int(n)
 		}
 	}
-	e.Time.Nano, e.Record, e.Leg = s.base.nano, s.base.record, s.base.leg
+	e.Time.Nano, e.Record, e.Leg = s.Base.Nano, s.Base.record, s.Base.leg
 	return src
 }
