@@ -91,6 +91,8 @@ func Known(text string) string {
 
 func pieces(text string) string {
 	found := piece().FindAllStringIndex(text[:min(len(text), maxText)], maxPieces)
+	// An error page has its message as its title and again as its heading.
+	found = slices.CompactFunc(found, func(a, b []int) bool { return text[a[0]:a[1]] == text[b[0]:b[1]] })
 	if !slices.ContainsFunc(found, func(at []int) bool { return !prefix.MatchString(text[at[0]:at[1]]) }) {
 		return ""
 	}

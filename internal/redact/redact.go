@@ -56,7 +56,7 @@ func (p Policy) Secret(secret capture.Secret) capture.Secret {
 // maxRevealed keeps an error that quotes a whole body to a few lines.
 const maxRevealed = 1000
 
-var withheld = regexp.MustCompile(`^\[\d{1,9} characters? withheld, see --reveal\]$`)
+var withheld = regexp.MustCompile(`^\(\d{1,9} characters? withheld, see --reveal\)$`)
 
 // Text returns the parts of free text that are known messages, or else its length.
 func (p Policy) Text(text string) string {
@@ -70,9 +70,9 @@ func (p Policy) Text(text string) string {
 		return known
 	}
 	if n := utf8.RuneCountInString(text); n > 1 {
-		return fmt.Sprintf("[%d characters withheld, see --reveal]", n)
+		return fmt.Sprintf("(%d characters withheld, see --reveal)", n)
 	}
-	return "[1 character withheld, see --reveal]"
+	return "(1 character withheld, see --reveal)"
 }
 
 // Printable replaces what a terminal could act on, and what reorders or hides text.

@@ -61,7 +61,7 @@ var examples = []example{
 	{"ContentType", "application/json hunter2", "application/json~"},
 	{"Trace", "x-amzn-trace-id: Root=1-67891233-abcdef012345678912345678;Sampled=1\n", "="},
 	{"Trace", "cookie: hunter2\nx-request-id: {\"user\": \"ann\"}\n", "x-request-id: ~\n"},
-	{"Text", "no order for ann@example.com", "[28 characters withheld, see --reveal]"},
+	{"Text", "no order for ann@example.com", "(28 characters withheld, see --reveal)"},
 	{"Verb", "HUNTER2", "~"},
 }
 
@@ -97,7 +97,7 @@ func TestHideHosts(t *testing.T) {
 		for _, got := range []string{
 			p.Endpoint("https://Intra.corp:8443/mcp"), p.Endpoint("http://intra/mcp"), p.Endpoint("intra.corp/mcp"), p.Endpoint("http://10.1.2.3/to/intra.corp"),
 			p.Label("intra.corp"), p.Peer("gateway on intra.corp 1.0"), p.Trace("x-request-id: 10.1.2.3-77"), p.Text("getaddrinfo ENOTFOUND intra.corp"),
-			p.Name("https://intra/x"),
+			p.Name("https://intra/x"), p.Text("POST http://ann@intra:80/mcp failed"), p.Endpoint("http://intra/intra/mcp"),
 		} {
 			if strings.Contains(strings.ToLower(got), "intra") || strings.Contains(got, "10.1") {
 				t.Errorf("%+v shows %q", p, got)
@@ -120,6 +120,7 @@ func FuzzRedactingTwiceChangesNothing(f *testing.F) {
 	f.Add("https://example.com" + strings.Repeat("/segment", 60))
 	f.Add("0[0:0]")
 	f.Add("x-request-id: 10.1.2.3-77")
+	f.Add("https://gateway/to/intra.corp/gateway")
 	f.Fuzz(func(t *testing.T, in string) {
 		for _, p := range []Policy{{}, {HideHosts: true}} {
 			for name, redact := range functions(p) {

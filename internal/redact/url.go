@@ -27,10 +27,9 @@ func (p Policy) Endpoint(address string) string {
 	segments := strings.Split(path, "/")
 	announced := false
 	for i, segment := range segments {
-		if !p.Reveal && (announced && !endings.MatchString(segment) || !isWords(segment) || p.session != "" && strings.Contains(segment, p.session)) {
+		secret := announced && !endings.MatchString(segment) || !isWords(segment) || p.session != "" && strings.Contains(segment, p.session)
+		if secret && !p.Reveal || p.HideHosts && namesHost(segment, origin) {
 			segments[i] = maskOnce(segment)
-		} else {
-			segments[i] = p.withoutHosts(segment)
 		}
 		announced = announces.MatchString(segment)
 	}
@@ -61,9 +60,15 @@ var (
 	hiddenHost = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid$`)
 	// hiddenWithin matches a hidden address with the suffix that it had in a trace id.
 	hiddenWithin = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid[\d-]*$`)
-	// hostLike matches a dotted name or an IP address within other text.
-	hostLike = regexp.MustCompile(`(?i)\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)
+	// hostLike matches a dotted name, an IP address or the host of a URL within other text.
+	hostLike = regexp.MustCompile(`(?i)://([^\s/@]*@)?[\w.-]+|\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)
 )
+
+// namesHost reports whether a segment of a path is a host, as in a gateway's route.
+func namesHost(segment, origin string) bool {
+	parts := authority.FindStringSubmatch(origin)
+	return hostLike.MatchString(segment) || parts != nil && strings.EqualFold(segment, parts[2]) && !endings.MatchString(segment)
+}
 
 func (p Policy) origin(origin string) string {
 	parts := authority.FindStringSubmatch(origin)
@@ -90,6 +95,8 @@ func (p Policy) withoutHosts(text string) string {
 	}
 	return hostLike.ReplaceAllStringFunc(text, func(host string) string {
 		switch {
+		case strings.HasPrefix(host, "://"):
+			return "://" + hideHost(host[max(strings.LastIndexByte(host, '@')+1, len("://")):])
 		case hiddenWithin.MatchString(host):
 			return host
 		case host[0] == '[':
