@@ -1,11 +1,9 @@
 package pattern
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"slices"
-	"sort"
 	"time"
 )
 
@@ -55,51 +53,6 @@ type Contrast struct {
 	Neither Tally `json:"neither"`
 }
 
-// death is a finding placed on some scale, in ms.
-type death struct {
-	*Finding
-	at float64
-}
-
-// deaths returns, in order, the findings of those causes that have a place on the scale.
-func deaths(findings []Finding, causes []string, scale func(*Finding) *float64) []death {
-	var list []death
-	for i := range findings {
-		if f := &findings[i]; slices.Contains(causes, f.Cause) && f.Lost != nil && scale(f) != nil {
-			list = append(list, death{f, *scale(f)})
-		}
-	}
-	slices.SortFunc(list, func(a, b death) int { return cmp.Or(cmp.Compare(a.at, b.at), a.Index-b.Index) })
-	return list
-}
-
-// clusters returns the runs of at least least deaths within width of their first,
-// with no more than half as many others within margin of them. The largest come first.
-func clusters(list []death, least int, width, margin func(at float64) float64) [][]death {
-	from := func(at float64) int { return sort.Search(len(list), func(i int) bool { return list[i].at >= at }) }
-	var runs [][2]int
-	for i, d := range list {
-		end := from(d.at + width(d.at))
-		around := from(d.at+width(d.at)+margin(d.at)) - from(d.at-margin(d.at))
-		if n := end - i; n >= least && 2*(around-n) <= n {
-			runs = append(runs, [2]int{i, end})
-		}
-	}
-	slices.SortStableFunc(runs, func(a, b [2]int) int { return (b[1] - b[0]) - (a[1] - a[0]) })
-	var found [][]death
-	taken := make([]bool, len(list))
-	for _, run := range runs {
-		// A smaller run that overlaps a larger one has an end inside it.
-		if !taken[run[0]] && !taken[run[1]-1] {
-			found = append(found, list[run[0]:run[1]])
-			for i := run[0]; i < run[1]; i++ {
-				taken[i] = true
-			}
-		}
-	}
-	return found
-}
-
 func age(f *Finding) *float64  { return f.Lost }
 func idle(f *Finding) *float64 { return f.Idle }
 
@@ -133,14 +86,16 @@ func distinct(run []death, field func(Finding) string) []string {
 
 func endpoint(f Finding) string { return f.Endpoint }
 
-const (
-	// minTimer is the shortest time that anyone configures. Quicker deaths are
-	// alike only because they are quick.
-	minTimer = 1000
-	// Two legs can agree by chance. So can three among hundreds, and therefore a
-	// run is either a fifth of all deaths or ten strong.
-	minRepeats, manyRepeats = 3, 10
-)
+// minTimer is the shortest time that anyone configures. Quicker deaths are alike only because they are quick.
+const minTimer = 1000
+
+// A timer fires within a few percent of its setting. Two legs can agree by chance.
+var timerSieve = sieve{
+	least:      3,
+	width:      func(at float64) float64 { return 200 + at/25 },
+	margin:     func(at float64) float64 { return at / 4 },
+	background: func(at float64) float64 { return max(at, minTimer) * 0.45 },
+}
 
 var timerCauses = []string{"leg-lost", "proxy-timeout", "http-error", "connection-failed", "client-closed"}
 
@@ -149,7 +104,7 @@ func timers(findings []Finding) []Timer {
 	explained := map[int]bool{}
 	for _, measure := range []string{Age, Idle} {
 		all := deaths(findings, timerCauses, map[string]func(*Finding) *float64{Age: age, Idle: idle}[measure])
-		for _, run := range clusters(all, minRepeats, func(at float64) float64 { return 200 + at/25 }, func(at float64) float64 { return at / 4 }) {
+		for _, run := range timerSieve.clusters(all) {
 			ms := run[len(run)/2].at
 			fresh, busy := 0, 0
 			for _, d := range run {
@@ -162,7 +117,7 @@ func timers(findings []Finding) []Timer {
 			}
 			// Legs that started together and died together say nothing of their age.
 			together := spread(run, end) <= 2*spread(run, age)+1 && measure == Age
-			if ms < minTimer || together || fresh < minRepeats || len(run) < manyRepeats && 5*len(run) < len(all) {
+			if ms < minTimer || together || fresh < timerSieve.least {
 				continue
 			}
 			for _, d := range run {
@@ -175,17 +130,21 @@ func timers(findings []Finding) []Timer {
 	return list
 }
 
-const (
-	// A restart closes its connections within a second or two, and clocks differ by less.
-	burstWidth, burstMargin = 2000, 10_000
-	minBurst, minSessions   = 4, 3
-)
+const minSessions = 3
+
+// A restart closes its connections within a second or two, and clocks differ by less.
+var burstSieve = sieve{
+	least:      4,
+	width:      func(float64) float64 { return 2000 },
+	margin:     func(float64) float64 { return 10_000 },
+	background: func(float64) float64 { return 300_000 },
+}
 
 var burstCauses = []string{"leg-lost", "resume-failed", "channel-lost", "connection-failed", "http-error", "process-exited"}
 
 func bursts(findings []Finding) []Burst {
 	var list []Burst
-	for _, run := range clusters(deaths(findings, burstCauses, end), minBurst, func(float64) float64 { return burstWidth }, func(float64) float64 { return burstMargin }) {
+	for _, run := range burstSieve.clusters(deaths(findings, burstCauses, end)) {
 		sessions, within := len(distinct(run, func(f Finding) string { return f.Session })), spread(run, end)
 		// Legs of one age that die in the order of their starts point to a timer.
 		if sessions >= minSessions && within <= 2*spread(run, age)+1 {

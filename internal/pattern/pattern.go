@@ -132,6 +132,7 @@ func rates(counts []Count, key func(Count) string) []Rate {
 	return list
 }
 
+// shares returns the commonest first.
 func shares(counts []Count, key func(Count) string) []Share {
 	total := 0
 	for _, c := range counts {
@@ -141,6 +142,7 @@ func shares(counts []Count, key func(Count) string) []Share {
 	for _, r := range rates(counts, key) {
 		list = append(list, Share{string(r.Key), r.Requests, ratio(r.Requests, total)})
 	}
+	slices.SortStableFunc(list, func(a, b Share) int { return b.Requests - a.Requests })
 	return list
 }
 

@@ -47,6 +47,7 @@ func TestTimers(t *testing.T) {
 			"idle 55010 5 [the Heroku router's limit between bytes]",
 		},
 		"silent legs are one timer": {series(4, func(i int, n float64) Finding { return withIdle(died(i, n*9e4, 47_000), 46_990) }), "age 47000 4 []"},
+		"three legs":                {series(3, func(i int, n float64) Finding { return died(i, n*9e4, 15_000+n*30) }), "age 15030 3 [Envoy's route timeout]"},
 		"two legs":                  {series(2, func(i int, n float64) Finding { return died(i, n*9e4, 60_000) }), ""},
 		"quick deaths":              {series(9, func(i int, n float64) Finding { return died(i, n*9e4, 50) }), ""},
 		"sent and lost together":    {series(9, func(i int, n float64) Finding { return died(i, n, 60_000-n) }), ""},
@@ -80,15 +81,40 @@ func TestBursts(t *testing.T) {
 }
 
 func TestRandomDeathsRarelyGiveAnInsight(t *testing.T) {
-	const trials = 200
-	alarms := 0
-	for seed := range uint64(trials) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		findings := series(5+random.IntN(200), func(i int, _ float64) Finding { return died(i, random.Float64()*36e5, random.Float64()*3e5) })
-		alarms += min(len(timers(findings))+len(bursts(findings)), 1)
+	const trials = 100
+	ages := map[string]func(*rand.Rand) float64{
+		"even":  func(r *rand.Rand) float64 { return r.Float64() * 3e5 },
+		"early": func(r *rand.Rand) float64 { return r.ExpFloat64() * 3000 },
 	}
-	if alarms > trials/50 {
-		t.Errorf("%d of %d random sets gave an insight", alarms, trials)
+	for name, age := range ages {
+		for _, n := range []int{5, 10, 20, 100, 1000} {
+			alarms := 0
+			for seed := range uint64(trials) {
+				random := rand.New(rand.NewPCG(seed, 0))
+				findings := series(n, func(i int, _ float64) Finding { return died(i, random.Float64()*36e5, age(random)) })
+				alarms += min(len(timers(findings))+len(bursts(findings)), 1)
+			}
+			if alarms > 3 {
+				t.Errorf("%d deaths at %s ages: %d of %d sets gave an insight", n, name, alarms, trials)
+			}
+		}
+	}
+}
+
+func TestInsightsStandOutFromRandomDeaths(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	findings := series(540, func(i int, _ float64) Finding {
+		began, age := random.Float64()*36e5, random.ExpFloat64()*3000
+		switch {
+		case i < 20:
+			age = 60_000 + random.Float64()*100
+		case i < 40:
+			began = 18e5 - age + random.Float64()*500
+		}
+		return died(i, began, age)
+	})
+	if timers, bursts := timers(findings), bursts(findings); len(timers) != 1 || timers[0].Legs != 20 || len(bursts) != 1 || bursts[0].Legs < 20 {
+		t.Errorf("timers %+v, bursts %+v", timers, bursts)
 	}
 }
 
@@ -120,7 +146,7 @@ func TestFind(t *testing.T) {
 	if *p.WastedMs != 2000 || p.Wasted != 2 || *p.Peak != (Peak{2, instant(start + 500)}) {
 		t.Errorf("wasted %v in %d, peak %+v", *p.WastedMs, p.Wasted, p.Peak)
 	}
-	if want := []Rate{{"a", Tally{16, 4, 0.25}}}; !slices.Equal(p.ByEndpoint, want) || p.ByCause[0] != (Share{"leg-lost", 4, 0.25}) {
+	if want := []Rate{{"a", Tally{16, 4, 0.25}}}; !slices.Equal(p.ByEndpoint, want) || p.ByCause[1] != (Share{"leg-lost", 4, 0.25}) {
 		t.Errorf("by endpoint %+v, by cause %+v", p.ByEndpoint, p.ByCause)
 	}
 	if p.Step != 300 || len(p.ByTime) != 2 || p.ByTime[0].Stuck != 4 {
