@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"mcpaudit/capture"
 	"mcpaudit/internal/source"
 	"mcpaudit/report"
 	"mcpaudit/rules"
@@ -45,7 +46,7 @@ Examples:
 	},
 }
 
-// merge goes on past a report that cannot be read, and marks the result as partial.
+// merge goes on past a report that cannot be read, and lists it among the sources.
 func merge(paths []string, shown report.Options, s Streams) (*report.Report, error) {
 	var reports []*report.Report
 	for _, path := range paths {
@@ -53,7 +54,7 @@ func merge(paths []string, shown report.Options, s Streams) (*report.Report, err
 		switch {
 		case err != nil:
 			s.warnf("%s: %v", path, withoutPath(err))
-			r = &report.Report{Partial: true}
+			r = unreadable(path, withoutPath(err), shown)
 		case r.Revealed && !shown.Reveal:
 			return nil, fmt.Errorf("%s was written with --reveal, and cannot be redacted now; give --reveal to merge it", path)
 		}
@@ -66,6 +67,14 @@ func merge(paths []string, shown report.Options, s Streams) (*report.Report, err
 		s.warnf("some reports were written without --all, so their answered requests are counted and not listed")
 	}
 	return merged, nil
+}
+
+func unreadable(path string, err error, shown report.Options) *report.Report {
+	lost := &capture.Source{Path: path, Format: "report"}
+	lost.Stop("%v", err)
+	b := report.NewBuilder(report.Options{Version: shown.Version})
+	b.AddSource(lost)
+	return b.Report()
 }
 
 func readReport(path string, s Streams) (*report.Report, error) {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mcpaudit/internal/atomicfile"
 	"mcpaudit/internal/source"
@@ -24,7 +25,7 @@ func writeFile(path string, private bool, write func(io.Writer) error) error {
 	return nil
 }
 
-// checkOutput refuses a path that cannot be a file, or that is one of the inputs.
+// checkOutput refuses a path that cannot be a file, or that is or could be an input.
 func (f *inputFlags) checkOutput(path string, inputs []string, s Streams) error {
 	inputs = append([]string{f.mapFile}, inputs...)
 	target, err := os.Stat(path)
@@ -37,9 +38,14 @@ func (f *inputFlags) checkOutput(path string, inputs []string, s Streams) error 
 		return fmt.Errorf("cannot write %s: it is a folder", path)
 	case target.Mode().IsRegular() && slices.ContainsFunc(inputs, func(input string) bool { return f.reads(input, path, target, s) }):
 		return fmt.Errorf("%s is an input, and is not overwritten; give -o another file", path)
+	case target.Mode().IsRegular() && target.Size() > 0 && !isZip(path) && source.Holds(path, f.reading.Mapping):
+		// As in -o *.har, which takes the first capture for the output.
+		return fmt.Errorf("%s holds a capture or a log, and is not overwritten; give -o another file", path)
 	}
 	return nil
 }
+
+func isZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
 
 // reads reports whether a scan of input reads the file at path. The report of an
 // earlier scan may lie in an input folder, and is no input.

@@ -71,6 +71,9 @@ func (o *outputFlags) resolve(in *inputFlags, paths []string, s Streams) error {
 	if o.path == "-" {
 		o.path = ""
 	}
+	if isZip(o.path) {
+		return fmt.Errorf("a report is no zip; for one, use mcpaudit bundle PATH... -o %s", o.path)
+	}
 	if o.format.Name == "" {
 		var ok bool
 		if o.format, ok = report.FormatOfFile(o.path); !ok {

@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
 	"mcpaudit/internal/redact"
 	"mcpaudit/internal/schema"
+	"mcpaudit/internal/source"
 )
 
 var validateCommand = command{
@@ -50,11 +50,11 @@ func validate(paths []string, s Streams) (status int, err error) {
 var kindOfFile = map[string]string{schema.Event: "event log", schema.Mapping: "mapping file", schema.Report: "report"}
 
 func validateFile(path string, s Streams) int {
-	var r io.Reader = s.In
-	if path != "-" {
+	r := s.In
+	if path != source.Stdin {
 		file, err := os.Open(path)
 		if err != nil {
-			s.warnf("%v", err)
+			s.warnf("%s: %v", path, withoutPath(err))
 			return exitUnread
 		}
 		defer file.Close()
