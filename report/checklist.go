@@ -16,6 +16,7 @@ type check struct{ Question, Answer string }
 const (
 	notRecorded = "not recorded"
 	noHTTP      = "does not apply: stdio has no HTTP response"
+	noStream    = "does not apply: the POST was refused"
 )
 
 // checklist restates a finding in the order in which maintainers ask about one.
@@ -43,6 +44,8 @@ func (f *Request) post() *Leg {
 
 func (f *Request) isStdio() bool { return value(f.Transport) == capture.Stdio.String() }
 
+func (f *Request) refused() bool { return value(value(f.post()).Status) >= 300 }
+
 func (f *Request) postResponse() string {
 	switch leg := value(f.post()); {
 	case f.isStdio():
@@ -59,7 +62,10 @@ func (f *Request) clocks() string {
 	if f.WastedWaitMs != nil && f.LostMs != nil && f.GaveUpMs != nil {
 		return fmt.Sprintf("the transport at %s, the caller at %s: %s later", span(*f.LostMs), span(*f.GaveUpMs), span(*f.WastedWaitMs))
 	}
-	return "the transport's end: " + f.timeOf(kindEnd, kindDisconnect) + "; the caller's: " + f.timeOf(kindGaveUp, kindFailed)
+	if f.refused() {
+		return "the POST was refused (" + f.timeOf(kindHeaders) + "); the caller: " + f.timeOf(kindGaveUp, kindFailed)
+	}
+	return "the transport: " + f.timeOf(kindEnd, kindDisconnect) + "; the caller: " + f.timeOf(kindGaveUp, kindFailed)
 }
 
 // latest returns the last evidence of one of those kinds, or nil.
@@ -102,19 +108,27 @@ func (f *Request) arrival() string {
 }
 
 func (f *Request) ending() string {
-	if f.isStdio() {
+	switch e := f.latest(kindEnd, kindOpen); {
+	case f.isStdio():
 		return noHTTP
-	}
-	if e := f.latest(kindEnd, kindOpen); e != nil {
+	case f.refused():
+		return noStream
+	case e != nil:
 		return e.What
 	}
 	return notRecorded
 }
 
 func (f *Request) order() string {
+	if f.latest(kindDelete, kindGaveUp) == nil {
+		return "none of them was recorded"
+	}
 	var events []string
 	names := map[string]string{
 		kindEnd: "the response ended", kindDisconnect: "the transport closed", kindDelete: "a DELETE began", kindGaveUp: "the caller stopped waiting",
+	}
+	if f.refused() {
+		names[kindHeaders] = "the POST was refused"
 	}
 	// Only recorded times give an order that is certain.
 	for i := range f.Evidence {
@@ -127,16 +141,18 @@ func (f *Request) order() string {
 			return joined("; ", strings.TrimSuffix(why, "."), strings.Join(events, ", then "))
 		}
 	}
-	if len(events) < 2 {
-		return joined("; ", strings.Join(events, ""), "the order is "+notRecorded)
+	if end := f.latest(kindEnd, kindDisconnect); end != nil && end.AtMs == nil {
+		return joined("; ", strings.Join(events, ", then "), "the time of the transport's end is "+notRecorded)
 	}
-	return strings.Join(events, ", then ")
+	return cmp.Or(strings.Join(events, ", then "), "their times are "+notRecorded)
 }
 
 func (f *Request) asJSON() string {
 	switch {
 	case f.isStdio():
 		return noHTTP
+	case f.refused():
+		return noStream
 	case wire.IsJSON(value(value(f.post()).ContentType)):
 		return "this response was JSON already"
 	}

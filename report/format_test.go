@@ -20,7 +20,7 @@ import (
 	"mcpaudit/rules"
 )
 
-const hostile = "=cmd() <script>alert(1)</script> <img src=x> ](http://x) [a](b) @team a@b.example www.x.example #12 GH-3 | ` **b** :tada: ;+1 \x1b[2J\u202e\n"
+const hostile = "=cmd() <script>alert(1)</script> <img src=x> ](http://x) [a](b) @team a@b.example www.x.example #12 GH-3 OPS-4 9f86d08 | ` **b** :tada: ;+1 \x1b[2J\u202e\n"
 
 // attacked has hostile text in every captured value.
 func attacked(opts Options, findings int) *Report {
@@ -78,7 +78,7 @@ func TestMarkdownIsInertOnceRendered(t *testing.T) {
 			t.Fatal(err)
 		}
 		holds(t, page.String(), "&lt;script&gt;alert(1)&lt;/script&gt;", "<code>a|b &lt;i&gt;.har</code></td>")
-		holds(t, ours.ReplaceAllString(page.String(), " "), "!<", "!@", "!#", "!GH-", "!:tada:", "!www.", "!http:", "!|", "!`", "!**")
+		holds(t, ours.ReplaceAllString(page.String(), " "), "!<", "!@", "!#", "!GH-", "!OPS-", "!9f86d08", "!:tada:", "!www.", "!http:", "!|", "!`", "!**")
 	})
 }
 
@@ -87,6 +87,13 @@ func TestMarkdown(t *testing.T) {
 	// The advice is the rules' to word.
 	r.Requests[0].NextStep, r.Requests[0].RuledOut = "Run `mcpaudit record`, then wait.", []string{"Not #2691: no DELETE before the stream ended."}
 	golden(t, "incident.md", write(t, "markdown", r))
+}
+
+func TestMarkdownOfOrdinaryValuesReadsWellUnrendered(t *testing.T) {
+	r := newRecording(`C:\logs\incident (1).har`)
+	r.stream(call(3, 0))
+	holds(t, write(t, "markdown", build(Options{}, r.cancel(call(3, 0), 900, "not wanted"))),
+		"`C:\\logs\\incident (1).har`", "(10 characters withheld, see --reveal)", "!<code>")
 }
 
 func TestMarkdownFitsATicketAndSaysWhatItLeftOut(t *testing.T) {
@@ -178,6 +185,7 @@ func TestSARIF(t *testing.T) {
 	if got, want := read("moved.log").Results[0].Fingerprints["request/v1"], result.Fingerprints["request/v1"]; got != want || got == "" {
 		t.Errorf("the fingerprint changed with the path: %q, %q", got, want)
 	}
+	holds(t, write(t, "sarif", build(Options{}, incident())), `"startLine": 1 `, `"text": "incident.har entry 3"`, `"primaryLocationLineHash": "`)
 	holds(t, sarifMessage("[a](b) {0}").Text, `\[a\](b) {{0}}`)
 }
 
@@ -192,6 +200,7 @@ func TestJUnit(t *testing.T) {
 		t.Fatalf("counts = %+v, want %+v", run.junitCounts, want)
 	}
 	holds(t, run.Suites[0].Cases[0].Failure.Text, "The caller waited 930 ms more.", "entry 3", "Next: ")
+	holds(t, write(t, "junit", build(Options{})), `<testsuites name="mcpaudit" tests="1" failures="0" errors="0">`, `skipped="1"`)
 	eachAttack(t, func(t *testing.T, r *Report) {
 		var run junitRun
 		if err := xml.Unmarshal([]byte(write(t, "junit", r)), &run); err != nil || !strings.Contains(run.Suites[0].Cases[0].Name, "<script>") {

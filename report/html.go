@@ -27,7 +27,11 @@ var (
 const (
 	htmlDetailed, htmlLimit             = 1_500_000, 9_000_000
 	htmlIncidents, htmlRates, htmlTools = 20, 6, 200
-	htmlSources                         = 50
+	htmlSources, htmlCauses             = 50, 10
+	// htmlFew findings are shown open, and without their pattern.
+	htmlFew = 5
+	// From htmlLong rows on, the browser lays out only those on the screen. A screenshot of the whole page lacks the others.
+	htmlLong = 300
 )
 
 // page is what page.html shows.
@@ -61,8 +65,9 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"some":  func(list []string) string { return some(list, 3, asIs) },
 		"asked": (*Request).call, "tool": (*Request).tool, "id": (*Request).id, "place": (*Request).place,
 		"remarks": (*Request).remarks, "checklist": (*Request).checklist,
-		"when": func(e Evidence) string { return e.when() }, "within": func(e Evidence, f *Request) string { return e.within(f) },
+		"when": func(e Evidence) string { return e.when() }, "shortened": (*Request).shortened,
 		"setting": func(s Source) string { return s.setting() }, "reading": func(s Source) string { return s.reading() },
+		"legend": legendOf, "periodName": periodName,
 		"quoted": func(text string) []string { return strings.Split(text, "`") }, "odd": func(n int) bool { return n%2 == 1 },
 	}).Parse(lf(pageHTML)))
 })
@@ -96,7 +101,7 @@ func (p *page) Incidents() []pattern.Incident { return first(p.Pattern.Incidents
 func (p *page) Breakdowns() []breakdown       { return breakdowns(p.Pattern, htmlRates) }
 
 // Many reports whether there are enough findings for their pattern to be worth plotting.
-func (p *page) Many() bool { return p.findings() > 3 }
+func (p *page) Many() bool { return p.findings() > htmlFew }
 
 // card is a request with what the template needs to draw it.
 type card struct {
@@ -111,9 +116,8 @@ type card struct {
 // Example returns an incident's example on an axis of its own.
 func (p *page) Example(in pattern.Incident) card {
 	f := &p.Requests[in.Example]
-	l := lane{Rows: []*Request{f}}
-	l.measure()
-	return card{f, l.Shapes(f, true), l.Ticks, p.known(f), true}
+	l := newLane(f)
+	return card{f, l.draw(f, true), l.Ticks(), p.known(f), true}
 }
 
 func (p *page) known(f *Request) []fact {
@@ -126,7 +130,7 @@ func (p *page) Room() bool { return p.out.size < htmlLimit }
 // Row returns the next row, in as much detail as there is room for.
 func (p *page) Row(l *lane, f *Request) card {
 	c := card{Request: f, Detailed: p.out.size < htmlDetailed}
-	if c.Shapes = l.Shapes(f, c.Detailed); c.Detailed {
+	if c.Shapes = l.draw(f, c.Detailed); c.Detailed {
 		c.Environment = p.known(f)
 	} else {
 		p.Brief++
@@ -159,12 +163,36 @@ func (p *page) Filters() []choice {
 	}
 }
 
-// Causes returns the share of each cause but those of class ok, which would dwarf them.
-func (p *page) Causes() []pattern.Share {
-	return slices.DeleteFunc(slices.Clone(p.Pattern.ByCause), func(s pattern.Share) bool {
-		rule, _ := rules.Lookup(s.Key)
-		return rule.Class == rules.ClassOK
-	})
+// Long reports whether the page is too long to lay out at once.
+func (p *page) Long() bool { return len(p.Requests) >= htmlLong }
+
+// Legend returns what the rows' shapes mean.
+func (p *page) Legend(lanes []*lane) []shape {
+	if p.Long() {
+		return legend
+	}
+	var shapes []shape
+	for _, l := range lanes {
+		for _, f := range l.Rows {
+			shapes = append(shapes, l.draw(f, true)...)
+		}
+	}
+	return legendOf(shapes)
+}
+
+// portions is a table of the findings by class or by cause.
+type portions struct {
+	Title  string
+	Shares []pattern.Share
+	// More is the number of shares left out.
+	More int
+}
+
+// Portions leaves out class ok, which would dwarf the others.
+func (p *page) Portions() []portions {
+	classes := slices.DeleteFunc(slices.Clone(p.Pattern.ByClass), func(s pattern.Share) bool { return s.Key == string(rules.ClassOK) })
+	causes := faults(p.Pattern)
+	return []portions{{"Class", classes, 0}, {"Cause", first(causes, htmlCauses), max(len(causes)-htmlCauses, 0)}}
 }
 
 // chart is the stuck requests over time.

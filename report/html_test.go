@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,20 @@ func TestHTMLOfTenThousandFindingsStaysSmall(t *testing.T) {
 func TestHTMLDrawsUnknownTimesAsUnknown(t *testing.T) {
 	r := newRecording("bare.jsonl")
 	r.Evidence.Add(capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "1", Method: "ping"})
-	holds(t, write(t, "html", build(Options{}, r)), `<i class="unknown" style="left:0%;width:100%">times not recorded</i>`, `!<i class="leg" style`, "!NaN")
+	holds(t, write(t, "html", build(Options{}, r)), `<i class="unknown" style="left:0%;width:100%"><b>times not recorded</b></i>`, `!<i class="leg" style`, "!NaN")
+}
+
+func TestHTMLKeepsAWastedWaitWideEnoughToSee(t *testing.T) {
+	const hour = 3600_000
+	r := newRecording("day.har").lost(call(1, 0)).lost(call(2, 3000)).lost(call(3, hour))
+	r.open(call(0, 0), "DELETE", 5*hour)
+	r.add(5*hour, capture.Event{Kind: capture.KindHeaders, Status: 200})
+	page := write(t, "html", build(Options{}, r))
+	bars := regexp.MustCompile(`class="wasted" style="left:[\d.]+%;width:(\d+)`).FindAllStringSubmatch(page, -1)
+	if len(bars) != 4 || slices.ContainsFunc(bars, func(bar []string) bool { return len(bar[1]) < 2 }) {
+		t.Errorf("want an example and three rows of at least 10%%, got %q", bars)
+	}
+	holds(t, page, ", later <small>", "DELETE of the session", `!<i class="m delete"`)
 }
 
 // browser is a Chromium that notes every address that its pages ask for.

@@ -13,14 +13,12 @@ type junitCounts struct {
 	Tests    int `xml:"tests,attr"`
 	Failures int `xml:"failures,attr"`
 	Errors   int `xml:"errors,attr"`
-	Skipped  int `xml:"skipped,attr"`
 }
 
 func (c *junitCounts) count(test junitCase) {
 	c.Tests++
 	c.Failures += oneIf(test.Failure != nil)
 	c.Errors += oneIf(test.Error != nil)
-	c.Skipped += oneIf(test.Skipped != nil)
 }
 
 type junitRun struct {
@@ -33,7 +31,9 @@ type junitRun struct {
 type junitSuite struct {
 	Name string `xml:"name,attr"`
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	// Jenkins's schema allows this count here, and not on the run.
+	Skipped int         `xml:"skipped,attr"`
+	Cases   []junitCase `xml:"testcase"`
 }
 
 type junitCase struct {
@@ -64,6 +64,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 		test.Class = path
 		suites[path].Cases = append(suites[path].Cases, test)
 		suites[path].count(test)
+		suites[path].Skipped += oneIf(test.Skipped != nil)
 		run.count(test)
 	}
 	listed := map[string]int{}
@@ -88,6 +89,10 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	if r.Partial {
 		add("mcpaudit", junitCase{Name: "scan", Error: &junitOutcome{Message: "the scan was interrupted"}})
 	}
+	if run.Tests == 0 {
+		// CI systems take a file with no test for a broken one.
+		add("mcpaudit", junitCase{Name: "scan", Skipped: &junitOutcome{Message: r.outcome(0, 0)}})
+	}
 	text, err := xml.MarshalIndent(run, "", "  ")
 	if err != nil {
 		return err
@@ -97,7 +102,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 }
 
 func (r *Report) junitCase(f *Request) junitCase {
-	test := junitCase{Name: joined(" ", f.call(), labelled("id", f.id()), labelled("session", f.session()), labelled("at", decimal(f.Record)))}
+	test := junitCase{Name: joined(" ", f.identity(), labelled("at", f.shortened(f.place())))}
 	if f.WaitedMs != nil {
 		test.Seconds = fmt.Sprintf("%.3f", max(*f.WaitedMs, 0)/1000)
 	}

@@ -89,7 +89,7 @@ func (r *Report) findingSection(f *Request, like int) string {
 	}
 	var timeline, environment, checklist [][]string
 	for _, e := range f.Evidence {
-		timeline = append(timeline, []string{strings.Replace(e.when(), ">=", "≥", 1), words(e.What), words(e.within(f))})
+		timeline = append(timeline, []string{strings.Replace(e.when(), ">=", "≥", 1), words(e.What), words(f.shortened(e.Where))})
 	}
 	for _, fact := range r.environment(f) {
 		environment = append(environment, []string{words(fact.Name), cmp.Or(code(fact.Value), notRecorded)})
@@ -141,16 +141,6 @@ func more(n int, noun string) string {
 	return "Left out: " + plural(n, "further "+noun) + "."
 }
 
-// notable returns the sources that most need to be seen: the damaged, and then the most stuck.
-func (r *Report) notable(limit int) []Source {
-	if len(r.Sources) <= limit {
-		return r.Sources
-	}
-	return first(slices.SortedStableFunc(slices.Values(r.Sources), func(a, b Source) int {
-		return cmp.Or(oneIf(a.Complete)-oneIf(b.Complete), b.Stuck-a.Stuck)
-	}), limit)
-}
-
 func (r *Report) sourceTable() string {
 	var rows [][]string
 	for _, s := range r.notable(markdownRows) {
@@ -197,7 +187,7 @@ func (r *Report) rateTables(p *pattern.Pattern) []string {
 	var rows [][]string
 	worst := slices.SortedStableFunc(slices.Values(p.ByTime), func(a, b pattern.Period) int { return b.Stuck - a.Stuck })
 	for _, period := range first(worst, markdownRates) {
-		rows = append(rows, row(minute(period.Start), period.Tally))
+		rows = append(rows, row(periodName(period.Start, p.Step), period.Tally))
 	}
 	return append(tables, table("Worst "+stepName(p.Step)+", from (UTC)"+rateColumns, alignment, rows))
 }

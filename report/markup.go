@@ -16,7 +16,7 @@ import (
 // maxCode is the longest value that Markdown shows.
 const maxCode = 200
 
-var harmless = regexp.MustCompile(`^[\pL\pN_./:~"=;,+!-]+( [\pL\pN_./:~"=;,+!-]+)*$`)
+var harmless = regexp.MustCompile(`^[\pL\pN_./\\:~"'=;,+!%()-]+( [\pL\pN_./\\:~"'=;,+!%()-]+)*$`)
 
 // code writes a value as code. One with punctuation that a code span in a table
 // or a careless renderer could trip over is spelled out in character references.
@@ -48,7 +48,8 @@ func code(s string) string {
 var (
 	// plainWord matches a word or a number with the punctuation of a sentence around it.
 	plainWord = regexp.MustCompile(`^[("]?-{0,2}([\pL\pN]+(['/+-][\pL\pN]+)*|\d[\d.,:x]*%?|…|\?)[)".,:;?]*$`)
-	reference = regexp.MustCompile(`(?i)\bgh-\d`)
+	// reference matches what a tracker takes for an issue's key or a commit.
+	reference = regexp.MustCompile(`\b((?i:gh)|[A-Z][A-Z0-9]+)-\d|\b[0-9a-f]{7,}\b`)
 	// framed splits a word from the punctuation around it.
 	framed = regexp.MustCompile(`^(\(?)(.*?)(\)?[.,:;]?)$`)
 	issue  = regexp.MustCompile(`^#(2739|2691)$`)

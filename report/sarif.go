@@ -108,8 +108,10 @@ func (r *Report) writeSARIF(w io.Writer) error {
 		f := &r.Requests[i]
 		result := sarifResultOf(f)
 		result.RuleIndex = slices.IndexFunc(all, func(rule rules.Rule) bool { return rule.Cause == f.Cause })
-		if hasLines[f.Source] {
-			result.Locations[0].Physical.Region.StartLine = value(f.Record)
+		// GitHub needs a line. The location's message names the entry or the packet.
+		region := &result.Locations[0].Physical.Region
+		if region.StartLine = 1; hasLines[f.Source] && f.Record != nil {
+			region.StartLine = *f.Record
 		}
 		run.Results = append(run.Results, result)
 	}
@@ -137,11 +139,12 @@ func sarifResultOf(f *Request) sarifResult {
 	}
 	location := sarifLocationOf(f.File)
 	location.Message = sarifMessage(f.place())
-	text := joined(" ", f.call(), labelled("id", f.id()), labelled("session", f.session())) + ": " + f.verdict() + ". " + f.Headline
+	text := f.identity() + ": " + f.verdict() + ". " + f.Headline
 	return sarifResult{
-		RuleID: f.Cause, Kind: map[bool]string{true: "pass", false: "fail"}[f.Class == rules.ClassOK],
-		sarifNotice:  sarifNotice{sarifLevels[f.Severity], sarifMessage(joined(" ", append([]string{text}, f.remarks()...)...)), []sarifLocation{location}},
-		Fingerprints: map[string]string{"request/v1": identity},
+		RuleID: f.Cause, Kind: either(f.Class == rules.ClassOK, "pass", "fail"),
+		sarifNotice: sarifNotice{sarifLevels[f.Severity], sarifMessage(joined(" ", append([]string{text}, f.remarks()...)...)), []sarifLocation{location}},
+		// GitHub reads only the second, and without it takes all results on one line for one.
+		Fingerprints: map[string]string{"request/v1": identity, "primaryLocationLineHash": identity + ":1"},
 		Properties:   sarifProperties{f.Class, f.Confidence, f.Candidates, f.WastedWaitMs, f.Evidence},
 	}
 }

@@ -1,14 +1,13 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"mcpaudit/internal/pattern"
 	"mcpaudit/internal/redact"
 	"mcpaudit/rules"
 )
@@ -17,8 +16,8 @@ import (
 const (
 	textWidth = 100
 	// textSources get a line each, and textFindings their whole timeline.
-	textSources, textFindings = 8, 8
-	textIncidents, textRates  = 6, 3
+	textSources, textFindings            = 8, 8
+	textIncidents, textRates, textCauses = 6, 3, 8
 	// textListed findings still get a line each once they are folded.
 	textListed = 25
 )
@@ -72,9 +71,13 @@ func (t *terminal) prose(lead, rendition, text string) {
 	}
 }
 
+// unbroken matches a word, with the unit of time that follows it.
+var unbroken = regexp.MustCompile(`\S+( (ms|s|min|h)[.,:;]?( |$))?`)
+
 func wrap(text string, width int) []string {
 	var lines []string
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range unbroken.FindAllString(text, -1) {
+		word = strings.TrimSpace(word)
 		if n := len(lines) - 1; n >= 0 && columns(lines[n])+1+columns(word) <= width {
 			lines[n] += " " + word
 		} else {
@@ -120,6 +123,9 @@ func (t *terminal) report() {
 	if brief {
 		t.list(folded)
 	}
+	if t.Filtered && len(t.Requests) == 0 && t.Summary.Requests > 0 {
+		t.paragraph("", faint, []string{"Answered requests are listed with --all."})
+	}
 	t.paragraph("Blind spot: ", normal, t.blindSpots())
 }
 
@@ -144,8 +150,14 @@ const textWarnings = 3
 
 func (t *terminal) source(s *Source) {
 	outcome, rendition := t.outcome(s.Requests, s.Stuck), bold
-	if s.Requests == 0 && s.Understood == 0 {
-		outcome = map[bool]string{true: "no MCP traffic found", false: "no MCP traffic in what could be read"}[s.Complete]
+	switch {
+	case s.Requests > 0 || s.Understood > 0:
+	case s.Complete:
+		outcome = "no MCP traffic found"
+	case s.Records > 0:
+		outcome = "no MCP traffic in what could be read"
+	default:
+		outcome = "could not be read"
 	}
 	if len(t.Sources) > 1 {
 		rendition = normal
@@ -197,7 +209,7 @@ func (t *terminal) finding(f *Request) {
 	t.line()
 	t.line(t.title(f))
 	context := []string{f.started(), short(value(f.Endpoint))}
-	if context = append(context, f.traces()...); len(t.Sources) > 1 && len(f.AlsoIn) == 0 {
+	if context = append(context, f.traces()...); len(t.Sources) > 1 && f.inOneFile() {
 		context = append(context, "in "+f.Source)
 	}
 	if line := joined("  ", context...); line != "" {
@@ -226,17 +238,14 @@ func (t *terminal) advice(lead, text string) {
 func (t *terminal) timeline(f *Request) {
 	whenWidth, whatWidth, whereWidth := 7, 40, 0
 	for _, e := range f.Evidence {
-		whenWidth, whatWidth, whereWidth = max(whenWidth, columns(e.when())), max(whatWidth, columns(e.What)), max(whereWidth, columns(e.within(f)))
+		whenWidth, whatWidth, whereWidth = max(whenWidth, columns(e.when())), max(whatWidth, columns(e.What)), max(whereWidth, columns(f.shortened(e.Where)))
 	}
 	whatWidth = min(whatWidth, max(textWidth-whenWidth-whereWidth-6, 56))
 	t.line()
 	previous := ""
 	for _, e := range f.Evidence {
-		when, where := e.when(), e.within(f)
-		if where == previous {
-			where = ""
-		}
-		previous = e.within(f)
+		when, where := e.when(), either(e.Where == previous, "", f.shortened(e.Where))
+		previous = e.Where
 		for _, what := range wrap(e.What, whatWidth) {
 			t.line(fmt.Sprintf("  %*s  ", whenWidth, when), t.paint(normal, fmt.Sprintf("%-*s  ", whatWidth, what)), t.paint(faint, where))
 			when, where = "", ""
@@ -256,82 +265,4 @@ func (t *terminal) list(all bool) {
 			t.line(t.title(f), "  ", t.paint(faint, joined("  ", took, f.place())))
 		}
 	}
-}
-
-// table writes rows under a heading. Columns after the first are numbers.
-func (t *terminal) table(rows [][]string) {
-	widths := []int{32, 9, 9, 7}
-	for _, row := range rows {
-		widths[0] = max(widths[0], columns(row[0]))
-	}
-	for i, row := range rows {
-		line := fmt.Sprintf("%-*s", widths[0], row[0])
-		for n, cell := range row[1:] {
-			line += fmt.Sprintf(" %*s", widths[n+1], cell)
-		}
-		t.line(t.paint(map[bool]string{true: bold}[i == 0 || !strings.HasPrefix(line, " ")], line))
-	}
-}
-
-func (t *terminal) overview(p *pattern.Pattern) {
-	t.paragraph("", normal, costs(p))
-	t.paragraph("* ", bold, insights(p, asIs))
-	var classes []string
-	for _, c := range p.ByClass {
-		classes = append(classes, fmt.Sprintf("%s %s (%s)", c.Key, number(c.Requests), percent(c.Requests, t.Summary.Requests)))
-	}
-	var causes []string
-	for _, c := range p.ByCause {
-		if rule, _ := rules.Lookup(c.Key); rule.Class != rules.ClassOK {
-			causes = append(causes, fmt.Sprintf("%s %s (%s)", c.Key, number(c.Requests), percent(c.Requests, t.Summary.Requests)))
-		}
-	}
-	t.paragraph("Class: ", normal, []string{strings.Join(classes, ", ")})
-	t.prose("Cause: ", normal, some(causes, 8, asIs))
-
-	var rows [][]string
-	for _, b := range breakdowns(p, textRates) {
-		if b.More > 0 {
-			b.Title += fmt.Sprintf(" (%d of %s)", textRates, number(textRates+b.More))
-		}
-		rows = append(rows, []string{b.Title, "requests", "stuck", "rate"})
-		for _, r := range b.Rates {
-			rows = append(rows, []string{"  " + string(r.Key), number(r.Requests), number(r.Stuck), percent(r.Stuck, r.Requests)})
-		}
-	}
-	if len(rows) > 0 {
-		t.line()
-		t.table(rows)
-	}
-	t.sparkline(p)
-}
-
-func (t *terminal) sparkline(p *pattern.Pattern) {
-	periods := gapless(p)
-	if len(periods) < 2 {
-		return
-	}
-	worst := slices.MaxFunc(periods, func(a, b pattern.Period) int { return a.Stuck - b.Stuck })
-	levels := []rune("·▁▂▃▄▅▆▇█")
-	var bars []rune
-	for _, period := range periods {
-		bars = append(bars, levels[(period.Stuck*(len(levels)-1)+worst.Stuck-oneIf(worst.Stuck > 0))/max(worst.Stuck, 1)])
-	}
-	t.line()
-	t.line(t.paint(bold, "Stuck per "+stepName(p.Step)), ", UTC: at worst ", outOf(worst.Tally), ", from ", minute(worst.Start))
-	t.line("  ", minute(periods[0].Start), " ", t.paint(severityColors[rules.SeverityError], string(bars)), " ", minute(periods[len(periods)-1].Start))
-}
-
-func (t *terminal) incidents(p *pattern.Pattern) {
-	t.line()
-	t.line(t.paint(bold, fmt.Sprintf("Incidents (%d of %s; times in UTC)", min(len(p.Incidents), textIncidents), number(len(p.Incidents)))))
-	for _, in := range first(p.Incidents, textIncidents) {
-		name := verdict(in.Class, in.Cause) + " (" + sureness(in.Confidence, in.Severity) + ")"
-		t.line(fmt.Sprintf("%7s x ", number(in.Count)), t.paint(severityColors[in.Severity], name), "  ",
-			t.paint(normal, joined("  ", short(in.Endpoint), some(in.Tools, 2, asIs))))
-		t.line(strings.Repeat(" ", 10), t.paint(faint, during(in)+"  such as "+cmp.Or(t.Requests[in.Example].place(), "?")))
-	}
-	t.paragraph("", bold, []string{"An example of the first:"})
-	t.finding(&t.Requests[p.Incidents[0].Example])
-	t.paragraph("", faint, []string{"For the rest, narrow the scan (--endpoint, --tool, --session, --id, --since) or use -f html."})
 }

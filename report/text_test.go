@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -51,11 +52,22 @@ func TestTimeline(t *testing.T) {
 			between := capture.Between(capture.At(noon.Add(20*time.Millisecond)), capture.At(noon.Add(70*time.Millisecond)))
 			r.Evidence.Add(capture.Event{Kind: capture.KindEnd, Leg: 1, End: capture.EndEOF, Time: between})
 			r.cancel(x, 900, "Request timed out")
-		}, []string{"20 to 70 ms stream ended cleanly", "The caller gave up after 900 ms.", "!ms more"}},
+		}, []string{"20 to 70 ms stream ended cleanly", "The call timed out after 900 ms.", "!ms more"}},
 		"coarse clock": {func(r *recording) {
 			r.stream(call(3, 300))
 			r.Evidence.Add(capture.Event{Kind: capture.KindEnd, Leg: 1, End: capture.EndError, Time: capture.At(noon.Add(time.Second)).Within(time.Second)})
 		}, []string{"700 to 1700 ms stream broke"}},
+		"ranges follow the headers": {func(r *recording) {
+			r.stream(x)
+			r.Evidence.Add(capture.Event{Kind: capture.KindEnd, Leg: 1, End: capture.EndError, Time: capture.At(noon.Add(time.Millisecond)).Within(time.Second)})
+		}, []string{"2 ms 200 text/event-stream 1 to 1001 ms stream broke"}},
+		"an untimed answer comes last": {func(r *recording) {
+			r.stream(x)
+			between := capture.Between(capture.At(noon.Add(2*time.Millisecond)), capture.At(noon.Add(1300*time.Millisecond)))
+			r.Evidence.Add(capture.Event{Kind: capture.KindResult, ID: "3", Leg: 1, Time: between})
+			r.add(1300, capture.Event{Kind: capture.KindEnd, End: capture.EndEOF})
+			r.cancel(x, 900, "Request timed out")
+		}, []string{"Request timed out entry 2 2 to 1300 ms answer: a result"}},
 		"only its timeout": {
 			func(r *recording) { r.cancel(x, 900, "Request timed out") },
 			[]string{"before 2026-03-02 12:00:00.900 UTC", "12:00:00.900 caller gave up"},
@@ -120,6 +132,27 @@ func TestNoTrafficIsNoCleanBillOfHealth(t *testing.T) {
 		holds(t, write(t, format, report), "does not mean that all is well")
 	}
 	holds(t, write(t, "junit", report), `<skipped message="no MCP request found">`)
+}
+
+func TestAnUnreadableInputIsNotCalledFreeOfTraffic(t *testing.T) {
+	r := newRecording("missing.har")
+	r.Source.Format, r.Source.Recorder = "unknown", ""
+	r.Source.Stop("no such file")
+	holds(t, write(t, "text", build(Options{}, r)), "missing.har: could not be read ! no such file", "no input could be read", "!traffic")
+}
+
+func TestChecklistOfARefusedPost(t *testing.T) {
+	r := newRecording("a.har")
+	r.post(call(3, 0))
+	r.add(4, capture.Event{Kind: capture.KindHeaders, Status: 401, ContentType: "application/json"})
+	r.add(4, capture.Event{Kind: capture.KindEnd, End: capture.EndEOF})
+	holds(t, write(t, "markdown", build(Options{}, r)), "the POST was refused (4 ms)", "end cleanly? | does not apply", "come first? | none of them was recorded", "!JSON already")
+}
+
+func TestWrappingKeepsAUnitWithItsNumber(t *testing.T) {
+	if got := wrap("it waited 930 ms. 2 hours", 14); !slices.Equal(got, []string{"it waited", "930 ms. 2", "hours"}) {
+		t.Errorf("got %q", got)
+	}
 }
 
 func TestBlindSpotsAreSaidOnceAndWhereTheyMatter(t *testing.T) {
