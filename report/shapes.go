@@ -28,8 +28,9 @@ func (l *lane) draw(f *Request, marks bool) []shape {
 		return []shape{{"unknown", "0", "100", "times " + notRecorded}}
 	}
 	d := drawing{Request: f, offset: float64(*f.Started - l.start), length: l.length}
-	if f.WaitedMs != nil {
-		d.bar("wait", 0, *f.WaitedMs-value(f.WastedWaitMs), "")
+	// The wait shows only where no other bar covers it. Times are rounded, hence the slack.
+	if waited := value(f.WaitedMs) - value(f.WastedWaitMs); len(f.OtherLegs) > 0 || waited > value(value(f.Leg).EndedMs)+0.5 {
+		d.bar("wait", 0, waited, "")
 	}
 	for _, leg := range f.OtherLegs {
 		d.leg(leg)

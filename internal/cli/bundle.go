@@ -68,7 +68,7 @@ func (f *inputFlags) bundle(paths []string, output string, shown report.Options,
 	if shown.Reveal {
 		state = "NOT redacted"
 	}
-	s.warnf("wrote %s, %s: %d of %d MCP requests stuck", output, state, r.Summary.Stuck(), r.Summary.Requests)
+	s.warnf("wrote %s, %s: %s", output, state, stuckOf(r))
 	if c.damaged || c.interrupted {
 		return exitUnread, nil
 	}

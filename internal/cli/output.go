@@ -86,6 +86,10 @@ func (o *outputFlags) resolve(in *inputFlags, paths []string, s Streams) error {
 	return in.checkOutput(o.path, paths, s)
 }
 
+func stuckOf(r *report.Report) string {
+	return fmt.Sprintf("%d of %d MCP requests stuck", r.Summary.Stuck(), r.Summary.Requests)
+}
+
 // finish writes the report and returns the exit status.
 func (o *outputFlags) finish(r *report.Report, s Streams) (int, error) {
 	style := report.Style{Color: o.color == "always" || o.color != "never" && o.path == "" && showsColor(s.Out)}
@@ -96,6 +100,8 @@ func (o *outputFlags) finish(r *report.Report, s Streams) (int, error) {
 		}
 	} else if err := writeFile(o.path, r.Revealed, write); err != nil {
 		return exitUsage, err
+	} else if isTerminal(s.Err) {
+		s.warnf("wrote %s: %s", o.path, stuckOf(r))
 	}
 	switch {
 	case r.Partial || slices.ContainsFunc(r.Sources, func(s report.Source) bool { return !s.Complete }):

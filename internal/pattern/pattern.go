@@ -132,17 +132,19 @@ func rates(counts []Count, key func(Count) string) []Rate {
 	return list
 }
 
-// shares returns the commonest first.
+// shares returns the commonest first, and those of class ok last.
 func shares(counts []Count, key func(Count) string) []Share {
-	total := 0
+	total, ok := 0, map[string]int{}
 	for _, c := range counts {
-		total += c.N
+		if total += c.N; c.Class == rules.ClassOK {
+			ok[key(c)] = 1
+		}
 	}
 	var list []Share
 	for _, r := range rates(counts, key) {
 		list = append(list, Share{string(r.Key), r.Requests, ratio(r.Requests, total)})
 	}
-	slices.SortStableFunc(list, func(a, b Share) int { return b.Requests - a.Requests })
+	slices.SortStableFunc(list, func(a, b Share) int { return cmp.Or(ok[a.Key]-ok[b.Key], b.Requests-a.Requests) })
 	return list
 }
 

@@ -146,7 +146,7 @@ func TestFind(t *testing.T) {
 	if *p.WastedMs != 2000 || p.Wasted != 2 || *p.Peak != (Peak{2, instant(start + 500)}) {
 		t.Errorf("wasted %v in %d, peak %+v", *p.WastedMs, p.Wasted, p.Peak)
 	}
-	if want := []Rate{{"a", Tally{16, 4, 0.25}}}; !slices.Equal(p.ByEndpoint, want) || p.ByCause[1] != (Share{"leg-lost", 4, 0.25}) {
+	if want := []Rate{{"a", Tally{16, 4, 0.25}}}; !slices.Equal(p.ByEndpoint, want) || p.ByCause[0] != (Share{"leg-lost", 4, 0.25}) {
 		t.Errorf("by endpoint %+v, by cause %+v", p.ByEndpoint, p.ByCause)
 	}
 	if p.Step != 300 || len(p.ByTime) != 2 || p.ByTime[0].Stuck != 4 {
