@@ -96,6 +96,10 @@ func decoded(head []byte) []byte {
 // isBinary lets through the stray control bytes of a real log. Of random bytes, one in ten is such a byte.
 func isBinary(head []byte) bool {
 	head = head[:min(len(head), 2048)]
+	if bytes.IndexByte(head, 0) >= shortLine {
+		// Zeros after some text are what a killed writer leaves.
+		head = bytes.ReplaceAll(head, []byte{0}, nil)
+	}
 	controls := 0
 	for _, b := range head {
 		if b < '\a' || b > '\r' && b < ' ' && b != '\x1b' {
@@ -104,6 +108,8 @@ func isBinary(head []byte) bool {
 	}
 	return controls*16 > len(head)
 }
+
+const shortLine = 32
 
 var errEmpty = errors.New("the file is empty")
 

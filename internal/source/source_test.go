@@ -250,3 +250,8 @@ func TestInterruptKeepsWhatWasRead(t *testing.T) {
 		}
 	}
 }
+
+func TestZerosOfAKilledWriterLeaveALogALog(t *testing.T) {
+	first, rest, _ := bytes.Cut(eventLog, []byte("\n"))
+	scanBytes(t, slices.Concat(first, []byte("\n"), make([]byte, 4096), rest)).wantSame(t, eventLog)
+}
