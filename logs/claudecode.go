@@ -18,8 +18,7 @@ var claudeCodeHost = host{
 // Code always writes for each server. The texts are the same.
 type claudeCode struct {
 	*stream
-	servers map[string]*claudeCodeServer
-	order   []*claudeCodeServer
+	servers roster[claudeCodeServer]
 	// spilling is the server whose stderr may go on in lines without a prefix.
 	spilling *claudeCodeServer
 	record   hostRecord
@@ -48,7 +47,7 @@ func (r *claudeCode) read(l *line) bool {
 	r.spilling = nil
 	rest, ok := bytes.CutPrefix(tags.text, []byte(`MCP server "`))
 	if !ok {
-		if len(r.order) > 0 && string(tags.level) == "DEBUG" {
+		if len(r.servers.all) > 0 && string(tags.level) == "DEBUG" {
 			// Its other lines show how long a call has been waiting.
 			r.hostTime(tags.time)
 		}
@@ -60,7 +59,7 @@ func (r *claudeCode) read(l *line) bool {
 	}
 	r.hostTime(tags.time)
 	s, isError := r.server(name, name), bytes.EqualFold(tags.level, []byte("error"))
-	if text = strings.TrimLeft(text, ": "); hostPhrase(text, "Tool '", "Connection ", "HTTP Connection ", "SSE Connection ") {
+	if text = strings.TrimLeft(text, ": "); startsWith(text, "Tool '", "Connection ", "HTTP Connection ", "SSE Connection ") {
 		r.record.hold(r.stream, text, func(text string) { r.take(s, text, isError) })
 	} else {
 		r.take(s, text, isError)
@@ -74,7 +73,7 @@ func (r *claudeCode) entry(l *line) bool {
 	if text == nil {
 		text, isError = l.raw("error"), true
 	}
-	if text == nil || text[0] != '"' || l.raw("cwd") == nil && (isError && len(r.order) == 0 || l.raw("sessionId") == nil) {
+	if text == nil || text[0] != '"' || l.raw("cwd") == nil && (isError && len(r.servers.all) == 0 || l.raw("sessionId") == nil) {
 		return false
 	}
 	if l.raw("timestamp") == nil && l.raw("sessionId") == nil {
@@ -88,15 +87,9 @@ func (r *claudeCode) entry(l *line) bool {
 }
 
 func (r *claudeCode) server(key, name string) *claudeCodeServer {
-	s := r.servers[key]
-	if s == nil {
-		if r.servers == nil {
-			r.servers = map[string]*claudeCodeServer{}
-		}
-		s = &claudeCodeServer{toolLog: newToolLog(r.stream, &claudeCodeHost, name)}
-		r.servers[key], r.order = s, append(r.order, s)
-	}
-	return s
+	return r.servers.get(key, func() *claudeCodeServer {
+		return &claudeCodeServer{toolLog: newToolLog(r.stream, &claudeCodeHost, name)}
+	})
 }
 
 func (r *claudeCode) take(s *claudeCodeServer, text string, isError bool) {
@@ -120,7 +113,8 @@ var claudeCodeOutcome = regexp.MustCompile(`(?s)^Tool '(.*?)' (completed success
 // callLine reports whether text is about a tool call, and takes it.
 func (s *claudeCodeServer) callLine(text string) bool {
 	if tool, ok := strings.CutPrefix(text, "Calling MCP tool: "); ok {
-		s.about(s.call(tool))
+		s.lastError = ""
+		s.about(s.call(firstWord(tool)))
 		return true
 	}
 	if !strings.HasPrefix(text, "Tool '") {
@@ -130,7 +124,7 @@ func (s *claudeCodeServer) callLine(text string) bool {
 	if m == nil {
 		return false
 	}
-	tool, took, failure := m[1], claudeCodeDuration(m[3]), m[4]
+	tool, took, failure := firstWord(m[1]), claudeCodeDuration(m[3]), m[4]
 	switch {
 	case m[2] == "still running":
 		s.running(tool, took)
@@ -167,38 +161,38 @@ func (s *claudeCodeServer) connectionLine(text string) bool {
 		text = rest
 	}
 	switch {
-	case hostPhrase(text, "transport initialized", "transport options"):
+	case startsWith(text, "transport initialized", "transport options"):
 		s.announced = named
-	case hostPhrase(text, "Starting connection"):
+	case startsWith(text, "Starting connection"):
 		s.start()
 		if s.announced != 0 {
 			s.use(s.announced)
 		}
 		s.announced = 0
 		s.about(s.handshake)
-	case hostPhrase(text, "Successfully connected"):
+	case startsWith(text, "Successfully connected"):
 		s.connected()
 		for _, word := range strings.FieldsFunc(text, func(c rune) bool { return c == ' ' || c == ')' }) {
-			s.name(claudeCodeTransports[strings.ToLower(word)])
+			s.named(claudeCodeTransports[strings.ToLower(word)])
 		}
-	case hostPhrase(text, "Connection established"):
+	case startsWith(text, "Connection established"):
 		s.connected()
-	case hostPhrase(text, "Authentication required") && s.handshake != nil:
+	case startsWith(text, "Authentication required") && s.handshake != nil:
 		s.notConnected("Unauthorized")
-	case hostPhrase(text, "Connection failed", "Connection timeout triggered"):
+	case startsWith(text, "Connection failed", "Connection timeout triggered"):
 		s.connectionFailed(named, text)
-	case hostPhrase(text, "connection dropped"):
+	case startsWith(text, "connection dropped"):
 		// This is said of any error. The line after it tells which.
-		s.name(named)
-	case hostPhrase(text, "Connection error: "):
+		s.named(named)
+	case startsWith(text, "Connection error: "):
 		s.transportError(strings.TrimPrefix(text, "Connection error: "))
-	case hostPhrase(text, "Closing transport"):
+	case startsWith(text, "Closing transport"):
 		s.close(s.disconnect(capture.EndClientAbort))
-	case hostPhrase(text, "Sending SIGINT", "Terminating MCP server process"):
+	case startsWith(text, "Sending SIGINT", "Terminating MCP server process"):
 		s.use(capture.Stdio)
 		s.close(s.disconnect(capture.EndClientAbort))
-	case hostPhrase(text, "connection closed after"):
-		s.name(named)
+	case startsWith(text, "connection closed after"):
+		s.named(named)
 		s.close(s.vanished())
 	default:
 		return false
@@ -206,8 +200,8 @@ func (s *claudeCodeServer) connectionLine(text string) bool {
 	return true
 }
 
-// name takes a transport that a line names in passing. A bridge's own counts more.
-func (s *claudeCodeServer) name(transport capture.Transport) {
+// named takes a transport that a line names in passing, if it does.
+func (s *claudeCodeServer) named(transport capture.Transport) {
 	if transport != 0 {
 		s.use(transport)
 	}
@@ -225,13 +219,13 @@ func (s *claudeCodeServer) connectionFailed(named capture.Transport, text string
 		// Every other transport announces itself before it starts.
 		named = capture.Stdio
 	}
-	s.name(named)
+	s.named(named)
 	s.notConnected(failure)
 }
 
 func (r *claudeCode) finish() {
 	r.record.flush(r.stream)
-	for _, s := range r.order {
+	for _, s := range r.servers.all {
 		s.finish()
 	}
 }

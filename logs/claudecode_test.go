@@ -53,6 +53,8 @@ func claudeCodeCases() []hostCase {
 		{name: "misnumbered answer", log: hostLines(stdio, "@1010 Connection error: Received a response for an unknown message ID: "+hostResult(99), timeout), want: "id-mismatch likely"},
 		{name: "invalid event", log: hostLines(http, "@1010 Connection error: Unterminated string in JSON at position 90", timeout), want: "malformed-response likely"},
 		{name: "the tool's own timeout", log: hostLines(stdio, "@6000 ! SECRET timed out after 5s", "@6000 Tool 'find' failed after 5s: SECRET timed out after 5s")},
+		{name: "an earlier error in the same words", log: hostLines(http[:2], "@500 ! fetch failed", http[2], "@1100 Tool 'find' failed after 0s: fetch failed"), want: "connection-failed proven"},
+		{name: "other output after the tool's name", log: hostLines(stdio[:2], "@1000 Calling MCP tool: find SECRET", "@1010 Tool 'find' completed successfully in 10ms")},
 		{name: "a JSON-RPC error", log: hostLines(stdio, "@1010 Tool 'find' failed after 0s: MCP error -32603: the query timed out")},
 		{name: "a gateway's timeout", log: hostLines(http, "@31000 Tool 'find' failed after 30s: MCP error -32603: MCP error -32001: Request timed out"), want: "upstream-timeout proven"},
 		{name: "exit", log: hostLines(stdio, closed, "@2002 Sending SIGINT to MCP server process"), want: "process-exited likely", fits: []string{"client-closed"}},

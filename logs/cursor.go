@@ -17,8 +17,7 @@ type cursor struct {
 	*stream
 	// servers are keyed by the last four characters of the name, with which old
 	// versions start each line. Later ones have a file for each server, and no key.
-	servers map[string]*toolLog
-	order   []*toolLog
+	servers roster[toolLog]
 	// spilling is the server whose stderr may go on in lines without a prefix.
 	spilling *toolLog
 	record   hostRecord
@@ -78,7 +77,7 @@ func (r *cursor) read(l *line) bool {
 			return true
 		}
 	}
-	if len(r.order) == 0 || string(tags.level) != "error" {
+	if len(r.servers.all) == 0 || string(tags.level) != "error" {
 		return false
 	}
 	r.hostTime(tags.time)
@@ -92,15 +91,15 @@ const cursorKeyWidth = 64
 func (r *cursor) phrase(l hostLine, key string) bool {
 	for i := range cursorPhrases {
 		p := &cursorPhrases[i]
-		if len(l.text) < len(p.start) || string(l.text[:len(p.start)]) != p.start || p.level != "" && !bytes.EqualFold(l.level, []byte(p.level)) {
+		if !startsWith(l.text, p.start) || p.level != "" && !bytes.EqualFold(l.level, []byte(p.level)) {
 			continue
 		}
-		if !p.own && r.servers[key] == nil && !cursorOwn(l.text) {
+		if !p.own && r.servers.named[key] == nil && !cursorOwn(l.text) {
 			return false
 		}
 		r.hostTime(l.time)
 		switch t, rest := r.server(key), string(l.text[len(p.start):]); {
-		case hostPhrase(p.start, "Error ", "Client error"):
+		case startsWith(p.start, "Error ", "Client error"):
 			r.record.hold(r.stream, rest, func(rest string) { p.take(t, rest) })
 		case p.take != nil:
 			p.take(t, rest)
@@ -116,23 +115,15 @@ func cursorOwn(text []byte) bool {
 }
 
 func (r *cursor) server(key string) *toolLog {
-	t := r.servers[key]
-	if t == nil {
-		if r.servers == nil {
-			r.servers = map[string]*toolLog{}
-		}
-		t = newToolLog(r.stream, &cursorHost, key)
-		r.servers[key], r.order = t, append(r.order, t)
-	}
-	return t
+	return r.servers.get(key, func() *toolLog { return newToolLog(r.stream, &cursorHost, key) })
 }
 
 // stderr takes a server's own output, which old versions put after its whole name.
 func (r *cursor) stderr(text string) {
-	t := r.servers[""]
+	t := r.servers.named[""]
 	if name, rest, ok := strings.Cut(text, ": "); ok && t == nil {
-		if t, text = r.servers[name], rest; t == nil {
-			t = r.servers[name[max(0, len(name)-4):]]
+		if t, text = r.servers.named[name], rest; t == nil {
+			t = r.servers.named[name[max(0, len(name)-4):]]
 		}
 	}
 	if r.spilling = t; t != nil {
@@ -142,14 +133,14 @@ func (r *cursor) stderr(text string) {
 
 func (r *cursor) finish() {
 	r.record.flush(r.stream)
-	for _, t := range r.order {
+	for _, t := range r.servers.all {
 		t.finish()
 	}
 }
 
 func cursorTool(rest string) string {
 	tool, _, _ := strings.Cut(rest, "'")
-	return tool
+	return firstWord(tool)
 }
 
 func cursorStop(t *toolLog, _ string) { t.close(t.disconnect(capture.EndClientAbort)) }
@@ -158,7 +149,7 @@ func cursorConnected(t *toolLog, rest string) {
 	switch t.connected(); {
 	case strings.HasPrefix(rest, "stdio"):
 		t.use(capture.Stdio)
-	case hostPhrase(rest, "sse", "SSE"):
+	case startsWith(rest, "sse", "SSE"):
 		t.use(capture.Legacy)
 	}
 }
@@ -181,7 +172,7 @@ func cursorClientError(t *toolLog, rest string) { t.transportError(strings.TrimS
 func cursorCallFailed(t *toolLog, rest string) {
 	// Servers write the same words to stderr, without the colon or for a call that then returns.
 	tool, failure, ok := strings.Cut(rest, "': ")
-	if ok && (len(t.waiting[tool]) > 0 || callError(failure).Kind != 0) {
+	if tool = firstWord(tool); ok && (len(t.waiting[tool]) > 0 || callError(failure).Kind != 0) {
 		t.failed(tool, -1, failure)
 	}
 }

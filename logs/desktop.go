@@ -17,8 +17,7 @@ var desktopHost = host{
 // desktop reads Claude Desktop's mcp.log and mcp-server-NAME.log.
 type desktop struct {
 	*stream
-	servers map[string]*desktopServer
-	order   []*desktopServer
+	servers roster[desktopServer]
 	// latest is the server of the last host line, and so of the stderr after it.
 	latest *desktopServer
 	// inCommand says that the lines are those of a command's arguments.
@@ -33,8 +32,8 @@ type desktopServer struct {
 	// started is the start of the running process, and running says that it has not ended.
 	started capture.Time
 	running bool
-	// ended says that a process has, and that no other has started since.
-	ended bool
+	// ended is the end of a process, if no other has started since.
+	ended capture.Event
 	// closing is a close that no line has explained yet, and byClient says that
 	// the host's side of it came first.
 	closing  capture.Event
@@ -45,7 +44,7 @@ func newDesktop(s *stream) reader { return &desktop{stream: s} }
 
 func (r *desktop) read(l *line) bool {
 	if !l.isJSON {
-		if at, name, text, ok := r.split(l.text); ok && (r.servers[string(name)] != nil || desktopOwn(text)) {
+		if at, name, text, ok := r.split(l.text); ok && (r.servers.named[string(name)] != nil || desktopOwn(text)) {
 			r.hostTime(at)
 			r.latest, r.inCommand = r.server(name), false
 			r.take(r.latest, desktopTrim(text))
@@ -111,8 +110,7 @@ func (r *desktop) split(text []byte) (at, name, rest []byte, ok bool) {
 }
 
 func desktopOwn(text []byte) bool {
-	start := string(text[:min(len(text), 48)])
-	return hostPhrase(start, "Message from client: ", "Message from server: ", "Initializing server...", "Using MCP server command: ",
+	return startsWith(text, "Message from client: ", "Message from server: ", "Initializing server...", "Using MCP server command: ",
 		"Server started and connected successfully", "Server transport closed", "Client transport closed")
 }
 
@@ -126,16 +124,11 @@ func desktopTrim(text []byte) []byte {
 }
 
 func (r *desktop) server(name []byte) *desktopServer {
-	s := r.servers[string(name)]
-	if s == nil {
-		if r.servers == nil {
-			r.servers = map[string]*desktopServer{}
-		}
-		s = &desktopServer{connection: newConnection(r.stream, &desktopHost, string(name))}
+	return r.servers.get(string(name), func() *desktopServer {
+		s := &desktopServer{connection: newConnection(r.stream, &desktopHost, string(name))}
 		s.use(capture.Stdio)
-		r.servers[string(name)], r.order = s, append(r.order, s)
-	}
-	return s
+		return s
+	})
 }
 
 func (r *desktop) take(s *desktopServer, line []byte) {
@@ -148,18 +141,18 @@ func (r *desktop) take(s *desktopServer, line []byte) {
 		return
 	}
 	switch text := string(line); {
-	case hostPhrase(text, "Initializing server"):
+	case startsWith(text, "Initializing server"):
 		s.start()
-	case hostPhrase(text, "Using MCP server command: "):
+	case startsWith(text, "Using MCP server command: "):
 		s.command(text)
 		r.inCommand = strings.HasSuffix(text, ":")
-	case hostPhrase(text, "Server transport closed unexpectedly", "Server disconnected"):
+	case startsWith(text, "Server transport closed unexpectedly", "Server disconnected"):
 		s.closed(capture.EndError)
-	case hostPhrase(text, "Shutting down server") && s.closing.Kind != 0 && !s.byClient:
+	case startsWith(text, "Shutting down server") && s.closing.Kind != 0 && !s.byClient:
 		// The host may only be clearing up after a process that has ended.
-	case hostPhrase(text, "Shutting down server", "Server transport closed (intentional", "Server transport closed (renderer"):
+	case startsWith(text, "Shutting down server", "Server transport closed (intentional", "Server transport closed (renderer"):
 		s.closed(capture.EndClientAbort)
-	case hostPhrase(text, "Server transport closed", "Client transport closed"):
+	case startsWith(text, "Server transport closed", "Client transport closed"):
 		if s.closing.Kind == 0 && s.running {
 			s.closing, s.byClient = s.disconnect(capture.EndError|capture.EndClientAbort), text[0] == 'C'
 		}
@@ -187,7 +180,7 @@ func (s *desktopServer) start() {
 		s.tell(capture.Event{Kind: capture.KindConnect})
 		s.desktopCalls = desktopCalls{}
 	}
-	s.started, s.running, s.ended = s.now, true, false
+	s.started, s.running, s.ended = s.now, true, capture.Event{}
 }
 
 // closed takes the line that says who ended the transport. It comes after the bare ones.
@@ -205,12 +198,12 @@ func (s *desktopServer) closed(end capture.End) {
 func (s *desktopServer) flushClose() {
 	if s.closing.Kind != 0 {
 		s.tell(s.closing)
-		s.closing, s.running, s.ended = capture.Event{}, false, true
+		s.closing, s.running, s.ended = capture.Event{}, false, s.closing
 	}
 }
 
 func (r *desktop) finish() {
-	for _, s := range r.order {
+	for _, s := range r.servers.all {
 		s.flushClose()
 		s.flushBridge(true)
 	}

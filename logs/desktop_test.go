@@ -48,6 +48,8 @@ func desktopCases() []hostCase {
 		{name: "exit", log: hostLines(start, call, "Error: SECRET", "    at f (x.js:1:1)", "@2000 Server transport closed", "@2000 Client transport closed", "@2001 "+exited), want: "1 process-exited proven"},
 		{name: "exit after the host's side closed", log: hostLines(start, call, "@2000 Client transport closed", "@2001 "+exited), want: "1 process-exited likely", fits: []string{"client-closed"}},
 		{name: "exit after a timed-out initialize", log: hostLines(start[:5], "@60002 > "+hostCancel(0, hostTimedOut), "@60003 Client transport closed", "@60004 "+exited), want: "0 server-silent proven"},
+		{name: "exit before the first message", log: hostLines(start[:4], "@1 "+exited, start[4]), want: "0 process-exited proven"},
+		{name: "one of two processes exits at once", log: hostLines(start[0], start[0], "@1 "+exited, start[4:])},
 		{name: "shutdown", log: hostLines(start, call, "@2000 Shutting down server...", "@2001 Server transport closed", "@2002 "+exited), want: "1 client-closed proven"},
 		{name: "shutdown after an exit", log: hostLines(start, call, "@2000 Server transport closed", "@2001 Shutting down server...", "@2002 "+exited), want: "1 process-exited proven"},
 		{name: "call after an exit", log: hostLines(start, "@500 "+exited, call, timeout), want: "1 server-silent likely", fits: []string{"process-exited"}},

@@ -23,7 +23,7 @@ type desktopCalls struct {
 }
 
 func (s *desktopServer) message(payload []byte, from capture.Side) {
-	if s.flushClose(); s.ended && from == capture.Client && bytes.Contains(payload, []byte("tools/call")) {
+	if s.flushClose(); s.ended.Kind != 0 && from == capture.Client && bytes.Contains(payload, []byte("tools/call")) {
 		// This call is for a second process, or for one that is gone.
 		s.hide(capture.HidesBreaks)
 	}
@@ -35,7 +35,12 @@ func (s *desktopServer) message(payload []byte, from capture.Side) {
 		if from == capture.Server {
 			s.fromServer(&e)
 		}
-		s.tell(e)
+		if s.tell(e); e.Method == "initialize" && s.ended.End == capture.EndError {
+			// A process that fails at once is gone before the host has logged its first message.
+			exit := s.ended
+			exit.Time = s.now.Next()
+			s.tell(exit)
+		}
 	}
 }
 

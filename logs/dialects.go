@@ -34,7 +34,7 @@ var dialects = []dialect{
 	{"the Go SDK", newGoLog},
 	{nginxAccessName, newNginxAccess},
 	{nginxErrorName, newNginxError},
-	{"", newNginxCombined},
+	{nginxCombinedName, newNginxCombined},
 	{"the Python SDK", newPythonLog},
 
 	// Traces, with bare JSON-RPC last.

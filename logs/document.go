@@ -10,7 +10,7 @@ import (
 // A JSON document is a list of records, an indented record, or CloudWatch's
 // object with its list of events. Its records keep the numbers of their lines.
 
-var documentStart = regexp.MustCompile(`^\s*(\[\s*(\{|\]\s*$)|\{[ \t]*\r?\n|\{\s*"events"\s*:\s*\[)`)
+var documentStart = regexp.MustCompile(`^\s*(\[\s*(\{\s*"|\]\s*$)|\{[ \t]*\r?\n|\{\s*"events"\s*:\s*\[)`)
 
 func (s *splitter) startsDocument() bool {
 	head, _ := s.in.Peek(256)
@@ -61,10 +61,10 @@ func (s *splitter) document() {
 
 func (s *splitter) list() {
 	w := &s.walk
+	s.inDocument = true
 	for ok := w.Array(); ok && w.More(); s.budget = s.limit {
 		number := s.number
 		if raw := w.Raw(); w.Err() == nil {
-			s.inDocument = true
 			s.addText(number, raw)
 		}
 	}

@@ -11,14 +11,6 @@ import (
 // maxWaiting bounds the requests among which a line that names none is placed.
 const maxWaiting = 256
 
-// mark is the place of an earlier line.
-type mark struct {
-	line int
-	time capture.Time
-}
-
-func (s *stream) here() mark { return mark{s.line, s.now} }
-
 // sendEarlier emits an event that has its own Record and Time. One from before
 // the log's first timestamp stays without a time, and ahead of all that have one.
 func (s *stream) sendEarlier(e capture.Event) {

@@ -179,6 +179,7 @@ func TestOneBadRecordCostsOnlyItself(t *testing.T) {
 		first + last + `{"mcp_event":"requ`:                                         "line 3: the file ends in the middle of its JSON",
 		strings.Replace(document, `"BAD"`, `BAD`, 1):                                "line 7: invalid JSON",
 		strings.Replace(document, `BAD`, strings.Repeat("x", 9000), 1):              "line 7: longer than the limit",
+		"[\n  {\n    \"n\": NaN\n  }," + document[1:]:                               "line 3: invalid JSON",
 		strings.TrimSuffix(document, "]"):                                           "line 12: the file ends in the middle of its JSON",
 	} {
 		source, findings := readFrame(t, text, logs.Options{MaxRecord: 1000})

@@ -39,7 +39,7 @@ func (c *connection) stderr(text []byte) bool {
 		return c.bridge != nil && c.bridge.more(text)
 	}
 	topic, rest := l.topic()
-	if c.bridge == nil && (topic == remoteOther || topic == remoteUnconnected || topic == remoteUnconnectedStack) {
+	if c.bridge == nil && !topic.own() {
 		return false
 	}
 	c.useBridge()

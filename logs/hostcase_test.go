@@ -65,6 +65,17 @@ var hostWrappers = map[string]hostFormat{
 	},
 }
 
+func googleEntry(at time.Time, text string) string {
+	return fmt.Sprintf(`{"insertId":"x","textPayload":%s,"timestamp":%q}`, hostQuote(text), at.Format(hostISO))
+}
+
+// newestFirst turns entries round, with an earlier one that shows which way they run.
+func newestFirst(entries string) string {
+	lines := slices.Collect(strings.Lines(googleEntry(hostClock(-1), "") + "\n" + entries))
+	slices.Reverse(lines)
+	return strings.Join(lines, "")
+}
+
 func hostQuote(text string) string {
 	quoted, _ := json.Marshal(text)
 	return string(quoted)
@@ -96,6 +107,8 @@ func runHostCases(t *testing.T, dialect string, format hostFormat, cases []hostC
 				_, findings := hostVerdicts(t, c.render(format, wrap))
 				c.check(t, name, findings)
 			}
+			_, findings = hostVerdicts(t, newestFirst(c.render(format, googleEntry)))
+			c.check(t, "newest first", findings)
 			checkHostSecrets(t, log)
 			checkHostCuts(t, log)
 		})

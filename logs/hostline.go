@@ -48,16 +48,6 @@ func (s *stream) hostTime(prefix []byte) {
 	}
 }
 
-// hostPhrase reports whether text starts with one of phrases.
-func hostPhrase(text string, phrases ...string) bool {
-	for _, phrase := range phrases {
-		if strings.HasPrefix(text, phrase) {
-			return true
-		}
-	}
-	return false
-}
-
 // hostRecord is an error whose text may go on in lines without a prefix, as an
 // HTTP body does. It is held until the next line that has one.
 type hostRecord struct {

@@ -2,6 +2,7 @@ package logs
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -183,7 +184,8 @@ func (r *bareLog) cancel(e capture.Event) {
 		delete(r.damaged, e.ID)
 	}
 	if r.calls[e.ID] || r.fromClient && !r.asks[e.ID] {
-		e.From = capture.Client
+		// Where both sides wait under this id, it may be the server's.
+		e.From, e.Flags = capture.Client, inferredIf(r.asks[e.ID])
 		delete(r.calls, e.ID)
 	} else {
 		delete(r.asks, e.ID)
@@ -220,7 +222,7 @@ func (r *bareLog) broken(text []byte) bool {
 
 func (r *bareLog) flush() {
 	held := slices.AppendSeq(slices.Collect(maps.Values(r.damaged)), maps.Values(r.pings))
-	slices.SortFunc(held, func(a, b capture.Event) int { return a.Record - b.Record })
+	slices.SortFunc(held, func(a, b capture.Event) int { return cmp.Or(a.Record-b.Record, cmp.Compare(a.ID, b.ID)) })
 	for _, e := range held {
 		if e.Method != "ping" || e.From == capture.Client && r.fromClient {
 			r.tell(e)

@@ -3,9 +3,7 @@ package logs
 import (
 	"errors"
 	"io"
-	"maps"
 	"net/http"
-	"slices"
 	"strings"
 
 	"mcpaudit/capture"
@@ -16,7 +14,7 @@ import (
 // snoop reads the session files of mcpsnoop, a proxy that writes one frame for each message.
 type snoop struct {
 	*stream
-	runs map[string]*snoopRun
+	runs roster[snoopRun]
 }
 
 // snoopRun is one run of the proxy.
@@ -71,18 +69,15 @@ func (r *snoop) read(l *line) bool {
 }
 
 func (r *snoop) run(l *line) *snoopRun {
-	name, seq := l.str("session_id"), recordNumber(l.raw("seq"))
-	run := r.runs[name]
-	if run == nil {
-		if r.runs == nil {
-			r.runs = map[string]*snoopRun{}
-		}
-		run = &snoopRun{connection: newConnection(r.stream, &snoopHost, l.str("server_label")), posts: map[string]*snoopPost{}, first: seq}
+	seq := recordNumber(l.raw("seq"))
+	run := r.runs.get(l.str("session_id"), func() *snoopRun {
+		run := &snoopRun{connection: newConnection(r.stream, &snoopHost, l.str("server_label")), posts: map[string]*snoopPost{}, first: seq}
 		r.amend(run.key, func(lane *capture.Lane) { lane.Vantage = capture.AtWire })
-		if r.runs[name] = run; l.str("transport") != "http" {
+		if l.str("transport") != "http" {
 			run.use(capture.Stdio)
 		}
-	}
+		return run
+	})
 	run.frames, run.first, run.last = run.frames+1, min(run.first, seq), max(run.last, seq)
 	return run
 }
@@ -143,7 +138,7 @@ func (r *snoopRun) response(l *line) {
 		post = nil
 	}
 	switch {
-	case post == nil || r.isEndpoint(body):
+	case post == nil || isEndpoint(body):
 		r.unposted(l, status, body)
 		return
 	case status != http.StatusOK && status != 0 || len(body) == 0:
@@ -158,8 +153,8 @@ func (r *snoopRun) response(l *line) {
 }
 
 // isEndpoint reports whether an event's data is the address that starts a legacy session.
-func (r *snoopRun) isEndpoint(body []byte) bool {
-	return hostPhrase(string(body[:min(len(body), len("https://"))]), "/", "http://", "https://") && wire.LegacySession(string(body)) != ""
+func isEndpoint(body []byte) bool {
+	return startsWith(body, "/", "http://", "https://") && wire.LegacySession(string(body)) != ""
 }
 
 // unposted takes the response to a GET or a DELETE, whose request leaves no frame.
@@ -172,7 +167,7 @@ func (r *snoopRun) unposted(l *line, status int, body []byte) {
 		r.tell(capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodDelete})
 		r.tell(capture.Event{Kind: capture.KindHeaders, Leg: leg, Status: status, Flags: capture.Inferred})
 		r.tell(capture.Event{Kind: capture.KindEnd, Leg: leg, End: capture.EndEOF})
-	case r.isEndpoint(body):
+	case isEndpoint(body):
 		r.use(capture.Legacy)
 	default:
 		for _, e := range r.messages(l, body) {
@@ -246,8 +241,7 @@ func (r *snoopRun) messages(l *line, body []byte) []capture.Event {
 }
 
 func (r *snoop) finish() {
-	for _, name := range slices.Sorted(maps.Keys(r.runs)) {
-		run := r.runs[name]
+	for _, run := range r.runs.all {
 		if run.flushBridge(true); run.last-run.first >= run.frames {
 			r.note("The frame numbers of mcpsnoop have gaps, so answers and cancellations may be missing.")
 			run.hide(capture.HidesAnswers | capture.HidesCancels)

@@ -139,12 +139,13 @@ func (r *mcpTrace) request(record *mcpTraceRecord) *wire.Request {
 	request.Header.Session = string(capture.Hashed(about.SessionHash))
 	// Whatever passes this proxy is MCP, which a method among the headers says.
 	request.Header.Method = about.Method
+	request.Header.Protocol = cmp.Or(request.Header.Protocol, about.Protocol)
 
 	var kept capture.Body
 	request.Body, kept = q.body()
 	request.BodyCut, r.described = kept != capture.BodyComplete, capture.Event{}
 	if request.BodyCut && about.Method != "unknown" && about.Method != "batch" {
-		r.described = capture.Event{Method: about.Method, ID: idOf(about.ID), Protocol: about.Protocol, Name: about.Name}
+		r.described = capture.Event{Method: about.Method, ID: idOf(about.ID), Name: about.Name}
 	}
 	return request
 }
@@ -161,7 +162,7 @@ func (r *mcpTrace) adjust(e capture.Event) {
 	case e.Kind == capture.KindNotification && d.Method == "notifications/cancelled":
 		e.Kind = capture.KindCancel
 	case e.Kind == capture.KindRequest && d.Method != "":
-		if e.ID, e.Protocol = cmp.Or(e.ID, d.ID), cmp.Or(e.Protocol, d.Protocol); wire.HasName(e.Method) {
+		if e.ID = cmp.Or(e.ID, d.ID); wire.HasName(e.Method) {
 			e.Name = cmp.Or(e.Name, d.Name)
 		}
 	}
@@ -178,9 +179,9 @@ func mcpTraceEnding(record *mcpTraceRecord) wire.Ending {
 	switch failure := record.Error; {
 	case failure == nil || recordNumber(record.Response.Status) == http.StatusRequestEntityTooLarge:
 		return wire.Ending{End: capture.EndEOF}
-	case hostPhrase(failure.Message, "Client disconnected", "Client aborted"):
+	case startsWith(failure.Message, "Client disconnected", "Client aborted"):
 		return wire.Ending{End: capture.EndClientAbort}
-	case hostPhrase(failure.Message, "Gateway is shutting down"):
+	case startsWith(failure.Message, "Gateway is shutting down"):
 		// It cut the leg, but only because the recording was over.
 		return wire.Ending{End: capture.EndError | capture.EndOpen}
 	default:

@@ -17,13 +17,16 @@ func accessLine(verb string, status, size int, took float64, completion, body st
 
 func TestNginxAccess(t *testing.T) {
 	const deleted = `{"msec":"1798226872.002","request":"DELETE /mcp HTTP/1.1","status":"200","request_time":"0.002","http_mcp_session_id":"s"}`
+	// The standalone GET shows that the log began before the call.
+	start := accessLine("GET", 200, 0, 0, "OK", "")
 	checkLogCases(t, []logCase{
+		{"a stream that began before the log did", joinLines(accessLine("POST", 200, 5, 1, "OK", nginxCall)), 1, "1 tools/call leg-lost likely"},
 		{"a stream with content", joinLines(accessLine("POST", 200, 123, 1, "OK", nginxCall)), 1, ""},
-		{"an empty stream", joinLines(accessLine("POST", 200, 5, 1, "OK", nginxCall)), 1, "1 tools/call leg-lost proven"},
-		{"a client that left a stream", joinLines(accessLine("POST", 200, 0, 1, "", nginxCall)), 1, "1 tools/call client-closed proven"},
-		{"a client that left before the headers", joinLines(accessLine("POST", 499, 0, 1, "", nginxCall)), 1, "1 tools/call client-closed proven"},
-		{"a body that was not logged", joinLines(accessLine("POST", 504, 167, 60, "OK", "")), 1, "- - proxy-timeout proven"},
-		{"a DELETE in the ms in which the stream ended", joinLines(accessLine("POST", 200, 5, 1, "OK", nginxCall), deleted), 1, "1 tools/call session-teardown likely"},
+		{"an empty stream", joinLines(start, accessLine("POST", 200, 5, 1, "OK", nginxCall)), 1, "1 tools/call leg-lost proven"},
+		{"a client that left a stream", joinLines(start, accessLine("POST", 200, 0, 1, "", nginxCall)), 1, "1 tools/call client-closed proven"},
+		{"a client that left before the headers", joinLines(start, accessLine("POST", 499, 0, 1, "", nginxCall)), 1, "1 tools/call client-closed proven"},
+		{"a body that was not logged", joinLines(start, accessLine("POST", 504, 167, 60, "OK", "")), 1, "- - proxy-timeout proven"},
+		{"a DELETE in the ms in which the stream ended", joinLines(start, accessLine("POST", 200, 5, 1, "OK", nginxCall), deleted), 1, "1 tools/call session-teardown likely"},
 		{"the standalone GET", joinLines(accessLine("GET", 200, 0, 60, "OK", "")), 0, ""},
 	})
 }
@@ -55,6 +58,13 @@ func TestNginxError(t *testing.T) {
 		{"a client that may have its answer", errorLine(left+"reading upstream", "POST"), 0, ""},
 		{"a warning", errorLine("an upstream response is buffered to a temporary file /tmp/1 while reading upstream", "POST"), 0, ""},
 	})
+}
+
+func TestNginxErrorShowsNoStatusOfAStream(t *testing.T) {
+	calls, _ := judgeCalls(errorLine("upstream timed out (110: Connection timed out) while reading upstream", "POST"))
+	if leg := calls[0].Leg(); leg.Status != 0 || leg.Headers.Happened() {
+		t.Errorf("the leg has the status %d", leg.Status)
+	}
 }
 
 const combinedSample = `192.0.2.1 - - [02/Jan/2026:03:04:05 +0000] "POST /mcp HTTP/1.1" 504 167 "-" "node"` + "\n"

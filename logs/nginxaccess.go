@@ -21,6 +21,8 @@ type nginxAccess struct {
 	// paths holds the endpoints at which MCP has been seen.
 	paths map[string]bool
 	hides capture.Hidden
+	// first is the time of the first line. What ended before that is not in the log.
+	first capture.Time
 }
 
 func newNginxAccess(s *stream) reader { return &nginxAccess{stream: s} }
@@ -83,7 +85,9 @@ func (r *nginxAccess) read(l *line) bool {
 	open.Lane, open.Leg = r.key, r.newLeg()
 	r.send(open)
 	r.sendMessages(x, open, messages)
-	r.sendResponse(x, open)
+	// A cancellation or DELETE may have come, and gone with the log's start, while this one was open.
+	opening := len(messages) > 0 && messages[0].Method == "initialize"
+	r.sendResponse(x, open, inferredIf(x.start.Nano < r.first.Nano && !opening))
 	return true
 }
 
@@ -101,6 +105,7 @@ func (r *nginxAccess) readClock(x *nginxLine) {
 	if !r.now.Recorded {
 		return
 	}
+	r.first = cmp.Or(r.first, r.now)
 	if took, err := time.ParseDuration(x.field("request_time") + "s"); err == nil && took >= 0 && took < longestExchange {
 		x.start = r.now.Add(-took)
 	}
@@ -193,12 +198,12 @@ const (
 // statusClientClosed is nginx's own status for a client that left before the headers.
 const statusClientClosed = 499
 
-func (r *nginxAccess) sendResponse(x nginxLine, open capture.Event) {
+func (r *nginxAccess) sendResponse(x nginxLine, open capture.Event, doubt capture.Flags) {
 	headers := capture.Event{
 		Kind: capture.KindHeaders, Lane: r.key, Leg: open.Leg, Time: capture.Between(x.start, x.end), Status: x.status,
 		ContentType: x.contentType(), Session: capture.Secret(x.field("sent_http_mcp_session_id", "upstream_http_mcp_session_id")),
 	}
-	end := capture.Event{Kind: capture.KindEnd, Lane: r.key, Leg: open.Leg, Time: x.end}
+	end := capture.Event{Kind: capture.KindEnd, Lane: r.key, Leg: open.Leg, Time: x.end, Flags: doubt}
 	end.End, end.Body = x.ending()
 	if x.status >= http.StatusMultipleChoices {
 		headers.Time = x.end

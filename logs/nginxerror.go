@@ -48,7 +48,7 @@ func (r nginxError) read(l *line) bool {
 
 // failed emits a POST, and reports whether the message is about its failure.
 func (r nginxError) failed(message, target, host string) bool {
-	status, end, ok := nginxFault(message)
+	fault, ok := nginxFault(message)
 	if !ok {
 		return false
 	}
@@ -62,46 +62,40 @@ func (r nginxError) failed(message, target, host string) bool {
 		Advice: "Add the client's log or nginx's JSON access log with --join.",
 	})
 	at := r.log.now.Within(time.Second - 1)
-	e := capture.Event{Lane: lane, Leg: r.log.newLeg(), Time: r.log.now.Next()}
-	open, request, headers := e, e, e
-	open.Kind, open.Verb, open.URL = capture.KindOpen, http.MethodPost, url
-	request.Kind, request.From = capture.KindRequest, capture.Client
-	r.log.send(open)
-	r.log.send(request)
-	if headers.Kind, headers.Status, headers.ContentType = capture.KindHeaders, status, capture.TypeUnknown; status != 0 {
-		if status != http.StatusOK {
-			headers.Time, headers.Text = at, message
-		}
-		r.log.send(headers)
+	leg := r.log.newLeg()
+	put := func(at capture.Time, e capture.Event) {
+		e.Lane, e.Leg, e.Time = lane, leg, at
+		r.log.send(e)
 	}
-	e.Kind, e.Time, e.End, e.Body, e.Text = capture.KindEnd, at, end, capture.BodyNotCaptured, message
-	if status == http.StatusOK {
-		e.Flags = capture.CallStream
+	before := r.log.now.Next()
+	put(before, capture.Event{Kind: capture.KindOpen, Verb: http.MethodPost, URL: url})
+	put(before, capture.Event{Kind: capture.KindRequest, From: capture.Client})
+	if fault.Status != 0 {
+		put(at, capture.Event{Kind: capture.KindHeaders, Status: fault.Status, ContentType: capture.TypeUnknown, Text: message})
 	}
-	r.log.send(e)
+	put(at, capture.Event{Kind: capture.KindEnd, End: fault.End, Flags: fault.Flags, Body: capture.BodyNotCaptured, Text: message})
 	return true
 }
 
-// nginxFault returns what the client got: the status, if any, and how the response ended.
-func nginxFault(message string) (status int, end capture.End, ok bool) {
+// nginxFault returns what the client got: the Status, where nginx makes its own, and the End of the response.
+func nginxFault(message string) (fault capture.Event, ok bool) {
 	has := func(text string) bool { return strings.Contains(message, text) }
 	streaming := strings.HasSuffix(message, "while reading upstream") || strings.HasSuffix(message, "while sending to client")
-	switch {
+	switch fault.End = capture.EndEOF; {
 	case has("client prematurely closed"):
 		// Many clients close a stream as soon as they have its answer.
-		return 0, capture.EndClientAbort, !streaming && has("upstream connection is closed too")
+		return capture.Event{End: capture.EndClientAbort}, !streaming && has("upstream connection is closed too")
 	case has("temporarily disabled") || has("buffered to a temporary file"):
-		return 0, 0, false
 	case streaming:
-		return http.StatusOK, capture.EndError, has("upstream timed out") || has("failed (") || has("upstream prematurely closed")
+		return capture.Event{End: capture.EndError, Flags: capture.CallStream}, has("upstream timed out") || has("failed (") || has("upstream prematurely closed")
 	case has("upstream timed out"):
-		return http.StatusGatewayTimeout, capture.EndEOF, true
+		fault.Status = http.StatusGatewayTimeout
 	case strings.HasSuffix(message, " upstream"):
-		return http.StatusBadGateway, capture.EndEOF, true
+		fault.Status = http.StatusBadGateway
 	case has("client intended to send too large"):
-		return http.StatusRequestEntityTooLarge, capture.EndEOF, true
+		fault.Status = http.StatusRequestEntityTooLarge
 	case strings.HasPrefix(message, "limiting ") && !has("dry run"):
-		return capture.StatusFailed, capture.EndEOF, true
+		fault.Status = capture.StatusFailed
 	}
-	return 0, 0, false
+	return fault, fault.Status != 0
 }

@@ -67,8 +67,21 @@ func (r *otlp) dropRepeats() {
 	})
 }
 
+// takeSides makes a sender of each span of another kind, unless its parent is of the same
+// message. The conventions let a framework's own span of a tool call stand for the client's.
+func (r *otlp) takeSides() {
+	methods := map[otlpKey]string{}
+	for _, s := range r.spans {
+		methods[otlpKey{trace: s.trace, span: s.self}] = s.method
+	}
+	for _, s := range r.spans {
+		s.sender = s.sender || s.sideless && methods[otlpKey{trace: s.trace, span: s.parent}] != s.method
+	}
+}
+
 func (r *otlp) finish() {
 	r.dropRepeats()
+	r.takeSides()
 	senders := map[otlpKey]*otlpSpan{}
 	for _, s := range r.spans {
 		if s.sender {
@@ -172,7 +185,7 @@ func (r *otlp) call(s, server *otlpSpan) {
 var (
 	otlpTimeout = regexp.MustCompile(`(?i)time[d_ -]*out|deadline`)
 	otlpAbort   = regexp.MustCompile(`(?i)cancel|abort`)
-	otlpNetwork = regexp.MustCompile(`(?i)conn|network|socket|dns|tls`)
+	otlpNetwork = regexp.MustCompile(`(?i)conn|network|socket|dns|tls|ssl|certificate|unknown_?host`)
 )
 
 // outcome returns how the call ended for its sender.

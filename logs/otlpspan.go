@@ -9,9 +9,10 @@ import (
 type otlpSpan struct {
 	line                int
 	trace, self, parent string
-	// sender says that it is the span of the side that sent the message.
-	sender     bool
-	start, end capture.Time
+	// sender says that it is the span of the side that sent the message, and
+	// sideless that its kind is neither client nor server.
+	sender, sideless bool
+	start, end       capture.Time
 
 	method, id, name, session, protocol string
 	transport, address, port            string
@@ -41,7 +42,7 @@ func (r *otlp) spansOf(w *jsonwalk.Walker) {
 }
 
 func (r *otlp) span(w *jsonwalk.Walker) otlpSpan {
-	s := otlpSpan{line: r.line}
+	s := otlpSpan{line: r.line, sideless: true}
 	var start, end string
 	for ok := w.Object(); ok && w.More(); {
 		switch string(w.Name()) {
@@ -53,7 +54,8 @@ func (r *otlp) span(w *jsonwalk.Walker) otlpSpan {
 			s.parent = w.String()
 		case "kind":
 			kind := w.Word()
-			s.sender = recordNumber([]byte(kind)) == 3 || kind == "SPAN_KIND_CLIENT"
+			s.sender = kind == "3" || kind == "SPAN_KIND_CLIENT"
+			s.sideless = !s.sender && kind != "2" && kind != "SPAN_KIND_SERVER"
 		case "startTimeUnixNano":
 			start = w.String()
 		case "endTimeUnixNano":

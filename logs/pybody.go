@@ -158,9 +158,8 @@ func (r *pythonLog) getEnded([]byte) {
 // showGet emits the clean end of the only standalone GET. Streams that end together are the mark of a teardown.
 func (r *pythonLog) showGet(end mark) {
 	s, leg := r.current(), r.newLeg()
-	before := mark{end.line, end.time.Next()}
-	r.put(before, capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodGet, URL: s.url, Session: s.id})
-	r.put(before, capture.Event{Kind: capture.KindHeaders, Leg: leg, Status: http.StatusOK, ContentType: capture.EventStream})
+	r.put(end.untimed(), capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodGet, URL: s.url, Session: s.id})
+	r.put(end.untimed(), capture.Event{Kind: capture.KindHeaders, Leg: leg, Status: http.StatusOK, ContentType: capture.EventStream})
 	r.put(end, capture.Event{Kind: capture.KindEnd, Leg: leg, End: capture.EndEOF})
 }
 
@@ -189,7 +188,7 @@ func (r *pythonLog) placeEnds(force bool) {
 	if r.invalid.line != 0 {
 		// An invalid event on the standalone GET reads the same.
 		e := capture.Event{Kind: capture.KindInvalid}
-		if r.gets == 0 || slices.ContainsFunc(ends, func(end *pyEnd) bool { return end.line > r.invalid.line && !end.noHeaders }) {
+		if r.gets == 0 || slices.ContainsFunc(ends, func(end *pyEnd) bool { return r.invalid.before(end.mark) && !end.noHeaders }) {
 			e.Flags = capture.CallStream
 		}
 		r.put(r.invalid, e)
@@ -202,7 +201,7 @@ func (r *pythonLog) placeEnds(force bool) {
 
 func (r *pythonLog) placeEnd(end *pyEnd, doubt capture.Flags) {
 	e := capture.Event{Kind: capture.KindEnd, End: end.end, Text: end.text, Flags: doubt}
-	calls := slices.DeleteFunc(r.streaming(), func(p *pyPost) bool { return p.line > end.line })
+	calls := slices.DeleteFunc(r.streaming(), func(p *pyPost) bool { return end.before(p.mark) })
 	switch {
 	case end.noHeaders:
 		r.placeUnreached(end, e)
@@ -230,7 +229,7 @@ func (r *pythonLog) placeEnd(end *pyEnd, doubt capture.Flags) {
 
 // placeUnreached gives a failure before any response to the latest POST that was out.
 func (r *pythonLog) placeUnreached(end *pyEnd, e capture.Event) {
-	posts := awaited(r.filter(func(p *pyPost) bool { return p.state == pySent && p.line < end.line }))
+	posts := awaited(r.filter(func(p *pyPost) bool { return p.state == pySent && p.before(end.mark) }))
 	if len(posts) == 0 {
 		return
 	}
@@ -301,7 +300,7 @@ func (r *pythonLog) misnamed(name []byte) {
 func (r *pythonLog) finishBodies() {
 	for len(r.ends) > 0 {
 		end := r.ends[len(r.ends)-1]
-		if end.ofCall || r.line > end.line+closingLines || r.heading.line > end.line {
+		if end.ofCall || r.step > end.step+closingLines || r.heading.step > end.step {
 			break
 		}
 		r.ends = r.ends[:len(r.ends)-1]

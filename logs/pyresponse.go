@@ -133,7 +133,7 @@ func (r *pythonLog) isOurs(x *pyResponse) bool {
 	if ours || x.verb != http.MethodPost || x.status/100 != 2 {
 		return ours
 	}
-	out := r.filter(func(p *pyPost) bool { return p.state == pySent && p.session.url == "" && p.line < x.line })
+	out := r.filter(func(p *pyPost) bool { return p.state == pySent && p.session.url == "" && p.before(x.mark) })
 	if len(out) > 0 {
 		out[0].session.url = x.url
 	}
@@ -144,7 +144,7 @@ func (r *pythonLog) isOurs(x *pyResponse) bool {
 func (r *pythonLog) candidates(x *pyResponse) []*pyPost {
 	posts := r.filter(func(p *pyPost) bool {
 		serves := func(s *pySession) bool { return s.serves(x.url) || s.url == "" }
-		return p.state == pySent && p.line < x.line && (!p.isCall() || serves(p.session) || slices.ContainsFunc(p.rivals, serves))
+		return p.state == pySent && p.before(x.mark) && (!p.isCall() || serves(p.session) || slices.ContainsFunc(p.rivals, serves))
 	})
 	if x.status < http.StatusMultipleChoices {
 		// A notification gets a 202, and a request seldom does.
@@ -223,7 +223,7 @@ func (r *pythonLog) guess() {
 // takeStream gives p one of the unplaced streams, since an event has come for it.
 func (r *pythonLog) takeStream(p *pyPost) {
 	n := slices.IndexFunc(r.unplaced, func(x *pyResponse) bool {
-		return x.line > p.line && x.status == http.StatusOK && !wire.IsJSON(x.contentType) && slices.Contains(r.candidates(x), p)
+		return p.before(x.mark) && x.status == http.StatusOK && !wire.IsJSON(x.contentType) && slices.Contains(r.candidates(x), p)
 	})
 	if p.state == pySent && n >= 0 {
 		x := r.unplaced[n]
@@ -254,7 +254,7 @@ func (r *pythonLog) assign(x *pyResponse, p *pyPost) {
 		}
 	case x.contentType == capture.TypeUnknown && p.session.json:
 		p.state = pyRead
-		r.endBody(p, &pyEnd{mark: mark{x.line, x.time.Next()}, end: capture.EndEOF | capture.EndError})
+		r.endBody(p, &pyEnd{mark: x.untimed(), end: capture.EndEOF | capture.EndError})
 	case x.contentType == capture.EventStream || x.contentType == capture.TypeUnknown:
 		p.state = pyStreaming
 	}
@@ -270,7 +270,7 @@ func (r *pythonLog) placeChallenges(stands func(*pyResponse) bool) {
 func (r *pythonLog) finishResponses() {
 	r.guess()
 	r.placeChallenges(func(x *pyResponse) bool {
-		return x.status >= http.StatusBadRequest || x != r.latest || r.line > x.line+redirectLines
+		return x.status >= http.StatusBadRequest || x != r.latest || r.step > x.step+redirectLines
 	})
 	if r.deleting.line != 0 && !r.foreign {
 		r.deleted(new(pyResponse))

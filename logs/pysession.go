@@ -179,7 +179,7 @@ func (r *pythonLog) greeted() {
 		return
 	}
 	x.greeted, r.httpx = true, true
-	r.posts = slices.DeleteFunc(r.posts, func(p *pyPost) bool { return p.line == x.line })
+	r.posts = slices.DeleteFunc(r.posts, func(p *pyPost) bool { return p.step == x.step })
 	r.open(&pySession{url: x.url, next: 1})
 }
 

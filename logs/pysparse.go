@@ -17,7 +17,7 @@ func (r *pythonLog) unnamedPost(x *pyResponse) {
 	if x.status == http.StatusAccepted || x.status/100 == 3 {
 		return
 	}
-	p := &pyPost{mark: mark{x.line, x.time.Next()}, state: pyStreaming, doubtful: x.status < http.StatusBadRequest}
+	p := &pyPost{mark: x.untimed(), state: pyStreaming, doubtful: x.status < http.StatusBadRequest}
 	p.message = capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: standIn(x.line)}
 	for _, s := range r.sessions {
 		if s.serves(x.url) {
@@ -58,6 +58,18 @@ func (r *pythonLog) raisedStatus(text []byte) {
 }
 
 var raisedStatus = regexp.MustCompile(`'([3-5]\d\d) [^']*' for url '([^']+)'`)
+
+// pyTerminated is the error that the SDK raises for a 404.
+const pyTerminated = "Session terminated"
+
+// terminated stands in for httpx too, where the application logs that error.
+func (r *pythonLog) terminated() {
+	if calls := awaited(r.streaming()); len(calls) > 0 {
+		p := calls[len(calls)-1]
+		p.doubtful = true
+		r.assign(&pyResponse{mark: r.here(), status: http.StatusNotFound, contentType: capture.TypeUnknown}, p)
+	}
+}
 
 // raisedFailure stands in for httpcore. The traceback may be of any use of httpx.
 func (r *pythonLog) raisedFailure([]byte) {

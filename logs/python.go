@@ -13,6 +13,8 @@ import (
 type pythonLog struct {
 	*stream
 	key string
+	// step counts the lines that it has seen.
+	step int
 	// debug, httpx and httpcore say which loggers have been heard, and events that the server has sent SSE.
 	debug, httpx, httpcore, events bool
 	// blurred is what the log would show, had its lines not been ambiguous.
@@ -33,6 +35,7 @@ type pythonLog struct {
 func newPythonLog(s *stream) reader { return &pythonLog{stream: s} }
 
 func (r *pythonLog) read(l *line) bool {
+	r.step++
 	text, stamp := pyRecord(l)
 	m, at := findPyMessage(text)
 	switch {
@@ -64,6 +67,20 @@ func (r *pythonLog) begin(prefix []byte, stamp string) {
 		r.stamp(stamp)
 	}
 }
+
+// mark is the place of an earlier line. Its step gives the order, which its
+// number does not in an export that had to be sorted.
+type mark struct {
+	line, step int
+	time       capture.Time
+}
+
+func (r *pythonLog) here() mark { return mark{r.line, r.step, r.now} }
+
+func (m mark) before(other mark) bool { return m.step < other.step }
+
+// untimed returns the mark for an event that the line implies, and does not time.
+func (m mark) untimed() mark { return mark{m.line, m.step, m.time.Next()} }
 
 // put emits an event of the line at the mark.
 func (r *pythonLog) put(at mark, e capture.Event) {

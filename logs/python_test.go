@@ -95,6 +95,7 @@ func TestPythonPlacesWhatNamesNoRequest(t *testing.T) {
 		{"a body that is not JSON", session(pyCall(0), body, ended, "Error parsing JSON response", timeout), 1, "0 tools/call malformed-response proven"},
 		{"a named keep-alive", session(pyCall(0), stream, "Unknown SSE event: ping", timeout), 1, "0 tools/call server-silent proven"},
 		{"a payload that quotes a message", session(strings.Replace(pyCall(0), "None", "{'text': ' "+timeout+"'}", 1), stream, pyAnswer(0)), 1, ""},
+		{"a 404 that only the application shows", joinLines(pyCall(0), "lookup failed: Session terminated"), 1, "0 tools/call session-expired likely"},
 		{"a timeout on stdio", joinLines(timeout), 1, "- - undetermined undetermined"},
 	})
 }

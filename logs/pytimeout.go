@@ -18,7 +18,7 @@ type pyTimeouts struct {
 	lastTimeout capture.Time
 	// heading is the start of the application's latest line, which has the time of the traceback below it.
 	heading struct {
-		line int
+		step int
 		text []byte
 	}
 }
@@ -27,12 +27,17 @@ const pyTimedOut = "Timed out while waiting for response to "
 
 var pyWaited = regexp.MustCompile(`^\w+\. Waited ([\d.]+) seconds`)
 
-// readApplication takes a line that is not a library's, and reports whether it is a timeout.
+// readApplication takes a line that is not a library's, and reports whether it is an error of the SDK's.
 func (r *pythonLog) readApplication(text []byte, stamp string) bool {
+	if r.debug && !r.httpx && bytes.HasSuffix(text, []byte(": "+pyTerminated)) {
+		r.begin(text, stamp)
+		r.terminated()
+		return true
+	}
 	before, after, found := bytes.Cut(text, []byte(pyTimedOut))
 	if !found {
 		if head := text[:min(len(text), headingBytes)]; r.key != "" && hasClock(head) && !isHTTPCore(text) {
-			r.heading.line, r.heading.text = r.line, append(r.heading.text[:0], head...)
+			r.heading.step, r.heading.text = r.step, append(r.heading.text[:0], head...)
 		}
 		return false
 	}

@@ -121,6 +121,17 @@ func TestRecordedLogs(t *testing.T) {
 	}
 }
 
+func TestAnExportReadsTheSameNewestFirst(t *testing.T) {
+	for _, c := range recordedCases {
+		lines := hostCase{log: strings.Split(recordedLog(t, c.name), "\n")}
+		entries := lines.render(hostPlain, googleEntry)
+		want, _ := judgeCalls(entries)
+		if got, _ := judgeCalls(newestFirst(entries)); len(want) != c.requests || fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("%s: got %v, want %v", c.name, got, want)
+		}
+	}
+}
+
 func TestRecordedLogsBelongToOneDialect(t *testing.T) {
 	programs := map[string]string{"go": "the Go SDK", "remote": "mcp-remote", "python": "the Python SDK", "nginx": nginxAccessName}
 	for _, c := range recordedCases {
@@ -152,10 +163,6 @@ func checkCuts(t *testing.T, name, log string) {
 			continue
 		}
 		for side, part := range map[string]string{"before": log[:offset], "after": log[offset:]} {
-			if side == "after" && strings.Contains(name, "nginx") {
-				// Its lines are in the order of their ends, so this cut takes events out of the middle of a request.
-				continue
-			}
 			for _, fault := range provenFaults(part) {
 				if !slices.ContainsFunc(calls, func(c judgedCall) bool {
 					return c.verdict.Cause == fault.verdict.Cause && (fault.Method == "" || fault.Method == c.Method)

@@ -11,11 +11,10 @@ import (
 // records and merges those that tell of one event, for each process's [bridge].
 type remoteLog struct {
 	*stream
-	bridges map[string]*bridge
-	order   []*bridge
-	// writer is the process that wrote the latest record, and last is that record's latest line.
-	writer *bridge
-	last   int
+	bridges roster[bridge]
+	// writer is the process that wrote the latest record, and further counts the lines since.
+	writer  *bridge
+	further int
 }
 
 func newRemoteLog(s *stream) reader { return &remoteLog{stream: s} }
@@ -44,30 +43,17 @@ func (r *remoteLog) read(l *line) bool {
 		return r.writer != nil && r.more(l)
 	}
 	topic, rest := head.topic()
-	b := r.bridges[string(head.pid)]
-	if b == nil {
-		// Any program might say "Connection error".
-		if topic == remoteOther || topic == remoteUnconnected || topic == remoteUnconnectedStack {
-			r.writer = nil
-			return false
-		}
-		b = r.start(string(head.pid))
+	if !topic.own() && r.bridges.named[string(head.pid)] == nil {
+		r.writer = nil
+		return false
 	}
+	b := r.bridges.get(string(head.pid), func() *bridge { return newBridge(r.stream, string(head.pid)) })
 	if head.stamp != nil {
 		r.stamp(string(head.stamp))
 	}
-	r.writer, r.last = b, l.number
+	r.writer, r.further = b, 0
 	r.record(b, topic, rest, head.stamp != nil)
 	return true
-}
-
-func (r *remoteLog) start(pid string) *bridge {
-	if r.bridges == nil {
-		r.bridges = map[string]*bridge{}
-	}
-	b := newBridge(r.stream, pid)
-	r.bridges[pid], r.order = b, append(r.order, b)
-	return b
 }
 
 // record starts a record, or adds to the one before it if that tells of the same event.
@@ -94,7 +80,7 @@ func (r *remoteLog) more(l *line) bool {
 	own := continuesRecord(l.text) || len(*text) == 0 && strings.HasPrefix(l.String(), shuttingDown)
 	failure := held.topic == remoteError || held.topic == remoteUnconnected
 	// A body that an error quotes is kept but not claimed, since it can look like anything.
-	if !own && (!failure || l.number-r.last > errorBodyLines || bytes.Contains(*text, []byte(stackFrame))) {
+	if r.further++; !own && (!failure || r.further > errorBodyLines || bytes.Contains(*text, []byte(stackFrame))) {
 		r.writer = nil
 		return false
 	}
@@ -105,7 +91,7 @@ func (r *remoteLog) more(l *line) bool {
 }
 
 func (r *remoteLog) finish() {
-	for _, b := range r.order {
+	for _, b := range r.bridges.all {
 		b.take(&b.record)
 		b.finish()
 	}

@@ -93,19 +93,14 @@ func (b *bridge) other(e capture.Event, text []byte) {
 	}
 }
 
-func firstLine(text []byte) string {
-	first, _, _ := bytes.Cut(text, []byte("\n"))
-	return string(bytes.TrimSpace(first))
-}
-
 // relayed takes a message that passed the bridge in either direction.
 func (b *bridge) relayed(e capture.Event, rec *remoteRecord) {
 	if rec.topic == remoteSent {
 		e.From, e.URL = capture.Client, b.url
 	}
-	word := firstLine(rec.text)
+	text := firstLine(rec.text)
 	switch {
-	case strings.HasSuffix(word, "(asking for more input)"):
+	case strings.HasSuffix(text, "(asking for more input)"):
 		return
 	case rec.detailed && b.inDetail(&e, rec.detail):
 	case b.detailed:
@@ -113,7 +108,7 @@ func (b *bridge) relayed(e capture.Event, rec *remoteRecord) {
 		if e.Kind = capture.KindOpaque; e.From == capture.Client {
 			return
 		}
-	case !b.inBrief(&e, word):
+	case !b.inBrief(&e, firstWord(text)):
 		return
 	}
 	b.track(&e)

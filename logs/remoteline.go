@@ -66,6 +66,11 @@ const (
 	remotePingFailed
 )
 
+// own reports whether only mcp-remote writes such a record. Any program might say "Connection error".
+func (t remoteTopic) own() bool {
+	return t != remoteOther && t != remoteUnconnected && t != remoteUnconnectedStack
+}
+
 // detail returns the topic of the record that repeats this one in detail under --debug, if there is one.
 func (t remoteTopic) detail() (remoteTopic, bool) {
 	switch t {

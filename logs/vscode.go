@@ -107,7 +107,7 @@ var vscodePhrases = []struct {
 
 func (r *vscode) phrase(text []byte) func(*vscodeRun, string) {
 	for i := range vscodePhrases {
-		if p := &vscodePhrases[i]; (p.own || r.run != nil) && len(text) >= len(p.start) && string(text[:len(p.start)]) == p.start {
+		if p := &vscodePhrases[i]; (p.own || r.run != nil) && startsWith(text, p.start) {
 			return p.take
 		}
 	}

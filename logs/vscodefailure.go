@@ -50,16 +50,16 @@ func (r *vscodeRun) stopped(end capture.End) {
 // failed emits the reason for the state Error, and returns who thereby ended the transport.
 func (r *vscodeRun) failed(text string) capture.End {
 	switch {
-	case hostPhrase(text, "Process exited with", "spawn ", "Server exited before"):
+	case startsWith(text, "Process exited with", "spawn ", "Server exited before"):
 		return r.exited()
-	case hostPhrase(text, "Error reading SSE stream: "):
+	case startsWith(text, "Error reading SSE stream: "):
 		r.use(capture.Legacy)
 		r.flush(false)
 		r.tell(capture.Event{Kind: capture.KindEnd, End: capture.EndError, Transport: capture.Legacy, Text: text})
-	case hostPhrase(text, "Error sending message to "):
+	case startsWith(text, "Error sending message to "):
 		_, reason, _ := strings.Cut(text, ": ")
 		r.postUnreached(reason)
-	case hostPhrase(text, "Error connecting to "):
+	case startsWith(text, "Error connecting to "):
 		r.abandonFallBack()
 	case vscodeStatus.MatchString(text):
 		r.status(text)
@@ -86,11 +86,8 @@ func (r *vscodeRun) status(text string) {
 		return
 	}
 	body := strings.TrimSuffix(m[4], "; will retry with new session ID")
-	e := capture.Event{Kind: capture.KindHeaders, Status: status, ContentType: capture.TypeUnknown, Text: body}
-	if answer := r.digester.Salvage([]byte(body), capture.Server)[0]; answer.Kind == capture.KindError {
-		e.Code, e.Text = answer.Code, answer.Text
-	}
-	if body != m[4] && status == http.StatusNotFound {
+	var e capture.Event
+	if refusal(&e, m[1], body, ""); body != m[4] && status == http.StatusNotFound {
 		// Only a request that carried a session id is retried.
 		e.Means = capture.MeansSessionUnknown
 	}

@@ -16,13 +16,17 @@ type vscodeFetches struct {
 	session   capture.Secret
 	awaiting  []vscodeFetch
 	responses []vscodeResponse
+	// fetches counts the requests.
+	fetches int
 	// lastJSON is the leg of a JSON response whose answer has not been logged.
 	lastJSON vscodeFetch
 }
 
 type vscodeFetch struct {
 	// leg is 0 for a request that says nothing about a call, such as the standalone GET.
-	leg, line int
+	leg int
+	// place is its number among the requests.
+	place     int
 	verb, url string
 	// id is set for a POST of a JSON-RPC request.
 	id capture.ID
@@ -31,6 +35,8 @@ type vscodeFetch struct {
 type vscodeResponse struct {
 	capture.Event
 	url string
+	// after is the place of the latest request before it.
+	after int
 }
 
 // vscodeInFlight bounds what is held back for pairing.
@@ -43,7 +49,8 @@ func (r *vscodeRun) fetching(text string) {
 	}
 	o := object([]byte(options))
 	h := recordHeaders(o.raw("headers"))
-	f := vscodeFetch{line: r.line, verb: o.str("method"), url: address}
+	r.fetches++
+	f := vscodeFetch{place: r.fetches, verb: o.str("method"), url: address}
 	var messages []capture.Event
 	if body := o.str("body"); f.verb == http.MethodPost && strings.Contains(body, `"jsonrpc"`) {
 		messages = slices.Clone(r.digester.Salvage([]byte(body), capture.Client))
@@ -112,7 +119,7 @@ func (r *vscodeRun) fetched(text string) {
 	if !o.isJSON {
 		e.ContentType = capture.TypeUnknown
 	}
-	if r.responses = append(r.responses, vscodeResponse{r.here(e), text[len("Fetched "):n]}); len(r.responses) > vscodeInFlight {
+	if r.responses = append(r.responses, vscodeResponse{r.here(e), text[len("Fetched "):n], r.fetches}); len(r.responses) > vscodeInFlight {
 		r.pairAll(false)
 	}
 	r.pairCertain()
@@ -134,7 +141,7 @@ func (f *vscodeFetch) suits(e *vscodeResponse) int {
 	call, stream := f.id != "", f.verb == http.MethodGet
 	usual := true
 	switch {
-	case f.url != e.url || f.line > e.Record:
+	case f.url != e.url || f.place > e.after:
 		return 0
 	case e.Status == http.StatusAccepted || e.Status == http.StatusNoContent:
 		usual = !call && !stream
