@@ -67,7 +67,7 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 		"remarks": (*Request).remarks, "checklist": (*Request).checklist,
 		"when": func(e Evidence) string { return e.when() }, "shortened": (*Request).shortened,
 		"setting": func(s Source) string { return s.setting() }, "reading": func(s Source) string { return s.reading() },
-		"legend": legendOf, "periodName": periodName,
+		"legend": legendOf, "sheets": sheets, "periodName": periodName,
 		"quoted": func(text string) []string { return strings.Split(text, "`") }, "odd": func(n int) bool { return n%2 == 1 },
 	}).Parse(lf(pageHTML)))
 })

@@ -149,6 +149,11 @@ func TestHTMLInChromium(t *testing.T) {
 		b.do(t, chromedp.SendKeys(chromedp.CSS(`select[name="tool"]`), kb.ArrowDown))
 		b.want(t, visibleRows+`+ ", " + document.querySelector("output").value`, "1, 1 of 9 shown")
 	})
+	t.Run("filters on a long page", func(t *testing.T) {
+		b.open(t, build(Options{}, crowd(htmlLong, 1), incident()))
+		b.do(t, chromedp.SendKeys(chromedp.CSS(`select[name="tool"]`), kb.ArrowDown))
+		b.want(t, `document.querySelectorAll(".sheet:not([hidden])").length + ", " + document.querySelector("output").value`, "1, 1 of 301 shown")
+	})
 	t.Run("a row opens by keyboard", func(t *testing.T) {
 		b.open(t, mixed)
 		b.do(t, chromedp.Focus(chromedp.CSS(`select[name="tool"]`)), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))

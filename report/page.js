@@ -1,19 +1,16 @@
 "use strict";
 const filters = document.getElementById("filters");
 if (filters) {
+  const rows = document.querySelectorAll(".row");
   const apply = () => {
     const wanted = [...new FormData(filters)].filter(([, value]) => value);
-    let shown = 0, all = 0;
-    for (const lane of document.querySelectorAll(".lane")) {
-      const before = shown;
-      for (const row of lane.querySelectorAll(".row")) {
-        row.hidden = wanted.some(([name, value]) => row.dataset[name] !== value);
-        shown += !row.hidden;
-        all++;
-      }
-      lane.hidden = shown === before;
+    let shown = 0;
+    for (const row of rows) {
+      row.hidden = wanted.some(([name, value]) => row.dataset[name] !== value);
+      shown += !row.hidden;
     }
-    filters.querySelector("output").value = `${shown.toLocaleString("en")} of ${all.toLocaleString("en")} shown`;
+    for (const group of document.querySelectorAll(".lane, .sheet")) group.hidden = !group.querySelector(".row:not([hidden])");
+    filters.querySelector("output").value = `${shown.toLocaleString("en")} of ${rows.length.toLocaleString("en")} shown`;
   };
   filters.hidden = false;
   filters.addEventListener("change", apply);

@@ -23,8 +23,14 @@ type lane struct {
 // longer axis that request would be a sliver, so the session goes on in a new lane.
 const maxSpread = 12
 
+// maxLaneRows keeps the axis near its rows, and lets a browser lay out a long page in parts.
+const maxLaneRows = 100
+
 // take adds a request, unless the lane would get too long.
 func (l *lane) take(f *Request) bool {
+	if len(l.Rows) == maxLaneRows {
+		return false
+	}
 	shortest := l.shortest
 	if waited := value(f.WaitedMs); f.WastedWaitMs != nil && (shortest == 0 || waited < shortest) {
 		shortest = waited
@@ -77,6 +83,18 @@ func (r *Report) lanes() []*lane {
 	}
 	slices.SortStableFunc(lanes, func(a, b *lane) int { return calm[a] - calm[b] })
 	return lanes
+}
+
+// sheets groups lanes into the parts that a browser lays out one at a time.
+func sheets(lanes []*lane) [][]*lane {
+	var list [][]*lane
+	start, rows := 0, 0
+	for i, l := range lanes {
+		if rows += len(l.Rows); rows >= maxLaneRows || i == len(lanes)-1 {
+			list, start, rows = append(list, lanes[start:i+1]), i+1, 0
+		}
+	}
+	return list
 }
 
 // maxAftermath is how many times its own wait a request's drawing may span. The DELETE may come hours later.
