@@ -20,7 +20,7 @@ func describe(r *analyze.Request, v *rules.Verdict, p redact.Policy) *Request {
 	f := &Request{
 		ID: idOf(r.ID, p), Method: optional(p.Name(r.Method)), Name: optional(p.Name(r.Name)),
 		Session: optional(r.Session.Hash()), RawSession: p.Raw(r.Session),
-		Endpoint: optional(endpointOf(r, p)), Client: optional(clientOf(r, p)), Server: optional(p.Peer(r.Server)),
+		Endpoint: optional(endpointOf(r, p)), Client: optional(cmp.Or(p.Peer(r.Client), r.Lane.SDK.String())), Server: optional(p.Peer(r.Server)),
 		Protocol: optional(p.Protocol(r.Protocol)), Transport: optional(r.Lane.Transport.String()), Trace: traceOf(r, p),
 		Class: v.Class, Cause: v.Cause, Severity: v.Severity, Confidence: v.Confidence, Candidates: v.Candidates,
 		Evidence: timeline(r, p), RuledOut: v.RuledOut, Notes: v.Notes, NextStep: v.NextStep, ToSettle: optional(redact.Printable(v.ToSettle)),
@@ -93,10 +93,6 @@ func (f *Request) setClocks(r *analyze.Request) {
 
 func endpointOf(r *analyze.Request, p redact.Policy) string {
 	return cmp.Or(p.Endpoint(r.Endpoint), p.Label(r.Lane.Server))
-}
-
-func clientOf(r *analyze.Request, p redact.Policy) string {
-	return cmp.Or(p.Peer(r.Client), r.Lane.SDK.String())
 }
 
 // traceOf returns the trace ids of the POST, as any source saw them.

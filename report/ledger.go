@@ -62,7 +62,6 @@ var steps = []int64{60, 3600, 86400}
 // kind is what like requests have in common, as captured.
 type kind struct {
 	endpoint, label, method, name, client string
-	sdk                                   capture.SDK
 	reply, cause                          string
 	severity                              rules.Severity
 	confidence                            rules.Confidence
@@ -98,12 +97,13 @@ func newCounter(policy redact.Policy, format string) counter {
 
 // count adds a request, and returns its fingerprint if that is kept.
 func (c *counter) count(r *analyze.Request, v *rules.Verdict) fingerprint {
-	k := kind{r.Endpoint, r.Lane.Server, r.Method, r.Name, r.Client, r.Lane.SDK, replyOf(r), v.Cause, v.Severity, v.Confidence}
+	k := kind{r.Endpoint, r.Lane.Server, r.Method, r.Name, r.Client, replyOf(r), v.Cause, v.Severity, v.Confidence}
 	s := c.kinds[k]
 	if s == nil {
 		p := c.policy.Knowing(r.Session)
+		// The SDK does not stand in for a client's name: it is often known only from a timeout's text, and would skew the rates.
 		s = &series{periods: map[int64]*period{}, shown: row{Confidence: v.Confidence, Group: pattern.Group{
-			Endpoint: strings.Clone(endpointOf(r, p)), Tool: strings.Clone(p.Name(cmp.Or(r.Name, r.Method))), Client: strings.Clone(clientOf(r, p)),
+			Endpoint: strings.Clone(endpointOf(r, p)), Tool: strings.Clone(p.Name(cmp.Or(r.Name, r.Method))), Client: strings.Clone(p.Peer(r.Client)),
 			Reply: k.reply, Class: v.Class, Cause: v.Cause, Severity: v.Severity,
 		}}}
 		c.kinds[k] = s

@@ -132,3 +132,13 @@ func BenchmarkAddUnlisted(b *testing.B) {
 		builder.Add(&request, verdict)
 	}
 }
+
+func TestAnSDKKnownFromATimeoutSkewsNoRate(t *testing.T) {
+	x := call(2, 100)
+	recorded := newRecording("a.har").answered(call(1, 0))
+	recorded.stream(x)
+	r := build(Options{}, recorded.cancel(x, 1000, "McpError: MCP error -32001: Request timed out"))
+	if rates := r.pattern().ByClient; len(rates) != 1 || rates[0].Requests != 2 || r.Requests[0].Client == nil {
+		t.Errorf("got the rates %+v, and the finding's client %v", rates, r.Requests[0].Client)
+	}
+}
