@@ -117,8 +117,11 @@ var mediaType = regexp.MustCompile(`^(\*/\*|(application|text|image|audio|video|
 
 // ContentType returns a media type.
 func (p Policy) ContentType(contentType string) string {
-	// Clients read any type that starts like this as JSON.
 	const json = "application/json"
+	if contentType == json || contentType == capture.EventStream {
+		return contentType
+	}
+	// Clients read any type that starts like that as JSON.
 	if rest, ok := strings.CutPrefix(contentType, json); ok && !p.Reveal && !mediaType.MatchString(contentType) {
 		return json + maskOnce(rest)
 	}
