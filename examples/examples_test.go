@@ -40,7 +40,7 @@ func TestLoggerWithTheRealSDK(t *testing.T) {
 		"resume":       {verdict: "answered proven", saw: `"content"`},
 		"silent":       {verdict: "server-silent likely", saw: timedOut},
 		"malformed":    {"malformed-response likely", timedOut, capture.EndEOF, true},
-		"refused":      {verdict: "http-error likely", saw: "Error POSTing"},
+		"refused":      {verdict: "http-error proven", saw: "Error POSTing"},
 		"teardown":     {"session-teardown proven", timedOut, capture.EndEOF, true},
 	}
 	for _, sdk := range []string{"sdk-1.29", "sdk-1.30"} {

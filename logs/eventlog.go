@@ -24,6 +24,8 @@ type eventLog struct {
 	client, lane string
 	// lastEnd is the time of the latest leg_end.
 	lastEnd int64
+	// failed says that some call has settled with an error.
+	failed bool
 }
 
 func newEventLog(s *stream) reader { return &eventLog{stream: s} }
@@ -118,6 +120,7 @@ func (r *eventLog) event(kind string, field fields) {
 			r.source.Skip("line %d: outcome is none of result, error, timeout and abort", r.line)
 			return
 		}
+		r.failed = r.failed || e.Means == capture.MeansFailure
 	case "logger":
 		var kinds []string
 		_ = json.Unmarshal(field("events"), &kinds) // A list that cannot be read declares nothing.
@@ -198,7 +201,8 @@ func (r *eventLog) finish() {
 			hides, missing = hides|kind.hides, append(missing, kind.name)
 		}
 	}
-	if !r.holds("response") && !r.holds("settled") {
+	// How a call settled shows its answer too, but an error may be the server's or the transport's.
+	if !r.holds("response") && (r.failed || !r.holds("settled")) {
 		hides |= capture.HidesAnswers
 	}
 	if !r.holds("cancel") && !r.holds("settled") {

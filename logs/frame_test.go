@@ -196,15 +196,17 @@ func TestEventLog(t *testing.T) {
 		lines []string
 		want  string
 	}{
-		"DELETEs are never logged":  {[]string{request, streamed, ended, timedOut}, "1 leg-lost likely"},
-		"DELETEs would be logged":   {[]string{`"logger","events":["session_delete"]`, request, streamed, ended, timedOut}, "1 leg-lost proven"},
-		"a DELETE in the same tick": {[]string{request, streamed, ended + `,"ts":1800000000`, `"session_delete","status":200,"ts":1800000000`}, "1 undetermined undetermined"},
-		"a retry after a challenge": {[]string{request, `"headers","id":1,"status":401`, streamed, `"response","id":1`}, ""},
-		"an error without its id":   {[]string{request, `"headers","id":1,"status":400`, `"response","id":null,"code":-32700`}, "1 parse-error proven"},
-		"a 400 and no more":         {[]string{request, `"headers","id":1,"status":400`}, "1 http-error likely"},
-		"only the caller's view":    {[]string{request, `"settled","id":1,"outcome":"result"`}, ""},
-		"two clients, one id":       {[]string{request + `,"client":"a"`, request + `,"client":"b"`, `"response","id":1,"client":"b"`}, "1 still-open likely"},
-		"the session on some lines": {[]string{request + `,"session":"s"`, `"response","id":1`}, ""},
+		"DELETEs are never logged":          {[]string{request, streamed, ended, timedOut}, "1 leg-lost likely"},
+		"DELETEs would be logged":           {[]string{`"logger","events":["session_delete"]`, request, streamed, ended, timedOut}, "1 leg-lost proven"},
+		"a DELETE in the same tick":         {[]string{request, streamed, ended + `,"ts":1800000000`, `"session_delete","status":200,"ts":1800000000`}, "1 undetermined undetermined"},
+		"a retry after a challenge":         {[]string{request, `"headers","id":1,"status":401`, streamed, `"response","id":1`}, ""},
+		"an error without its id":           {[]string{request, `"headers","id":1,"status":400`, `"response","id":null,"code":-32700`}, "1 parse-error proven"},
+		"a 400 and no more":                 {[]string{request, `"headers","id":1,"status":400`}, "1 http-error likely"},
+		"only the caller's view":            {[]string{request, `"settled","id":1,"outcome":"result"`}, ""},
+		"an error that may be the answer":   {[]string{request, streamed, ended, `"settled","id":1,"outcome":"error"`}, "1 undetermined undetermined"},
+		"an error where answers are logged": {[]string{`"logger","events":["response"]`, request, streamed, ended, `"settled","id":1,"outcome":"error"`}, "1 leg-lost likely"},
+		"two clients, one id":               {[]string{request + `,"client":"a"`, request + `,"client":"b"`, `"response","id":1,"client":"b"`}, "1 still-open likely"},
+		"the session on some lines":         {[]string{request + `,"session":"s"`, `"response","id":1`}, ""},
 	} {
 		var text strings.Builder
 		for i, line := range tc.lines {
@@ -221,6 +223,15 @@ func TestLinesThatEndInCR(t *testing.T) {
 	source, findings := readFrame(t, `{"mcp_event":"request","id":1}`+"\r\r"+`{"mcp_event":"response","id":1}`+"\r", logs.Options{})
 	if len(findings) != 1 || findings[0].Answer.Where() != ":3" || source.Damaged() {
 		t.Errorf("got %v with the warnings %q", findings, source.Warnings)
+	}
+}
+
+func TestALineAfterAKilledWritersHole(t *testing.T) {
+	for _, before := range []string{"\x00", `{"mcp_event":"progr` + "\x00\x00\x00"} {
+		source, findings := readFrame(t, `{"mcp_event":"request","id":1}`+"\n"+before+`{"mcp_event":"response","id":1}`+"\n\x00\x00", logs.Options{})
+		if len(findings) != 1 || findings[0].Cause != "answered" || source.Damaged() {
+			t.Errorf("after %q: got %v with the warnings %q", before, findings, source.Warnings)
+		}
 	}
 }
 

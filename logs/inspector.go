@@ -67,7 +67,9 @@ func (r *inspector) message(l *line) {
 		return
 	}
 	answer := r.digester.Digest(response, capture.Client)[0]
-	if answer.Lane, answer.Time = lane, r.after(l); e.From == capture.Client {
+	// The Inspector folds by id alone, so a tool's result can land in a request of the server's.
+	result := object(response).raw("result")
+	if answer.Lane, answer.Time = lane, r.after(l); e.From == capture.Client || object(result).raw("content") != nil && !isClientReply(result) {
 		answer.From = capture.Server
 	}
 	if l.str("clientError") != "" {

@@ -21,12 +21,14 @@ func inspectorProtocolCases() []hostCase {
 		return fmt.Sprintf(`,"response":%s,"duration":%d`, message, took)
 	}
 	call, ask := entry(1000, "request", "client", hostCall(1)), entry(1010, "request", "server", hostAsk(1))
+	const reply = `{"jsonrpc":"2.0","id":1,"result":{"action":"accept","content":{}}}`
 	timeout := entry(61000, "notification", "client", hostCancel(1, hostTimedOut))
 	return []hostCase{
-		{name: "healthy", log: []string{call + answer(5000, hostResult(1)), ask + answer(3000, hostResult(1))}},
+		{name: "healthy", log: []string{call + answer(5000, hostResult(1)), ask + answer(3000, reply)}},
+		{name: "an answer folded into the server's request", log: []string{call, ask + answer(3000, hostResult(1))}},
 		{name: "late answer", log: []string{call + answer(70000, hostResult(1)), timeout}, want: "1 server-slow proven"},
 		{name: "newest first", log: []string{timeout, ask, call}, want: "1 awaiting-client proven"},
-		{name: "form filled in too late", log: []string{call, ask + answer(90000, hostResult(1)), timeout}, want: "1 awaiting-client proven"},
+		{name: "form filled in too late", log: []string{call, ask + answer(90000, reply), timeout}, want: "1 awaiting-client proven"},
 		{name: "no answer", log: []string{call, timeout}, want: "1 undetermined undetermined", fits: []string{"leg-lost", "server-silent"}},
 		{name: "answer for no request", log: []string{call, entry(1010, "response", "server", hostResult(9)), timeout}, want: "1 id-mismatch likely"},
 		{name: "initialize fails", log: []string{entry(0, "request", "client", hostInit(0)) + answer(9, verdicttest.Error(0, -32602, ""))}, want: "0 init-failed proven"},

@@ -146,7 +146,7 @@ func (r *bareLog) response(e capture.Event, result []byte) {
 			return
 		}
 		r.clientMessage(ping)
-	case r.asks[e.ID] && (e.Kind == capture.KindError || !r.calls[e.ID]), bareReply(result):
+	case r.asks[e.ID] && (e.Kind == capture.KindError || !r.calls[e.ID]), isClientReply(result):
 		delete(r.asks, e.ID)
 		e.From = capture.Client
 		r.tell(e)
@@ -162,8 +162,8 @@ func (r *bareLog) response(e capture.Event, result []byte) {
 	r.tell(e)
 }
 
-// bareReply reports whether a result is one that only clients give: to roots, elicitation or sampling.
-func bareReply(result []byte) bool {
+// isClientReply reports whether a result is one that only clients give: to roots, elicitation or sampling.
+func isClientReply(result []byte) bool {
 	if !bytes.Contains(result, []byte(`"roots"`)) && !bytes.Contains(result, []byte(`"action"`)) && !bytes.Contains(result, []byte(`"model"`)) {
 		return false
 	}

@@ -37,6 +37,9 @@ type member struct {
 // noBreakSpace is what a space may become on its way through a ticket or a chat.
 var noBreakSpace = []byte("\u00a0")
 
+// hole is what a killed writer can leave. The next one's first line follows it, with no line end between.
+var hole = []byte("\x00\x00")
+
 var colour = regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]`)
 
 // set makes l the given text, keeping its buffers.
@@ -44,8 +47,8 @@ func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
 	if bytes.IndexByte(text, 0x1b) >= 0 {
 		text = colour.ReplaceAll(text, nil)
 	}
-	// A killed writer can leave NUL bytes, and joined files a byte order mark.
-	text = bytes.TrimPrefix(bytes.TrimLeft(text, "\x00"), []byte("\uFEFF"))
+	// Joined files have a byte order mark in their midst.
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	for n := len(text) - 1; n >= 0 && (text[n] == '\n' || text[n] == '\r' || text[n] == 0); n-- {
 		text = text[:n]
 	}
@@ -53,7 +56,11 @@ func (l *line) set(w *jsonwalk.Walker, number int, text []byte) {
 	if start := bytes.TrimSpace(text); len(start) > 0 && start[0] == '{' {
 		l.parse(w)
 	}
-	if !l.isJSON && bytes.Contains(text, noBreakSpace) {
+	switch {
+	case l.isJSON:
+	case bytes.Contains(text, hole) || len(text) > 0 && text[0] == 0:
+		l.set(w, number, text[bytes.LastIndexByte(text, 0)+1:])
+	case bytes.Contains(text, noBreakSpace):
 		l.set(w, number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
 	}
 }

@@ -48,7 +48,7 @@ func (r *vscode) read(l *line) bool {
 	}
 	if name, ok := bytes.CutPrefix(tags.text, []byte("Starting server ")); ok && !bytes.HasSuffix(name, []byte(" extension host")) {
 		// Many programs say this. The line after it is VS Code's alone.
-		r.named = string(name)
+		r.named = firstWord(string(name))
 		return false
 	}
 	take := r.phrase(tags.text)

@@ -22,7 +22,7 @@ type Result struct {
 }
 
 // ErrUnknown is the error for a file that is of none of the three kinds.
-var ErrUnknown = errors.New("it is no mapping file or report, and no line has an mcp_event")
+var ErrUnknown = errors.New("it is no mapping file or report, and no line has an mcp_event at its top level")
 
 var (
 	eventMark   = regexp.MustCompile(`(?m)^\s*\{.*"mcp_event"\s*:`)
