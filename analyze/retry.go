@@ -42,7 +42,7 @@ func sessionRefused(l *Leg) bool {
 // turnAway notes that the requests of x may be sent again.
 func (r *replay) turnAway(x *exchange) {
 	for _, c := range x.calls {
-		if c.Method != "" {
+		if !c.done && (c.Method != "" || redirected(&x.Leg)) {
 			put(&x.scope.lane.turnedAway, keyOf(c.ID, c.Method), c)
 		}
 	}

@@ -43,13 +43,13 @@ func (d *digest) streamed() bool { return d.contentType == capture.EventStream }
 // delimited reports whether Content-Length shows that the whole body came.
 func (d *digest) delimited() bool { return d.length > 0 && max(d.bytes, d.size) >= d.length }
 
-// digest reports false for an entry that is not MCP.
-func (t *translator) digest(e *entry, d *digest) bool {
+// digest fills d from e and its request's body. It reports false for an entry that is not MCP.
+func (t *translator) digest(e *entry, d *digest, sent []byte) bool {
 	x := &t.exchange
 	x.Emit, x.Limit, x.EventTime = t.collect, t.opts.MaxRecord, nil
 	t.events = t.events[:0]
 	at := wire.Stamp{Record: d.number}
-	e.request.Body, _ = t.text(&e.postData)
+	e.request.Body = sent
 	e.request.BodyCut = len(e.request.Body) == 0 || int(e.request.Header.Length) > len(e.request.Body)
 	if e.header.ContentType == "" && d.status > 0 && (e.headers == 0 || e.content.mimeType == capture.EventStream) {
 		// Some sanitisers drop the headers, and leave the type in the content.
@@ -69,9 +69,7 @@ func (t *translator) digest(e *entry, d *digest) bool {
 		x.Headers(at, d.status, &e.header)
 		t.response(e, d, at)
 	}
-	if d.events, d.certain = t.events, x.IsMCP(); d.certain {
-		t.source.Understood++
-	}
+	d.events, d.certain = t.events, x.IsMCP()
 	return true
 }
 

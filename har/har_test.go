@@ -69,6 +69,8 @@ func TestRecorders(t *testing.T) {
 		{"Proxyman", "null response", `"response":null`, false, "undetermined undetermined"},
 		{"Proxyman", "whole seconds", stream(text(""), ""), true, "leg-lost likely"},
 		{"Firefox", "cut at its limit", stream(`"size":2000000,"text":"data: {\"jsonrpc\":\"2.0\",\"res"`, ""), false, "undetermined undetermined"},
+		{"Firefox", "JSON that may have broken off", strings.Replace(stream(text(`{"jsonrpc":"2.0",`), ""), "text/event-stream", "application/json", 1), false, "malformed-response likely"},
+		{"Firefox", "a late answer whose progress has no times", strings.Replace(stream(text("data: "+Progress(3)+"\n\n"+answer(3)), ""), `50,"timings":{"send":1,"wait":1,"receive":48`, `1300,"timings":{"send":1,"wait":1,"receive":1298`, 1), true, "server-slow likely"},
 		{"WebInspector", "open after an event", stream(`"size":126`, `,"_error":null`), true, "server-silent likely"},
 		{"WebInspector", "a misread byte order mark", stream(text("ï»¿"+answer(3)), ""), false, "answered proven"},
 		{"something new", "an empty stream may be open", stream(text(""), ""), true, "undetermined undetermined"},
@@ -92,6 +94,17 @@ func TestAGarbledIDStillMatches(t *testing.T) {
 	data := file("WebInspector", entry(0, Request(`"é€"`, "ping"), stream(text(answer(`"Ã©â‚¬"`)), "")))
 	if got := Judge(read(t, data, har.Options{})); Summary(got) != "" || len(got) != 1 {
 		t.Errorf("got %v, want one answered request", got)
+	}
+}
+
+func TestConcurrentRedirectsKeepTheirBodies(t *testing.T) {
+	const redirected = `"time":1,"timings":{"receive":1},"response":{"status":307}`
+	follow := func(ms int, body string) string {
+		return strings.Replace(entry(ms, "", stream(text(body), "")), "/mcp", "/mcp/", 1)
+	}
+	data := file("Playwright", entry(0, Request(2, "ping"), redirected), entry(0, Request(3, "ping"), redirected), follow(5, answer(3)), follow(6, ""))
+	if got := Judge(read(t, data, har.Options{})); Summary(got) != "2 leg-lost proven" || len(got) != 2 {
+		t.Errorf("got %q among %d requests, want 2 lost and 3 answered", Summary(got), len(got))
 	}
 }
 

@@ -57,7 +57,8 @@ const rounding = 2 * time.Millisecond
 var recorders = []*recorder{
 	{name: "Safari", creator: "webkit", slack: rounding, omitsOpen: true, dropsBodies: true, read: safari},
 	{name: "Chrome or Edge", creator: "webinspector", slack: rounding, omitsOpen: true, garbles: true, read: chrome},
-	{name: "Playwright", creator: "playwright", slack: rounding, garbles: true, read: playwright},
+	// Playwright leaves out the wait in the browser's queue, which was measured at up to 8 ms.
+	{name: "Playwright", creator: "playwright", slack: 20 * time.Millisecond, garbles: true, read: playwright},
 	// Firefox leaves out the wait for a preflight, which was measured at 25 ms and more.
 	{name: "Firefox", creator: "firefox", slack: 60 * time.Millisecond, read: firefox},
 	{name: "mitmproxy", creator: "mitmproxy", omitsOpen: true, dropsBodies: true, inEndOrder: true, garbles: true, read: mitmproxy},

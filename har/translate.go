@@ -21,9 +21,10 @@ type translator struct {
 	recorder  *recorder
 	undecided undecided
 	// previous is the start of the latest entry that has one.
-	previous capture.Time
-	order    endOrder
-	blanks   blanks
+	previous  capture.Time
+	order     endOrder
+	blanks    blanks
+	redirects []redirect
 	// hidden counts the requests' responses whose body is missing, and detached
 	// says that some body is in a file that could not be had.
 	hidden   int
@@ -56,7 +57,7 @@ func (t *translator) take(b *batch) {
 			t.own(e)
 		case strings.HasPrefix(e.request.URL, syntheticScheme):
 			t.synthetic(&d, e.request.URL)
-		case !t.digest(e, &d):
+		case !t.digestFollowing(e, &d):
 		case t.recorder == nil:
 			t.undecided.add(d)
 		default:
@@ -82,6 +83,9 @@ func (t *translator) started(e *entry) capture.Time {
 
 // translate gives an entry's events their times, and adds its end.
 func (t *translator) translate(d *digest) {
+	if d.certain {
+		t.source.Understood++
+	}
 	r := t.recorder
 	o := r.read(d)
 	if r.dropsBodies && d.status >= 300 && d.bytes <= 0 && wire.IsJSON(d.contentType) {
@@ -100,9 +104,7 @@ func (t *translator) translate(d *digest) {
 		case e.Kind == capture.KindHeaders:
 			e.Time = headers
 		case !d.streamed():
-			if e.Kind == capture.KindInvalid && (o.end != capture.EndEOF || d.bytes <= 0 && r.dropsBodies && !t.blanks.storesJSON) {
-				// The body broke off, or was not kept.
-				o.body = max(o.body, capture.BodyPartial)
+			if e.Kind == capture.KindInvalid && !t.weighInvalid(d, &o, e) {
 				continue
 			}
 			e.Time, t.blanks.storesJSON = end, t.blanks.storesJSON || d.bytes > 0
@@ -136,6 +138,22 @@ func (t *translator) translate(d *digest) {
 	}
 }
 
+// weighInvalid reports whether a JSON body that does not parse counts as the
+// server's doing, and adjusts the event and the outcome to the doubt that is left.
+func (t *translator) weighInvalid(d *digest, o *outcome, e *capture.Event) bool {
+	switch {
+	case d.bytes <= 0 && (o.end != capture.EndEOF || t.recorder.dropsBodies && !t.blanks.storesJSON):
+		o.body = max(o.body, capture.BodyPartial)
+		return false
+	case !o.end.May(capture.EndEOF):
+		return false
+	case o.end != capture.EndEOF:
+		// It may only have broken off.
+		e.Flags |= capture.Inferred
+	}
+	return true
+}
+
 // times returns when an exchange started, got its headers and ended.
 func (r *recorder) times(d *digest, o outcome) (start, headers, end capture.Time) {
 	if start = d.start; !start.Recorded {
@@ -153,7 +171,8 @@ func (r *recorder) times(d *digest, o outcome) (start, headers, end capture.Time
 	if o.length.known {
 		end = start.Add(o.length.Duration).Within(r.slack)
 	}
-	if wait == 0 || headers.Nano > end.Nano {
+	// The sequel of a redirect has a rounded start, which can lie before the redirect's own headers.
+	if wait == 0 || headers.Nano > end.Nano || d.redirected() {
 		headers = capture.Between(start, end)
 	}
 	if r.coarse {

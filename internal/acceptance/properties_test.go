@@ -86,13 +86,19 @@ func (s sample) with(t *testing.T, entries []jsontext.Value) *report.Report {
 }
 
 func TestEntryOrderChangesNoVerdict(t *testing.T) {
-	// Where mitmproxy has no time for a broken stream, its order is the evidence.
+	// The order is evidence where mitmproxy has no time for a broken stream, and
+	// where Playwright has no body for a POST that follows a redirect.
 	samples := slices.DeleteFunc(harSamples(t), func(s sample) bool {
-		return s.Log.Creator.Name == "mitmproxy" && slices.ContainsFunc(s.Log.Entries, func(e jsontext.Value) bool {
+		return slices.ContainsFunc(s.Log.Entries, func(e jsontext.Value) bool {
 			var entry struct {
-				Timings map[string]float64 `json:"timings"`
+				Timings  map[string]float64 `json:"timings"`
+				Response struct {
+					Status int `json:"status"`
+				} `json:"response"`
 			}
-			return json.Unmarshal(e, &entry) == nil && entry.Timings["receive"] == 0
+			creator := s.Log.Creator.Name
+			return json.Unmarshal(e, &entry) == nil &&
+				(creator == "mitmproxy" && entry.Timings["receive"] == 0 || creator == "Playwright" && entry.Response.Status == 307)
 		})
 	})
 	rapid.Check(t, func(rt *rapid.T) {
