@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"sort"
 	"time"
@@ -81,6 +82,9 @@ func (r *replay) complete(c *call) {
 	if c.Answer == nil || c.GaveUp != nil || c.post.Refused() {
 		closing(&c.Request)
 		c.completeSession()
+		if c.closedWithSession() {
+			c.Lane.Hides |= capture.HidesGiveUps
+		}
 	}
 }
 
@@ -99,6 +103,10 @@ func (c *call) completeLegs() {
 	switch {
 	case c.channel != nil:
 		c.Channel = &c.channel.Leg
+		if c.Channel.Tie != Certain && c.Channel.Verb == http.MethodGet && c.Channel.Events == 0 {
+			// The client had the endpoint event, so the stream was not as empty as it looks.
+			c.Channel.Body = capture.BodyNotCaptured
+		}
 	case c.Lane.Transport == capture.Legacy && !c.Notification:
 		c.Channel = new(Leg)
 		if c.Unseen && c.Lane.Hides.Any(capture.HidesOpenLegs) || !c.Lane.Hides.Any(capture.HidesHeaders) && c.post.number != 0 {

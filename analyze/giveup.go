@@ -91,6 +91,10 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 	if c := r.named(e, at); c != nil || !e.ID.Known() {
 		return c, Certain
 	}
+	// A client whose shared stream has reconnected cancels in the new session.
+	if c := at.lane.inSession[e.ID].newest(isOpen); c != nil && c.channel != nil && c.channel.over() && c.scope.endpoint == at.scope.endpoint {
+		return c, Certain
+	}
 	return r.unseen(e, at), Certain
 }
 
@@ -194,6 +198,17 @@ func (r *replay) disconnect(e *capture.Event, at place) {
 // oneAct is how soon after closing its leg a client sends the cancellation that
 // belongs to it. The Go client was measured at up to 10 ms on an idle machine.
 const oneAct = 250 * time.Millisecond
+
+// closedWithSession reports whether the Go client closed the leg and deleted the
+// session in one act. It then drops the cancellation that it would have sent.
+func (r *Request) closedWithSession() bool {
+	leg := r.Leg()
+	if r.Lane.SDK != capture.Go || r.GaveUp != nil || r.Delete == nil || leg == nil || leg.End != capture.EndClientAbort {
+		return false
+	}
+	gap, ok := r.Delete.Opened.Time.Since(leg.Ended.Time)
+	return ok && gap.Abs() < oneAct
+}
 
 // closing settles what a client's closing of the leg had to do with its giving up.
 func closing(r *Request) {

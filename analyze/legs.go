@@ -185,6 +185,11 @@ func (r *replay) refused(x *exchange) {
 	r.listNotification(x)
 	r.turnAway(x)
 	s := x.scope
+	if ask := x.repliesTo; ask != nil {
+		// The reply never reached the code that asked.
+		ask.replied, ask.withdrawn, x.repliesTo = Mark{}, false, nil
+		r.asks[callKey{s, ask.ID}] = ask
+	}
 	if n := len(s.refusals); sessionRefused(&x.Leg) && x.Verb != http.MethodDelete && (n == 0 || s.refusals[n-1].seq < x.Headers.seq) {
 		s.refusals = append(s.refusals, refusal{Sign{Mark: x.Headers, Kind: capture.KindHeaders, Code: x.Status}, s.lastAnswered})
 	}

@@ -74,6 +74,10 @@ func TestOwnership(t *testing.T) {
 			s.Send(0, 0, "initialize").Reply(1, 401, "")
 			s.Send(9000, 1, "initialize").Reply(9001, 200, Result(1))
 		}},
+		"a redirect where request bodies are hidden": {1, "", func(s *Scene) {
+			s.Post(0, "").Reply(1, 307, "")
+			s.Post(2, "").Reply(3, 200, Result(1))
+		}},
 		"a notification that fails is listed": {1, "http-error proven", func(s *Scene) { s.Post(0, initialized).Reply(1, 500, "") }},
 		"but not as another finding's aftermath": {1, "3 session-expired proven", func(s *Scene) {
 			s.Call(0, 3).Reply(1, 404, "")
@@ -98,6 +102,20 @@ func TestOwnership(t *testing.T) {
 			s.Call(5, 1).Reply(6, 202, "")
 			b.Event(8, Result(1))
 			a.End(9, eof)
+		}},
+		"a cancellation in the session of a reconnected stream": {1, "1 channel-lost proven", func(s *Scene) {
+			s.Session, s.Protocol, s.URL = "", "", "http://tools.test/in?sessionId=a"
+			s.Get(0, "").Stream(1).Bytes(1, "event: endpoint\ndata: /in?sessionId=a\n\n").End(9, eof)
+			s.Call(5, 1).Reply(6, 202, "")
+			s.URL = "http://tools.test/in?sessionId=b"
+			s.Get(3000, "").Stream(3001).Bytes(3001, "event: endpoint\ndata: /in?sessionId=b\n\n")
+			s.Timeout(60005, 1)
+		}},
+		"a shared stream that seems empty had its endpoint event": {1, "", func(s *Scene) {
+			s.Session, s.Protocol, s.URL = "", "", "http://tools.test/sse"
+			s.Get(0, "").Stream(1).End(900, eof)
+			s.URL = "http://tools.test/in?sessionId=a"
+			s.Call(5, 1).Reply(6, 202, "")
 		}},
 		"a timeout is the longest waiter's": {2, "1 server-silent likely, 2 still-open proven", func(s *Scene) {
 			s.Add(0, request("1"))

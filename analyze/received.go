@@ -274,12 +274,14 @@ func (r *replay) ask(e *capture.Event, at place) {
 	r.asks[callKey{at.scope, e.ID}] = r.loose(e, at)
 }
 
-// replied settles a request of the server's.
-func (r *replay) replied(id capture.ID, s *scope) {
+// replied settles a request of the server's, and returns it.
+func (r *replay) replied(id capture.ID, s *scope) *looseSign {
 	key := callKey{s, id}
-	if sign := r.asks[key]; sign != nil {
+	sign := r.asks[key]
+	if sign != nil {
 		// A reply that comes after some caller gave up was too late for that one.
 		sign.replied, sign.withdrawn = r.now, s.lastGiveUp < sign.seq
 		delete(r.asks, key)
 	}
+	return sign
 }

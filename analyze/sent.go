@@ -25,7 +25,7 @@ func (r *replay) sent(e *capture.Event, at place) {
 	case capture.KindCancel:
 		r.giveUp(e, at)
 	case capture.KindResult, capture.KindError:
-		r.replied(e.ID, at.scope)
+		x.repliesTo = r.replied(e.ID, at.scope)
 	case capture.KindNotification:
 		x.notification = e.Method
 		if c := at.lane.turnedAway[retryKey{method: e.Method}]; c != nil && !c.done && r.repeats(c, at.scope, e) {

@@ -42,6 +42,8 @@ type exchange struct {
 	resumes []*exchange
 	// notification is the method of a body that holds no request.
 	notification string
+	// repliesTo is the server's request that its body answers.
+	repliesTo *looseSign
 	// shared marks the stream of the legacy transport.
 	shared bool
 	// stray and invalid came on it and name none of its calls.

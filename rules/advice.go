@@ -1,15 +1,18 @@
 package rules
 
 import (
+	"math/bits"
 	"slices"
 
+	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 // advise adds to a verdict what it rules out, what would settle it, and its notes.
 func (v *Verdict) advise(f *facts) {
 	if v.Confidence != Proven {
-		v.ToSettle = f.toSettle()
+		v.ToSettle = f.toSettle(v)
 	}
 	if a := f.Answer; a != nil {
 		if a.ID.Known() && f.ID.Known() && a.ID != f.ID {
@@ -32,6 +35,9 @@ func (v *Verdict) advise(f *facts) {
 		if habit := onLostLeg[f.Lane.SDK]; habit != "" {
 			v.Notes = append(v.Notes, habit)
 		}
+	}
+	if v.Cause == connectionFailed.Cause && wire.IsJSON(f.post.ContentType) {
+		v.Notes = append(v.Notes, "The headers did come, and the JSON body then broke off.")
 	}
 	if v.Cause == clientClosed.Cause && f.Lane.SDK == capture.Go {
 		v.Notes = append(v.Notes, "The Go SDK also closes the leg when it gives up, and drops the cancellation if the session is closed at once.")
@@ -108,20 +114,46 @@ func (f *facts) not2691() string {
 }
 
 // toSettle names the recording that would show what this source hides.
-func (f *facts) toSettle() string {
-	const record = "Put `mcpaudit record --upstream URL -o FILE.har` between the client and the server, and repeat the call: it " +
-		"keeps each event's time and how each stream ended."
-	advice := record
+func (f *facts) toSettle(v *Verdict) string {
+	const (
+		record = "Put `mcpaudit record --upstream URL -o FILE.har` between the client and the server, and repeat the call: it " +
+			"keeps each event's time and how each stream ended."
+		logCaller = "Log when and why the call settles (the event log's `settled` line), and scan that log and the capture " +
+			"with --join: the wire does not show it."
+	)
+	// A stateless caller gives up by closing its leg, which does not say why.
+	mute := f.GaveUp == nil && f.hides(capture.HidesGiveUps) || !f.told() && f.Stateless() && f.leg.End.May(capture.EndClientAbort)
+	var advice string
 	switch {
 	case f.Sent.Happened() && f.Sent.Source.Damaged():
 		return "Scan an undamaged copy of this input: what is missing from it may change the verdict."
 	case f.stdio:
 		advice = "Log each JSON-RPC message with its time, at the client's debug level or with a relay around the server, and repeat the call."
-	case f.GaveUp == nil && f.hides(capture.HidesGiveUps) && !f.hidden(), f.GaveUp != nil && f.GaveUp.Means == 0 && f.leg.WithCancel:
-		advice = "Log when and why the call settles (the event log's `settled` line), and scan both files with --join: the wire does not show it."
+	case v.Cause == proxyBuffering.Cause:
+		advice = "Capture on both sides of the proxy at once, and scan both files with --join: only the server's side shows when the events were sent."
+	case !f.seenWhole() && mute:
+		advice = record + " " + logCaller
+	case !f.seenWhole():
+		advice = record
+	case f.GaveUp == nil && (v.Cause == stillOpen.Cause || v.Cause == resumeFailed.Cause):
+		advice = "Capture until the caller has its answer or gives up: this source stops too early to show how the call ended."
+	case v.Cause == connectionFailed.Cause:
+		advice = "Look the request up in the server's and the proxy's logs: the wire shows that the body broke off, but not why."
+	default:
+		advice = logCaller
 	}
 	if f.Lane.Advice != "" {
 		return f.Lane.Advice + " " + advice
 	}
 	return advice
+}
+
+// seenWhole reports whether the source shows all that crossed the wire for the
+// request, so that recording it again would add nothing.
+func (f *facts) seenWhole() bool {
+	leg := f.leg
+	untimed := func(m analyze.Mark) bool { return m.Happened() && (!m.Time.Recorded || slack(m) > 0) }
+	return f.Lane.Hides&^capture.HidesGiveUps == 0 && f.Lane.Vantage == capture.AtWire &&
+		!f.hidden() && leg.Body == capture.BodyComplete && bits.OnesCount8(uint8(leg.End)) == 1 && leg.Tie == analyze.Certain &&
+		!untimed(leg.Ended) && !slices.ContainsFunc(f.Progress.Marks, untimed) && (f.Answer == nil || !untimed(f.Answer.Mark))
 }

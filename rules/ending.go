@@ -68,7 +68,7 @@ func (f *facts) resumingFailed() fit {
 		// No attempt was recorded, and none may have been made.
 		return min(f.streamed(), f.lost(), likely, atMost(!over, unlikely))
 	case leg.Refused():
-		return min(f.first(leg.Headers), tied(leg.Tie), atMost(!over && len(f.Legs) < 3, likely))
+		return min(f.first(leg.Headers), tied(leg.Tie), atMost(!over && len(f.Legs) < 3 && leg.Status != http.StatusNotFound, likely))
 	case leg.Status != http.StatusOK:
 		// The GET got no response, or none that was kept.
 		return min(f.first(leg.Opened), atMost(leg.End != capture.EndError || !over, likely), atMost(!over && leg.End.May(capture.EndOpen), unlikely))
@@ -103,15 +103,19 @@ func (f *facts) deleted() fit {
 	}
 	start := f.Delete.Opened
 	open := f.openAt(start)
-	if !f.leg.Ended.Happened() && !f.Unseen && open == possible {
+	sent := before(f.Sent, start)
+	switch {
+	case f.post.Refused():
+		open = when(!f.refusedAnyway(), before(start, f.post.Headers))
+	case f.omitted():
+		// Had it been sent after the DELETE, it would have been refused and have an entry.
+		sent, open = likely, likely
+	case !f.leg.Ended.Happened() && !f.Unseen && open == possible:
 		open = likely
-	}
-	if f.post.Refused() {
-		open = before(start, f.post.Headers)
 	}
 	// A caller whose timeout leaves no trace may have been long gone, the more so if it went on to other calls.
 	gone := f.GaveUp == nil && f.hides(capture.HidesGiveUps)
-	return min(open, before(f.Sent, start), f.inTime(start), atMost(f.Delete.Status/100 != 2, likely),
+	return min(open, sent, f.inTime(start), atMost(f.Delete.Status/100 != 2, likely),
 		atMost(gone, likely), atMost(gone && f.Sequel.MovedOn, possible))
 }
 

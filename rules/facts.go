@@ -33,6 +33,10 @@ func (f *facts) hides(things capture.Hidden) bool { return f.Lane.Hides.Any(thin
 
 func (f *facts) legacy() bool { return f.Channel != nil }
 
+// omitted reports whether the request is missing from a source that leaves out
+// open legs, and so was most likely still open.
+func (f *facts) omitted() bool { return f.Unseen && f.hides(capture.HidesOpenLegs) }
+
 // told reports whether the caller is known to have been without an answer when
 // it stopped. One that only closed its leg may have had it.
 func (f *facts) told() bool {

@@ -15,7 +15,14 @@ func (f *facts) refused() fit {
 	if !f.post.Refused() {
 		return ruledOut
 	}
-	return min(f.first(f.post.Headers), tied(f.post.Tie))
+	return min(f.inTime(f.post.Headers), max(f.beforeDelete(f.post.Headers), when(f.refusedAnyway(), shown)), tied(f.post.Tie))
+}
+
+// refusedAnyway reports whether the POST got a failing status that no DELETE
+// brings about, and that is not known to have come after one.
+func (f *facts) refusedAnyway() bool {
+	post := f.post
+	return post.Status > http.StatusBadRequest && post.Status != http.StatusNotFound && f.beforeDelete(post.Headers) > ruledOut
 }
 
 // unexplained reports whether the POST got a 400, or some failing status, whose body is hidden.

@@ -55,14 +55,14 @@ type match struct {
 	fit  fit
 }
 
-// usual are the causes that come first among equals that the evidence does not favour.
-var usual = []*Rule{&serverSlow, &serverSilent, &legLost, &answered}
+// usual ranks equals that the evidence does not favour. The commonest cause is last.
+var usual = []*Rule{&proxyBuffering, &responseIgnored, &awaitingClient, &serverSlow, &serverSilent, &legLost, &answered}
 
 // rank orders rival causes. What is shown is then only likely, and so yields to
 // a likely cause that is earlier in the list.
 func (m match) rank() int {
 	rank := int(min(m.fit, likely)) * (len(usual) + 1)
-	if m.fit < likely {
+	if m.fit > unseen && m.fit < likely {
 		rank += slices.Index(usual, m.rule) + 1
 	}
 	return rank

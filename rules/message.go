@@ -5,6 +5,7 @@ import (
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 // The causes that the messages of a response show.
@@ -145,7 +146,12 @@ var idMismatch = Rule{
 	Explanation: "The request's own leg carried a response with another id, or with a null one, which matches no pending " +
 		"call. \"3\" for 3 counts only if the caller then gave up, since some clients convert it.",
 	NextStep: "Have the server echo the request's id with its JSON type, on errors too.",
-	check:    func(f *facts) fit { return max(f.fault(f.Stray), f.guess(capture.HidesStrays)) },
+	check: func(f *facts) fit {
+		// A JSON body can hold other messages and not this answer, as when a batch is answered in part.
+		leg := f.leg
+		leftOut := wire.IsJSON(leg.ContentType) && readable(leg) && leg.End == capture.EndEOF && leg.Events > 0 && f.Invalid == nil && !f.hidden()
+		return max(f.fault(f.Stray), f.guess(capture.HidesStrays), when(leftOut, min(f.unanswered(), likely)))
+	},
 }
 
 var idCollision = Rule{

@@ -6,6 +6,7 @@ import (
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 var answered = Rule{
@@ -20,11 +21,34 @@ var answered = Rule{
 		case a == nil:
 			return f.answeredUnseen()
 		case f.GaveUp == nil:
-			return min(tied(a.Tie), atMost(a.Flags&capture.Unfinished != 0, likely))
+			return min(tied(a.Tie), atMost(a.Flags&capture.Unfinished != 0 || f.mayDropAnswer() || f.mayHaveLeft(), likely))
 		}
 		// A caller may well stop a call whose answer is already on its way.
 		return min(tied(a.Tie), f.deliberate(), before(a.Mark, f.GaveUp.Mark))
 	},
+}
+
+// mayDropAnswer reports whether the answer is one that this kind of client is known to drop.
+func (f *facts) mayDropAnswer() bool {
+	typeScript := f.Lane.SDK == capture.TypeScript || f.Lane.SDK == capture.TypeScript1 || f.Lane.SDK == capture.TypeScript2
+	return f.Answer != nil && f.Answer.Flags&capture.Irregular != 0 && typeScript && f.Lane.Vantage == capture.AtWire
+}
+
+// shortestTimeout is the least that a caller can be expected to wait.
+const shortestTimeout = time.Second
+
+// mayHaveLeft reports whether the answer took so long that a Python caller may
+// have timed out before it, which leaves no trace on the wire.
+func (f *facts) mayHaveLeft() bool {
+	if f.Answer == nil || f.Lane.SDK != capture.Python || !f.hides(capture.HidesGiveUps) || f.Lane.Vantage != capture.AtWire {
+		return false
+	}
+	at := f.Answer.Time
+	if !at.Recorded && !f.legacy() {
+		at = f.leg.Ended.Time
+	}
+	took, ok := at.Since(f.Sent.Time)
+	return ok && took > shortestTimeout
 }
 
 func (f *facts) answeredUnseen() fit {
@@ -41,6 +65,9 @@ func (f *facts) answeredUnseen() fit {
 		return ruledOut
 	case f.Sequel.Acknowledged:
 		return likely
+	case leg.End == capture.EndError && wire.IsJSON(leg.ContentType):
+		// A JSON body is of no use unless it is whole.
+		return ruledOut
 	}
 	clean := leg.End.May(capture.EndEOF) && leg.End.Only(capture.EndEOF|capture.EndError) && leg.Body != capture.BodyBlank
 	doubts := f.Invalid != nil || f.Stray != nil || !f.legacy() && f.beforeDelete(leg.Ended) < likely
@@ -79,7 +106,8 @@ var expected = Rule{
 		case f.Answer != nil || f.Unreached():
 			return ruledOut
 		case f.Method == "subscriptions/listen":
-			return when(readable(f.post), shown)
+			// A server that only ends the stream has disconnected, but the client is free to listen again.
+			return when(readable(f.post), atMost(f.leg.End.Only(capture.EndEOF|capture.EndError) && f.lost() == shown, likely))
 		case f.Method == "tasks/result":
 			return when(!f.told() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen), atMost(f.leg.End != capture.EndOpen, likely))
 		case f.Method == "server/discover":

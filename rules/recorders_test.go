@@ -173,6 +173,9 @@ var beyond = map[string][]string{
 		// One twin has no entry, and the other no body.
 		"id-collision/in flight together",
 	},
+	// So many causes fit an entry without a response that these are not among the first six.
+	"martian": {"client-closed/its own timer", "unterminated-event/left open"},
+	"unknown": {"client-closed/its own timer"},
 	// That error is made up inside the client, and is never on the wire.
 	"Playwright": {"answered/the Go client's made-up error"},
 }

@@ -166,6 +166,9 @@ var scenarios = map[string][]scenario{
 		{"named message", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "event: message\n").Event(3, Result(3)).End(4, eof) }},
 	},
 	"id-mismatch": {
+		{"left out of a batch's JSON", "id-mismatch likely", func(s *Scene) {
+			s.Post(0, "["+Request(2, "ping")+","+Request(3, "ping")+"]").Reply(2, 200, "["+Result(2)+"]")
+		}},
 		{"another id", "id-mismatch proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Result(99)) }},
 		{"null id", "id-mismatch proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(3, Error("null", -32603, "")).End(4, eof) }},
 		{"past 2^53", "id-mismatch proven", func(s *Scene) { s.Call(0, "9007199254740993").Reply(2, 200, Result("9007199254740992")) }},
@@ -206,6 +209,7 @@ var scenarios = map[string][]scenario{
 		{"legacy", "server-silent proven", func(s *Scene) { legacy(s); s.Call(5, 3).Reply(6, 202, ""); s.Timeout(1005, 3) }},
 	},
 	"auth-rejected": {
+		{"deleted right after", "auth-rejected proven", func(s *Scene) { s.Call(0, 3).Reply(2, 401, ""); s.Delete(4, 200) }},
 		{"401", "auth-rejected proven", func(s *Scene) { s.Call(0, 3).Reply(2, 401, "") }},
 		{"403 with its own error", "auth-rejected proven", func(s *Scene) { s.Call(0, 3).Reply(2, 403, Error(3, -32000, "")) }},
 		{"repeated with a new token", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 401, ""); s.Call(900, 3).Reply(902, 200, Result(3)) }},
@@ -278,6 +282,11 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"awaiting-client": {
+		{"the reply was refused", "awaiting-client proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create"))
+			s.Post(20, Result(0)).Reply(21, 502, "")
+			s.Timeout(1000, 3)
+		}},
 		{"on its leg", "awaiting-client proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create")); s.Timeout(1000, 3) }},
 		{"on the standalone stream", "awaiting-client proven", func(s *Scene) {
 			s.Get(0, "").Stream(1).Event(9, Request(0, "roots/list"))
@@ -291,6 +300,8 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"server-slow": {
+		{"a Python caller may have left", "answered likely", func(s *Scene) { s.Agent = "python-httpx/0.28.1"; s.Call(0, 3).Reply(1300, 200, Result(3)) }},
+		{"a Python caller is served at once", "answered proven", func(s *Scene) { s.Agent = "python-httpx/0.28.1"; s.Call(0, 3).Reply(90, 200, Result(3)) }},
 		{"late answer", "server-slow proven", func(s *Scene) { s.Call(0, 3).Reply(1300, 200, Result(3)); s.Timeout(1000, 3) }},
 		{"steady progress", "server-slow proven", func(s *Scene) {
 			s.Call(0, 3).Stream(2).Event(300, Progress(3)).Event(600, Progress(3))
@@ -321,10 +332,19 @@ var scenarios = map[string][]scenario{
 		{"nobody gave up", "still-open proven", func(s *Scene) { s.Call(0, 3).Stream(2) }},
 	},
 	"response-ignored": {
+		{"a member that this client rejects", "answered likely", func(s *Scene) {
+			s.Agent = "node"
+			s.Call(0, 3).Reply(2, 200, `{"jsonrpc":"2.0","id":3,"result":{},"took":1}`)
+		}},
 		{"in good time", "response-ignored proven", func(s *Scene) { s.Call(0, 3).Reply(20, 200, Result(3)); s.Timeout(1000, 3) }},
 		{"crossing the timeout", "server-slow likely", func(s *Scene) { s.Call(0, 3).Reply(998, 200, Result(3)); s.Timeout(1000, 3) }},
 	},
 	"client-closed": {
+		{"Go gives up and closes its session", "client-closed likely", func(s *Scene) {
+			s.Agent = "Go-http-client/1.1"
+			s.Call(0, 3).Stream(2).End(1000, abort)
+			s.Delete(1001, 200)
+		}},
 		{"its own timer", "client-closed proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(5000, abort); s.Timeout(60000, 3) }},
 		{"after the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Result(3)).End(10, abort) }},
 	},
@@ -343,6 +363,7 @@ var scenarios = map[string][]scenario{
 		{"the Go client's made-up error", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Error(3, 0, "request terminated without response")) }},
 	},
 	"expected": {
+		{"a subscription that the server drops", "expected likely", func(s *Scene) { stateless(s); s.Send(0, 3, "subscriptions/listen").Stream(2).End(9, reset) }},
 		{"an ignored probe", "expected proven", func(s *Scene) { s.Session = ""; s.Send(-9, 3, "server/discover"); handshake(s) }},
 		{"fallback to HTTP+SSE", "expected proven", func(s *Scene) {
 			s.Session, s.Protocol = "", ""
@@ -390,6 +411,19 @@ func TestScenarios(t *testing.T) {
 		}
 		if fires == 0 || misses == 0 {
 			t.Errorf("%s has %d scenarios that fire and %d near misses, want some of each", rule.Cause, fires, misses)
+		}
+	}
+}
+
+func TestAdviceNamesWhatIsMissing(t *testing.T) {
+	for want, play := range map[string]func(*Scene){
+		"mcpaudit record": func(s *Scene) { s.Call(0, 3).Stream(2).End(50, reset|abort); s.Timeout(1000, 3) },
+		"`settled` line":  func(s *Scene) { stateless(s); s.Call(0, 3).Stream(2).End(7300, abort) },
+		"Capture until":   func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof) },
+		"both sides":      scenarios["proxy-buffering"][0].play,
+	} {
+		if got := verdictOf(play).ToSettle; !strings.Contains(got, want) || want != "mcpaudit record" && strings.Contains(got, "mcpaudit record") {
+			t.Errorf("got %q, want only the advice with %q", got, want)
 		}
 	}
 }

@@ -26,13 +26,12 @@ func (f *facts) expiredUnseen() fit {
 	if f.GaveUp != nil || f.Failed != nil || !f.hides(capture.HidesGiveUps) {
 		return f.closedBy(capture.MeansTimeout)
 	}
-	switch {
-	case f.Delete != nil:
-		return min(f.openAt(f.Delete.Opened), possible)
-	case f.leg.End == capture.EndClientAbort:
-		return possible
+	end := f.leg.End
+	closed := when(end.May(capture.EndClientAbort), max(unlikely, when(end == capture.EndClientAbort, possible)))
+	if f.Delete != nil {
+		return max(closed, min(f.openAt(f.Delete.Opened), possible))
 	}
-	return when(f.leg.End.May(capture.EndOpen), unlikely)
+	return max(closed, when(end.May(capture.EndOpen), unlikely))
 }
 
 var awaitingClient = Rule{
@@ -81,10 +80,15 @@ var proxyBuffering = Rule{
 		if progress.Count >= 2 && progress.Late == progress.Count {
 			first, last := progress.Marks[0], progress.Marks[len(progress.Marks)-1]
 			spread := time.Duration(last.Time.Latest() - first.Time.Nano)
-			return when(stop.Before(first) && first.Time.Nano != 0 && spread <= burst+slack(f.leg.Ended), min(f.timedOut(), likely))
+			if stop.Before(first) && first.Time.Nano != 0 && spread <= burst+slack(f.leg.Ended) {
+				return min(f.timedOut(), likely)
+			}
 		}
+		// Events that are hidden or have no times may have come in a burst, or may still be held.
 		late := f.leg.Ended.Happened() && f.endedByItself() && stop.Before(f.leg.Ended)
-		return when(f.hidden() && f.Answer == nil && late, min(f.timedOut(), unlikely))
+		untimed := progress.Count > 0 && progress.Marks[0].Time.Until != 0 && !progress.Marks[0].Time.Recorded && !progress.Marks[0].Before(stop)
+		held := f.hidden() && f.Answer == nil && readable(f.leg) && f.expired() >= possible && !f.hides(capture.HidesAnswers)
+		return when(held || late && (untimed || f.hidden() && f.Answer == nil), min(f.timedOut(), unlikely))
 	},
 }
 
@@ -131,7 +135,7 @@ var responseIgnored = Rule{
 		"and LF line ends, and no members beyond JSON-RPC's.",
 	check: func(f *facts) fit {
 		if f.GaveUp == nil {
-			return ruledOut
+			return when(f.mayDropAnswer(), possible)
 		}
 		if f.Answer == nil {
 			return when(f.hidden() && readable(f.leg) && f.timedOut() >= possible, f.lingering())
@@ -153,7 +157,7 @@ var serverSlow = Rule{
 		"pass both onprogress and resetTimeoutOnProgress. For very long work, use tasks." + mayHaveRun,
 	check: func(f *facts) fit {
 		if f.GaveUp == nil {
-			return min(f.expiredUnseen(), when(f.Progress.Count > 0 || f.hidden(), possible), f.unanswered())
+			return max(when(f.mayHaveLeft(), unlikely), min(f.expiredUnseen(), when(f.Progress.Count > 0 || f.hidden(), possible), f.unanswered()))
 		}
 		if a := f.Answer; a != nil {
 			at := f.answerTime()
@@ -170,7 +174,7 @@ var serverSlow = Rule{
 		switch {
 		case f.hidden() && f.endedByItself():
 			arriving = max(arriving, likely)
-		case f.hidden() || f.post.Refused() || f.hides(capture.HidesProgress):
+		case f.hidden() || f.post.Refused() || f.hides(capture.HidesProgress) || !f.told() && f.GaveUp.Means == 0:
 			arriving = max(arriving, unlikely)
 		}
 		return min(expired, arriving)
@@ -186,11 +190,11 @@ var serverSilent = Rule{
 		"On stdio, check that stderr is being read and that no child process has inherited stdin." + mayHaveRun,
 	check: func(f *facts) fit {
 		expired := max(f.expired(), f.expiredUnseen())
-		if f.Unseen && f.hides(capture.HidesOpenLegs) && expired == possible && f.Delete == nil {
-			// An entry that is missing from this source was most likely still open.
+		if f.omitted() && expired == possible {
 			expired = min(f.timedOut(), likely)
 		}
-		return min(expired, f.unanswered())
+		asked := f.Asked != nil && f.Asked.Tie == analyze.Certain
+		return min(expired, f.unanswered(), atMost(f.Unseen, likely), atMost(asked, unlikely))
 	},
 }
 
