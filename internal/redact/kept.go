@@ -54,7 +54,7 @@ func (p Policy) Name(name string) string {
 // distinct is [Printable], with a mask added where two values could have become one.
 func distinct(s string) string {
 	if safe := Printable(s); safe != s {
-		return safe + mask(s)
+		return safe + " " + mask(s)
 	}
 	return s
 }
@@ -102,7 +102,7 @@ func (p Policy) Label(label string) string {
 	if at := argument.FindStringIndex(label); at != nil {
 		name, label = label[:at[0]], label[:at[0]]+" "+mask(label)
 	}
-	if assignment.MatchString(name) && !strings.Contains(name, "://") {
+	if assignment.MatchString(link.ReplaceAllString(name, "")) {
 		return mask(label)
 	}
 	return p.Peer(label)

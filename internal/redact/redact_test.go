@@ -40,7 +40,7 @@ var examples = []example{
 	{"Name", "npm_search_packages_by_keyword", "="},
 	{"Name", "lookup token=hunter2", "lookup ~"},
 	{"Name", "file:///home/ann/Q3%20plan.txt?v=1", "file:///home/ann/~"},
-	{"Name", "a\x1b[2Jb\u202e", "a\ufffd[2Jb\ufffd~"},
+	{"Name", "a\x1b[2Jb\u202e", "a\ufffd[2Jb\ufffd ~"},
 	{"Name", strings.Repeat("payload ", 20), "~"},
 	{"ID", "9007199254740993", "="},
 	{"ID", `"9f86d081-884c-4d65-9a2f-eaa0c55ad015`, "="},
@@ -54,6 +54,7 @@ var examples = []example{
 	{"Label", "server postgres://ann:hunter2@db/x", "server ~"},
 	{"Label", "DB_PASS=hunter2 ./server", "~"},
 	{"Label", "ann:hunter2@db", "~"},
+	{"Label", "PASS=hunter2,https://example.com/mcp", "~"},
 	{"Protocol", "2025-11-25", "="},
 	{"Protocol", "hunter2", "~"},
 	{"ContentType", "application/problem+json", "="},
@@ -119,6 +120,7 @@ func FuzzRedactingTwiceChangesNothing(f *testing.F) {
 	}
 	f.Add("https://example.com" + strings.Repeat("/segment", 60))
 	f.Add("0[0:0]")
+	f.Add("\rA://0")
 	f.Add("x-request-id: 10.1.2.3-77")
 	f.Add("https://gateway/to/intra.corp/gateway")
 	f.Fuzz(func(t *testing.T, in string) {
