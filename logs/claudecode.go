@@ -41,7 +41,7 @@ func (r *claudeCode) read(l *line) bool {
 	tags, ok := tagged(l.text)
 	if !ok {
 		r.record.more(l.text)
-		return r.spilling != nil && r.spilling.stderr(l.text)
+		return r.spilling != nil && (isEcho(l) || r.spilling.stderr(l.text))
 	}
 	r.record.flush(r.stream)
 	r.spilling = nil

@@ -99,6 +99,7 @@ func TestClaudeCodeErrorsOfSeveralLines(t *testing.T) {
 	start := []string{"@0 Successfully connected (transport: http) in 9ms", "@1000 Calling MCP tool: find"}
 	runHostCases(t, "Claude Code", claudeCodeFormat, []hostCase{
 		{name: "the tool's own", log: hostLines(start, "@1010 ! timed out:", "SECRET", "@1010 Tool 'find' failed after 0s: timed out:", "SECRET")},
+		{name: "stderr that echoes a message", log: hostLines(start, "@1005 ! Server stderr: got", hostCall(1), "@1010 Tool 'find' completed successfully in 10ms")},
 		{name: "a schema's", want: "malformed-response likely", log: hostLines(start, "@1010 Connection error: [", `  { "code": "invalid_union" }`, "]",
 			"@61000 Tool 'find' failed after 60s: MCP error -32001: Request timed out")},
 	})

@@ -59,8 +59,7 @@ func (r *desktop) read(l *line) bool {
 		r.inCommand = len(l.text) > 0 && l.text[0] == ' '
 		return true
 	default:
-		// A server that echoes its messages to stderr is no second conversation.
-		return s.running && l.raw("jsonrpc") != nil || s.stderr(l.text)
+		return s.running && isEcho(l) || s.stderr(l.text)
 	}
 }
 

@@ -58,6 +58,8 @@ func desktopCases() []hostCase {
 		{name: "bare close", log: hostLines(start, call, "@2000 Server transport closed"), want: "1 undetermined undetermined", fits: []string{"process-exited", "client-closed"}},
 		{name: "restart repeats the id", log: hostLines(start, call, "@2000 "+exited, "@9000 Initializing server...", "@9001 > "+hostInit(0), "@9002 < "+hostResult(0), "@9003 > "+hostCall(1), "@9004 < "+hostResult(1)), want: "1 process-exited proven"},
 		{name: "doubled and healthy", log: hostLines("@0 Initializing server...", "@1 > "+hostInit(0), "@2 Initializing server...", "@3 > "+hostInit(0), "@9 < "+hostResult(0), "@12 < "+hostResult(0), call, call, "@1010 < "+hostResult(1), "@1010 < "+hostResult(1))},
+		{name: "doubled and refused", log: hostLines(start[:5], start[4], "@9 < "+verdicttest.Error(0, -32602, ""), "@9 < "+verdicttest.Error(0, -32602, "")), want: "0 init-failed proven"},
+		{name: "stderr has the server's own log", log: hostLines(start, call, `read: {"jsonrpc":"2.0","id":1,"method":"tools/call"}`, timeout), want: "1 server-silent proven"},
 		{name: "doubled and silent", log: hostLines(start, call, call, timeout, timeout), want: "1 server-silent proven"},
 		{name: "one of two processes hangs", log: hostLines(start[:5], "@3 > "+hostInit(0), "@9 < "+hostResult(0), "@60003 > "+hostCancel(0, hostTimedOut)), want: "0 server-silent proven"},
 		{name: "two servers with swapped tags", want: "1 process-exited proven", log: []string{

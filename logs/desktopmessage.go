@@ -78,7 +78,8 @@ func (s *desktopServer) fromServer(e *capture.Event) {
 		return
 	}
 	delete(s.waiting, e.ID)
-	if twin, ok := s.twins[e.ID]; ok && s.lastCancel.Kind == 0 {
+	twin, ok := s.twins[e.ID]
+	if refused := e.Kind == capture.KindError && twin.Method == "initialize"; ok && !refused && s.lastCancel.Kind == 0 {
 		// One process has answered, and the other may not.
 		s.tell(twin)
 		s.waiting[e.ID] = twin

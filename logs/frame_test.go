@@ -169,6 +169,13 @@ func TestALostLineMayHaveBeenTheAnswer(t *testing.T) {
 	}
 }
 
+func TestAMissingPageMayHoldTheAnswer(t *testing.T) {
+	_, findings := readFrame(t, asJSON(members{"events": cloudWatchEvents(slices.Delete(twoProcesses(), 4, 5)), "nextToken": "t"})+"\n", logs.Options{})
+	if got := verdicttest.Summary(findings); got != "1 leg-lost proven, 1 undetermined undetermined" || !findings[1].Fits("answered") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOneBadRecordCostsOnlyItself(t *testing.T) {
 	const first, last = `{"mcp_event":"request","id":1}` + "\n", `{"mcp_event":"response","id":1}` + "\n"
 	document := asJSON([]jsontext.Value{[]byte(first), []byte(`{"msg":"BAD"}`), []byte(last)}, jsontext.WithIndent("  "))

@@ -48,6 +48,12 @@ func (s *stream) hostTime(prefix []byte) {
 	}
 }
 
+// isEcho reports whether a line of a server's stderr is its own copy of a
+// message, which is no second conversation.
+func isEcho(l *line) bool {
+	return l.raw("jsonrpc") != nil || startsWith(l.text, `read: {"jsonrpc"`, `write: {"jsonrpc"`)
+}
+
 // hostRecord is an error whose text may go on in lines without a prefix, as an
 // HTTP body does. It is held until the next line that has one.
 type hostRecord struct {

@@ -30,6 +30,8 @@ type unwrapper struct {
 	heldBytes int
 	pieces    map[pipeKey]*inner
 	walk      jsonwalk.Walker
+	// morePages says that the export stops before the log does.
+	morePages bool
 }
 
 type pipeKey struct {
@@ -180,6 +182,11 @@ func (f *file) flushWrapped() {
 			}
 			f.source.Stop("line %d: the file ends before the last piece of this line", in.number)
 			f.stream(in.process).unreadable(in.number, in.time)
+		}
+	}
+	if f.morePages {
+		for _, s := range f.order {
+			s.unreadable(s.line, s.now.Next())
 		}
 	}
 }

@@ -63,6 +63,9 @@ func (r *vscode) read(l *line) bool {
 		r.run = nil
 	}
 	run, text := r.current(tags), strings.TrimSpace(string(tags.text))
+	if !strings.HasPrefix(text, vscodeWaiting) {
+		run.missReminder()
+	}
 	if strings.HasPrefix(text, "Connection state: Error ") {
 		r.record.hold(r.stream, text, run.state)
 	} else {
@@ -78,6 +81,8 @@ func (r *vscode) current(l hostLine) *vscodeRun {
 	return r.run
 }
 
+const vscodeWaiting = "Waiting for server to respond to `initialize`"
+
 // vscodePhrases are the lines other than messages. Those that are not VS Code's
 // own count only after one that is.
 var vscodePhrases = []struct {
@@ -86,7 +91,7 @@ var vscodePhrases = []struct {
 	take  func(*vscodeRun, string)
 }{
 	{"Connection state: ", true, (*vscodeRun).state},
-	{"Waiting for server to respond to `initialize`", true, (*vscodeRun).waiting},
+	{vscodeWaiting, true, (*vscodeRun).waiting},
 	{"[server stderr]", true, func(r *vscodeRun, text string) {
 		r.use(capture.Stdio)
 		r.stderr([]byte(strings.TrimPrefix(text, "[server stderr] ")))

@@ -101,6 +101,7 @@ func vscodeCases() []hostCase {
 		{name: "stray stdout", log: hostLines(stdio, `@1001 [warning] Failed to parse message: "SECRET ready\n"`, vscodeSends(9000, hostCancel(2, ""))), want: "2 cancelled proven"},
 		{name: "March 2025", log: hostLines(start, "@3 [info] [Client Says] "+hostCall(3), "@4 [info] [Server Says] "+hostResult(3))},
 		{name: "info level, slow start", log: hostLines(start, "@5001"+waiting, "@7000 Discovered 3 tools", "@9000 Connection state: Error Process exited with code 1")},
+		{name: "info level, the reminders stop", log: hostLines(start, "@5001"+waiting, "@900000 Stopping server notes", "@900001 Connection state: Stopped")},
 		{name: "info level, initialize hangs", log: hostLines(start, "@9 [warning] [server stderr] up", "@5001"+waiting, "@10001"+waiting), want: "still-open likely", fits: []string{"server-silent"}},
 		{name: "info level, exit at the start", log: hostLines(start, "@300 Connection state: Error Process exited with code 1"), want: "process-exited proven"},
 		{name: "info level, a POST fails", log: hostLines(start, "@90 Discovered 3 tools", refused(61000, 504, "")[1]), want: "proxy-timeout proven"},

@@ -20,7 +20,9 @@ type vscodeRun struct {
 	unsent     []capture.Event
 	initialize capture.Event
 	// handshake stands for the initialize of a log without messages, while that waits.
-	handshake        capture.Event
+	handshake capture.Event
+	// reminded is the time of the latest line that says so.
+	reminded         capture.Time
 	waited, stopping bool
 }
 
@@ -79,7 +81,7 @@ func (r *vscodeRun) flush(atEnd bool) {
 const vscodeReminder = 5 * time.Second
 
 func (r *vscodeRun) waiting(string) {
-	if r.logged || r.waited {
+	if r.reminded = r.now; r.logged || r.waited {
 		return
 	}
 	if r.handshake.Kind == 0 {
@@ -103,6 +105,14 @@ func (r *vscodeRun) discovered(text string) {
 		r.tell(capture.Event{Kind: capture.KindSettled, ID: r.handshake.ID, Means: capture.MeansResult})
 	}
 	r.handshake = capture.Event{}
+}
+
+// missReminder ends a handshake whose reminders have stopped, since only its answer stops them.
+func (r *vscodeRun) missReminder() {
+	if silence, ok := r.now.Since(r.reminded); ok && silence > 3*vscodeReminder && r.handshake.Kind != 0 {
+		r.tell(capture.Event{Kind: capture.KindSettled, ID: r.handshake.ID, Means: capture.MeansResult, Time: r.reminded.Next(), Flags: capture.Inferred})
+		r.handshake = capture.Event{}
+	}
 }
 
 // inHandshake reports whether the initialize of a log without messages is

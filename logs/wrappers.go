@@ -82,6 +82,7 @@ func peelCloudWatch(f *file, l *line) (w wrapped, ok bool) {
 		return w, false
 	}
 	if l.raw("nextToken") != nil && l.raw("events") != nil {
+		f.morePages = true
 		f.note("The export has a nextToken, so later pages are missing from it.")
 	}
 	if l.raw("ingestionTime") == nil && l.raw("logStreamName") == nil || l.raw("message") == nil {
