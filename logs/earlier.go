@@ -20,6 +20,9 @@ func (s *stream) sendEarlier(e capture.Event) {
 	s.send(e)
 }
 
+// hiddenEventID stands for an event id that the log shows to exist.
+const hiddenEventID capture.Secret = "hidden"
+
 // standIn names the request of a line that shows no id.
 func standIn(line int) capture.ID { return capture.StandIn("line " + strconv.Itoa(line)) }
 

@@ -6,9 +6,6 @@ import (
 	"mcpaudit/capture"
 )
 
-// hiddenEventID stands for an event id that the log shows to exist.
-const hiddenEventID capture.Secret = "hidden"
-
 // resuming takes the SDK's word that a call's stream had an event id, and has ended.
 func (r *pythonLog) resuming([]byte) {
 	end := r.claim(func(end *pyEnd) bool { return end.ofCall })
