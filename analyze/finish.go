@@ -80,7 +80,7 @@ func (r *replay) complete(c *call) {
 	}
 	c.completeAnswer()
 	if c.Answer == nil || c.GaveUp != nil || c.post.Refused() {
-		closing(&c.Request)
+		c.settleClosing()
 		c.completeSession()
 		if c.closedWithSession() {
 			c.Lane.Hides |= capture.HidesGiveUps

@@ -16,8 +16,15 @@ func (r *replay) settled(e *capture.Event, at place) {
 		return
 	}
 	c := r.named(e, at)
+	if c == nil {
+		return
+	}
+	if slot := r.byID[callKey{c.scope, c.ID}]; slot != nil && slot.twinAnswered {
+		slot.twinAnswered = false
+		return
+	}
 	switch {
-	case c == nil || c.Answer != nil:
+	case c.Answer != nil:
 	case e.Means == capture.MeansResult:
 		c.Answer = r.sign(e)
 		r.learn(c, e)
@@ -60,21 +67,14 @@ func (r *replay) giveUp(e *capture.Event, at place) {
 		first.Means, first.Text = cmp.Or(first.Means, sign.Means), cmp.Or(first.Text, sign.Text)
 		return
 	}
-	c.GaveUp = sign
+	c.GaveUp, c.cancel = sign, at.exchange
 }
 
 // abandoned returns the request that a give-up is for.
 func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 	if e.ID == "" || e.ID == capture.NullID {
 		e.ID = ""
-		c := r.named(e, at)
-		if c != nil && at.post() == nil && endedUnread(c) {
-			return r.amongUnread(e, at), Sole
-		}
-		if at.post() == nil && len(at.pool.waiting.calls) > 1 {
-			return cmp.Or(r.timerOf(at.pool.waiting.calls), c), Sole
-		}
-		return c, Certain
+		return r.abandonedUnnamed(e, at)
 	}
 	if slot := r.byID[callKey{at.scope, e.ID}]; slot != nil {
 		if open := slot.open.trim(isOpen); len(open) > 1 && at.scope.session == "" {
@@ -95,7 +95,40 @@ func (r *replay) abandoned(e *capture.Event, at place) (*call, Tie) {
 	if c := at.lane.inSession[e.ID].newest(isOpen); c != nil && c.channel != nil && c.channel.over() && c.scope.endpoint == at.scope.endpoint {
 		return c, Certain
 	}
+	if c := at.lane.lastAbandoned; c != nil && c.ID == e.ID && c.cancel != nil && c.cancel.Refused() {
+		// The cancellation was turned away, and is repeated in a renewed session.
+		return c, Certain
+	}
 	return r.unseen(e, at), Certain
+}
+
+// abandonedUnnamed is abandoned for a give-up that names no request.
+func (r *replay) abandonedUnnamed(e *capture.Event, at place) (*call, Tie) {
+	if s := at.scope.deletedSession(); s != nil && at.exchange != nil {
+		at.pool = &s.pool
+	}
+	c := r.named(e, at)
+	switch {
+	case at.post() != nil:
+	case c != nil && endedUnread(c):
+		return r.amongUnread(e, at), Sole
+	case len(at.pool.waiting.calls) > 1:
+		if e.Kind == capture.KindCancel {
+			// It may be for any of the others instead.
+			r.loose(e, at)
+		}
+		return cmp.Or(r.timerOf(at.pool.waiting.calls), c), Sole
+	}
+	return c, Certain
+}
+
+// deletedSession returns the session that a message without one comes from, if
+// its client has just deleted it, and otherwise nil.
+func (s *scope) deletedSession() *scope {
+	if last := cmp.Or(s.lane.issued[s.endpoint], s.lane.current); s.session == "" && last != nil && last.endpoint == s.endpoint && len(last.deletes) > 0 {
+		return last
+	}
+	return nil
 }
 
 // timerOf returns the first of a few waiters whose wait is long and round, or nil.
@@ -159,10 +192,7 @@ func (r *replay) likeliest(open []*call) *call {
 
 // unseen makes a request of one that only its give-up names.
 func (r *replay) unseen(e *capture.Event, at place) *call {
-	s := at.scope
-	if issued := at.lane.issued[s.endpoint]; s.session == "" && issued != nil && len(issued.deletes) > 0 {
-		s = issued
-	}
+	s := cmp.Or(at.scope.deletedSession(), at.scope)
 	x := &exchange{scope: s, Leg: Leg{End: capture.EndAny, Body: capture.BodyNotCaptured}}
 	if at.exchange != nil {
 		x.sdk = at.exchange.sdk
@@ -193,42 +223,4 @@ func (r *replay) disconnect(e *capture.Event, at place) {
 	if e.Kind == capture.KindConnect && e.Transport != 0 {
 		at.scope.transport, at.lane.Transport = e.Transport, e.Transport
 	}
-}
-
-// oneAct is how soon after closing its leg a client sends the cancellation that
-// belongs to it. The Go client was measured at up to 10 ms on an idle machine.
-const oneAct = 250 * time.Millisecond
-
-// closedWithSession reports whether the Go client closed the leg and deleted the
-// session in one act. It then drops the cancellation that it would have sent.
-func (r *Request) closedWithSession() bool {
-	leg := r.Leg()
-	if r.Lane.SDK != capture.Go || r.GaveUp != nil || r.Delete == nil || leg == nil || leg.End != capture.EndClientAbort {
-		return false
-	}
-	gap, ok := r.Delete.Opened.Time.Since(leg.Ended.Time)
-	return ok && gap.Abs() < oneAct
-}
-
-// closing settles what a client's closing of the leg had to do with its giving up.
-func closing(r *Request) {
-	leg := r.Leg()
-	if leg == nil || leg == r.Channel || !leg.Ended.Happened() || !leg.End.May(capture.EndClientAbort) || leg.End.May(capture.EndOpen) {
-		return
-	}
-	certain := leg.End == capture.EndClientAbort
-	if r.GaveUp == nil {
-		if certain && r.Stateless() && r.Answer == nil && !leg.Refused() {
-			r.GaveUp, leg.WithCancel = &Sign{Mark: leg.Ended, Kind: capture.KindEnd}, true
-		}
-		return
-	}
-	ended := leg.Ended.Time.Nano
-	if r.Lane.SDK == capture.Go {
-		// This client is known to do it, so an end without a time need only allow it.
-		ended = leg.Ended.Time.Latest()
-	}
-	// Without a clock everything is soon, but the Python client leaves its leg open when it gives up.
-	soon := r.GaveUp.Time.Nano-int64(oneAct) <= ended && (r.GaveUp.Time.Recorded || r.Lane.SDK != capture.Python)
-	leg.WithCancel = soon && !r.GaveUp.Before(leg.Ended) && (certain || r.Lane.SDK == capture.Go || r.Stateless())
 }

@@ -149,7 +149,7 @@ func (g *group) shareCaller() {
 		case view.GaveUp == nil:
 			view.GaveUp = gaveUp
 			view.Progress.split(view)
-			closing(view)
+			view.settleClosing()
 		case view.GaveUp.Means == 0:
 			told := *view.GaveUp
 			told.Means, told.Text = gaveUp.Means, gaveUp.Text

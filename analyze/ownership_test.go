@@ -149,6 +149,28 @@ func TestOwnership(t *testing.T) {
 			s.Add(1000, timeout)
 			s.Add(1001, timeout)
 		}},
+		"a cancellation that is repeated in a renewed session": {1, "3 leg-lost proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1).End(9, capture.EndError)
+			s.Post(1000, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":3,"reason":"timed out"}}`).Reply(1001, 404, "")
+			s.Session = "s2"
+			s.Timeout(1020, 3)
+		}},
+		"an unnamed cancellation may be either waiter's": {2, "1 cancelled likely, 2 still-open likely", func(s *Scene) {
+			s.Add(0, request("1"))
+			s.Add(500, request("2"))
+			s.Add(700, capture.Event{Kind: capture.KindCancel, From: capture.Client, Text: "Stopped"})
+		}},
+		"the call that got the answer is the one that settles": {2, "2 still-open proven", func(s *Scene) {
+			s.Add(0, request("2"))
+			s.Add(500, request("2"))
+			s.Add(510, capture.Event{Kind: capture.KindResult, ID: "2"})
+			s.Add(511, capture.Event{Kind: capture.KindSettled, ID: "2", Means: capture.MeansResult})
+		}},
+		"one id twice on one pipe": {2, "2 id-collision likely, 2 id-collision likely", func(s *Scene) {
+			s.Add(0, capture.Event{Kind: capture.KindConnect, Transport: capture.Stdio})
+			s.Add(1, request("2"))
+			s.Add(2, request("2"))
+		}},
 		"ids restart with a process": {2, "1 process-exited proven", func(s *Scene) {
 			s.Add(0, capture.Event{Kind: capture.KindConnect, Transport: capture.Stdio})
 			s.Add(1, request("1"))

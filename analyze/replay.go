@@ -72,6 +72,8 @@ type tokenKey struct {
 type idSlot struct {
 	open queue
 	last *call
+	// twinAnswered says that one of several got its answer, so that the next word on how a call settled is that one's.
+	twinAnswered bool
 }
 
 // place is where an event belongs, as far as it says so itself.

@@ -83,7 +83,7 @@ func isHandshake(method string) bool { return method == "initialize" || method =
 func (r *replay) handshake(c *call) {
 	s, origin := c.scope, wire.Origin(c.scope.endpoint)
 	if c.Method == "initialize" {
-		s.initialize, s.client = c, cmp.Or(c.Client, s.client)
+		s.initialize, s.client, s.lastInitialize = c, cmp.Or(c.Client, s.client), r.now.seq
 	}
 	r.replace(s.lane, origin, s.transport == capture.Legacy)
 	put(&s.lane.handshakes, origin, append(s.lane.handshakes[origin], c))
@@ -116,7 +116,9 @@ func (r *replay) replace(l *lane, origin string, fallback bool) {
 // collide marks c and a request that is in flight with its session and id.
 func (r *replay) collide(c *call) {
 	slot := r.byID[callKey{c.scope, c.ID}]
-	if slot == nil || c.scope.session == "" || c.ID == "" {
+	// A pipe is a session of its own, but a host's log may mix those of two processes.
+	piped := c.scope.transport == capture.Stdio && c.Lane.Vantage == capture.AtWire
+	if slot == nil || c.scope.session == "" && !piped || c.ID == "" {
 		return
 	}
 	other := cmp.Or(slot.open.newest(isOpen), slot.last)
@@ -129,6 +131,10 @@ func (r *replay) collide(c *call) {
 	}
 	tie := Certain
 	switch {
+	case piped && (other.Answer != nil || other.Sent.seq < c.scope.lastInitialize):
+		return
+	case piped:
+		tie = Sole
 	case leg.Ended.Happened() && leg.End != capture.EndOpen:
 		if leg.Ended.Time.Recorded || leg.Ended.Before(r.now) || other.Answer != nil || other.channel != nil {
 			return

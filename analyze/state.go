@@ -1,10 +1,6 @@
 package analyze
 
-import (
-	"slices"
-
-	"mcpaudit/capture"
-)
+import "mcpaudit/capture"
 
 // call is a request during the replay.
 type call struct {
@@ -17,6 +13,8 @@ type call struct {
 	token       capture.Secret
 	// answeredOn is the exchange that carried its answer, if the source says.
 	answeredOn *exchange
+	// cancel is the exchange that carried its cancellation.
+	cancel *exchange
 	// asks are the server's requests on its leg.
 	asks []*looseSign
 	// issuer is the session whose id it failed to send.
@@ -147,9 +145,11 @@ type scope struct {
 	// lastSent and lastAnswered are the replay's position when the latest
 	// request, and the latest one to get an answer, were sent.
 	lastSent, lastAnswered int
-	lastGiveUp             int
-	highestID              int64
-	hiddenStream           bool
+	// lastGiveUp and lastInitialize are its position at the latest of each.
+	lastGiveUp, lastInitialize int
+	highestID                  int64
+	// hiddenStream says that its standalone stream carried what was not captured.
+	hiddenStream bool
 	// unread is the latest POST whose hidden leg ended, for a GET with an unknown event id.
 	unread *exchange
 }
@@ -167,44 +167,6 @@ type pool struct {
 	// lastAbandoned is the latest request to be given up.
 	lastAbandoned *call
 	signs         []*looseSign
-}
-
-// queue holds calls in the order sent, and forgets those that no longer count.
-// A call that has failed a queue's test must never pass it again.
-type queue struct {
-	calls []*call
-	// sweepAt is the length at which the middle is cleared too.
-	sweepAt int
-}
-
-func (q *queue) push(c *call, counts func(*call) bool) {
-	q.trim(counts)
-	if len(q.calls) >= q.sweepAt {
-		q.calls = slices.DeleteFunc(q.calls, func(c *call) bool { return !counts(c) })
-		q.sweepAt = 2*len(q.calls) + 8
-	}
-	q.calls = append(q.calls, c)
-}
-
-// trim drops what no longer counts from both ends, and returns the rest.
-func (q *queue) trim(counts func(*call) bool) []*call {
-	if q == nil {
-		return nil
-	}
-	for n := len(q.calls); n > 0 && !counts(q.calls[n-1]); n-- {
-		q.calls[n-1], q.calls = nil, q.calls[:n-1]
-	}
-	for len(q.calls) > 0 && !counts(q.calls[0]) {
-		q.calls[0], q.calls = nil, q.calls[1:]
-	}
-	return q.calls
-}
-
-func (q *queue) newest(counts func(*call) bool) *call {
-	if calls := q.trim(counts); len(calls) > 0 {
-		return calls[len(calls)-1]
-	}
-	return nil
 }
 
 // isOpen reports whether c has neither an answer nor a cancellation.

@@ -137,6 +137,8 @@ func (f *facts) toSettle(v *Verdict) string {
 		advice = record
 	case f.GaveUp == nil && (v.Cause == stillOpen.Cause || v.Cause == resumeFailed.Cause):
 		advice = "Capture until the caller has its answer or gives up: this source stops too early to show how the call ended."
+	case v.Cause == sessionTeardown.Cause && f.Delete == nil:
+		advice = "Look in the server's log for the session's end, or capture at the server: a DELETE from another client is not in this source."
 	case v.Cause == connectionFailed.Cause:
 		advice = "Look the request up in the server's and the proxy's logs: the wire shows that the body broke off, but not why."
 	default:

@@ -132,7 +132,7 @@ func (f *facts) deletedUnseen() fit {
 	case f.hides(capture.HidesDeletes) && f.Disconnect != nil && f.Disconnect.End == capture.EndClientAbort && f.Disconnect.Transport != capture.Stdio:
 		// A client that closes its transport may well delete the session first.
 		return min(f.disconnected(), unlikely)
-	case f.hides(capture.HidesDeletes) && f.Asked == nil:
+	case f.hides(capture.HidesDeletes) && f.Asked == nil, f.Gone != nil && !f.leg.Ended.Happened():
 		return when(lost >= possible, unlikely)
 	}
 	return ruledOut

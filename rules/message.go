@@ -92,15 +92,18 @@ var upstreamTimeout = Rule{
 	Summary:     "A gateway answered with its own client's timeout, so the hang is one hop further on.",
 	Explanation: "The answer is an MCP timeout error (-32001), on its own or inside another error's message.",
 	NextStep:    "Capture the next hop, between the gateway and its server, and scan that." + mayHaveRun,
-	check: func(f *facts) fit {
-		a := f.Answer
-		if a == nil || a.Kind != capture.KindError || f.inTime(a.Mark) == ruledOut {
-			return ruledOut
-		}
-		return min(tied(a.Tie), max(
-			when(a.Means == capture.MeansRelayedTimeout || a.Code == codeTimeout && a.Means == capture.MeansTimeout, shown),
-			when(a.Code == codeTimeout && a.Means == 0 && !f.post.Refused(), likely)))
-	},
+	check:       (*facts).relayedTimeout,
+}
+
+func (f *facts) relayedTimeout() fit {
+	a := f.Answer
+	if a == nil || a.Kind != capture.KindError || f.inTime(a.Mark) == ruledOut {
+		return ruledOut
+	}
+	saysTimeout := a.Means == capture.MeansTimeout || a.Means == capture.MeansProxyTimeout
+	return min(tied(a.Tie), max(
+		when(a.Means == capture.MeansRelayedTimeout || a.Code == codeTimeout && saysTimeout, shown),
+		when(a.Code == codeTimeout && a.Means == 0 && !f.post.Refused(), likely)))
 }
 
 var malformedResponse = Rule{

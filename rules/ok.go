@@ -20,6 +20,8 @@ var answered = Rule{
 		switch {
 		case a == nil:
 			return f.answeredUnseen()
+		case f.relayedTimeout() >= likely:
+			return ruledOut
 		case f.GaveUp == nil:
 			return min(tied(a.Tie), atMost(a.Flags&capture.Unfinished != 0 || f.mayDropAnswer() || f.mayHaveLeft(), likely))
 		}

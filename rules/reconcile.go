@@ -17,6 +17,11 @@ func (a *account) shows(rule *Rule) bool {
 	return len(a.matches) == 1 && a.matches[0] == match{rule, shown}
 }
 
+// faultsAnswer reports whether this point shows a fault that stands even if the caller got an answer.
+func (a *account) faultsAnswer() bool {
+	return a.Collision != nil || a.shows(&upstreamTimeout) || a.shows(&parseError) || a.shows(&initFailed)
+}
+
 // inGoodTime reports whether the answer passed this point before the caller gave up.
 func (a *account) inGoodTime() bool {
 	return a.Answer != nil && (a.GaveUp == nil || a.answerTime().Before(a.GaveUp.Mark))
@@ -30,13 +35,9 @@ func (v *Verdict) reconcile(r *analyze.Request) []match {
 		accounts[i].matches = accounts[i].facts.matches(nil)
 	}
 	for _, a := range accounts {
-		if a.Lane.Vantage == capture.AtClient && a.shows(&answered) && !slices.ContainsFunc(accounts, func(b *account) bool { return b.Collision != nil }) {
+		if a.Lane.Vantage == capture.AtClient && a.shows(&answered) && !slices.ContainsFunc(accounts, (*account).faultsAnswer) {
 			// Whatever another point missed, the caller had its answer.
-			if !slices.ContainsFunc(accounts, func(b *account) bool {
-				return b.shows(&upstreamTimeout) || b.shows(&parseError) || b.shows(&initFailed)
-			}) {
-				return a.matches
-			}
+			return a.matches
 		}
 	}
 	for _, seen := range accounts {

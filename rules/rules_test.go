@@ -238,6 +238,7 @@ var scenarios = map[string][]scenario{
 		{"after the caller gave up", "server-silent likely", func(s *Scene) { s.Call(0, 3).Reply(30000, 504, ""); s.Timeout(1000, 3) }},
 	},
 	"upstream-timeout": {
+		{"only its code is logged", "upstream-timeout likely", func(s *Scene) { stdio(s); s.Add(50, capture.Event{Kind: capture.KindError, ID: "3", Code: -32001}) }},
 		{"relayed", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "MCP error -32001: Request timed out")) }},
 		{"as it is", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32001, "Request timed out")) }},
 		{"the tool's own timeout", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "database timed out")) }},
