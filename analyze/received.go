@@ -17,7 +17,8 @@ func (r *replay) received(e *capture.Event, at place) {
 			x.Events++
 		}
 		if e.EventID != "" {
-			x.Resumable = true
+			dropped := e.Kind == capture.KindKeepAlive && e.Flags&capture.Irregular != 0 && x.sdk == capture.TypeScript
+			x.Resumable = x.Resumable || !dropped
 			if r.evidence.resumed[e.EventID] {
 				r.byEvent[tokenKey{x.scope, e.EventID}] = x.owner()
 				if c := x.call(""); c != nil && c.home != x.scope {

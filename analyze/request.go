@@ -105,7 +105,7 @@ type Leg struct {
 	Tie Tie
 	// Events counts its SSE events and KeepAlives its comments and empty events.
 	Events, KeepAlives int
-	// Resumable says that it carried an event id.
+	// Resumable says that it carried an event id from which this client can resume.
 	Resumable bool
 	// WithCancel says that the client closed it in the act of giving up.
 	WithCancel bool

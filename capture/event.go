@@ -209,7 +209,8 @@ const (
 	Unfinished Flags = 1 << iota
 	// Misnamed marks a message under an event name other than "message".
 	Misnamed
-	// Irregular marks a response with members that JSON-RPC does not define.
+	// Irregular marks what the TypeScript clients drop: a response with members
+	// that JSON-RPC does not define, or an event id with no data line.
 	Irregular
 	// Inferred marks an event that the reader tied to its request by inference,
 	// or saw only on the server's side. Nothing is proven by it.

@@ -108,6 +108,14 @@ func TestConcurrentRedirectsKeepTheirBodies(t *testing.T) {
 	}
 }
 
+func TestAnUntimedAnswerCameWhenItsLegEnded(t *testing.T) {
+	late := strings.Replace(stream(text(answer(3)), ""), `"receive":48`, `"receive":1298`, 1)
+	data := file("mitmproxy", strings.Replace(timeout, "Request timed out", "Stopped", 1), entry(100, Request(3, "ping"), late))
+	if got := Summary(Judge(read(t, data, har.Options{}))); got != "3 cancelled proven" {
+		t.Errorf("got %q, want the cancellation first", got)
+	}
+}
+
 func TestSyntheticEntries(t *testing.T) {
 	const one = `{"startedDateTime":"2026-01-05T00:00:00Z","time":3,"request":{"method":"POST","url":"mcp://files/tools/call/%s"},"response":{"status":%d}}`
 	got := Judge(read(t, file("mcpsnoop", fmt.Sprintf(one, "read", 500), fmt.Sprintf(one, "write", 0)), har.Options{}))

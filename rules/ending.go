@@ -132,7 +132,7 @@ func (f *facts) deletedUnseen() fit {
 	case f.hides(capture.HidesDeletes) && f.Disconnect != nil && f.Disconnect.End == capture.EndClientAbort && f.Disconnect.Transport != capture.Stdio:
 		// A client that closes its transport may well delete the session first.
 		return min(f.disconnected(), unlikely)
-	case f.hides(capture.HidesDeletes) && f.Asked == nil, f.Gone != nil && !f.leg.Ended.Happened():
+	case f.hides(capture.HidesDeletes) && f.Asked == nil, f.Gone != nil && (!f.leg.Ended.Happened() || f.hidden()):
 		return when(lost >= possible, unlikely)
 	}
 	return ruledOut
@@ -153,7 +153,8 @@ var cancelled = Rule{
 		open := f.openAt(stop)
 		switch {
 		case f.Answer != nil:
-			open = max(before(stop, f.Answer.Mark), when(!f.Answer.Time.Recorded && !f.Answer.Before(stop), likely))
+			at := f.answerTime()
+			open = max(before(stop, at), when(!at.Time.Recorded && !at.Before(stop), likely))
 		case f.post.Refused():
 			open = before(stop, f.post.Headers)
 		case !f.leg.Ended.Happened() && open == possible:

@@ -222,7 +222,9 @@ func (f *facts) openAt(m analyze.Mark) fit {
 	case leg.Tie == analyze.Shared:
 		return min(connected, possible)
 	}
-	return min(connected, max(before(m, leg.Ended), when(leg.Tie == analyze.Sole && !f.legacy(), unlikely)))
+	// The end may be another leg's, or a GET that resumed it may be missing because it was still open.
+	doubt := !f.legacy() && (leg.Tie == analyze.Sole || leg == f.post && f.resumable() && f.hides(capture.HidesOpenLegs))
+	return min(connected, max(before(m, leg.Ended), when(doubt, unlikely)))
 }
 
 // firstPoll is how long a client may take to resume a leg for the first time. The

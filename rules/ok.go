@@ -26,7 +26,7 @@ var answered = Rule{
 			return min(tied(a.Tie), atMost(a.Flags&capture.Unfinished != 0 || f.mayDropAnswer() || f.mayHaveLeft(), likely))
 		}
 		// A caller may well stop a call whose answer is already on its way.
-		return min(tied(a.Tie), f.deliberate(), before(a.Mark, f.GaveUp.Mark))
+		return min(tied(a.Tie), f.deliberate(), before(f.answerTime(), f.GaveUp.Mark))
 	},
 }
 

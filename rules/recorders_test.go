@@ -172,6 +172,8 @@ var beyond = map[string][]string{
 		"http-error/with its own error", "session-expired/stateless unknown method", "init-failed/already initialized",
 		// One twin has no entry, and the other no body.
 		"id-collision/in flight together",
+		// The event id is in a hidden body, and the GET that used it has no entry.
+		"resume-failed/resumed, and silent after that",
 	},
 	// So many causes fit an entry without a response that these are not among the first six.
 	"martian": {"client-closed/its own timer", "unterminated-event/left open"},

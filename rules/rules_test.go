@@ -67,6 +67,20 @@ var scenarios = map[string][]scenario{
 		{"broke after the answer", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Result(3)).End(50, reset) }},
 	},
 	"resume-failed": {
+		{"an id with no data line", "leg-lost proven", func(s *Scene) {
+			s.Agent = "node"
+			s.Call(0, 3).Stream(2).Bytes(2, "id: e1\n\n").End(50, eof)
+			s.Timeout(1000, 3)
+		}},
+		{"resumed from such an id", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, "id: e1\n\n").End(50, eof)
+			s.Get(150, "e1").Stream(152).Event(160, Result(3)).End(161, eof)
+		}},
+		{"resumed, and silent after that", "server-silent proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
+			s.Get(150, "e1").Stream(152)
+			s.Timeout(1000, 3)
+		}},
 		{"refused", "resume-failed proven", func(s *Scene) {
 			s.Call(0, 3).Stream(2).Bytes(2, primed).End(50, eof)
 			s.Get(150, "e1").Reply(152, 404, "")

@@ -264,6 +264,8 @@ func (x *Exchange) Event(at Stamp, e *sse.Event) {
 			x.emit(capture.Event{Kind: capture.KindKeepAlive})
 		}
 		x.commented = true
+	case !e.HasData && id != "":
+		x.emit(capture.Event{Kind: capture.KindKeepAlive, EventID: id, Flags: capture.Irregular})
 	case len(bytes.TrimSpace(e.Data)) == 0:
 		x.emit(capture.Event{Kind: capture.KindKeepAlive, EventID: id})
 	case e.Name == "endpoint" && x.verb == http.MethodGet:
