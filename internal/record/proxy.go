@@ -120,7 +120,7 @@ func (x *relay) sendBody(response *http.Response, rewrite rewriter) {
 			x.leg.chunk(x.clock.now(), chunk)
 		}
 		// Only io.EOF itself is a clean end. An error that wraps it is a cut.
-		if ended = err == io.EOF; err != nil { //nolint:errorlint // See above.
+		if ended = err == io.EOF; err != nil {
 			x.end(ended, err)
 		}
 		if rewrite != nil {
