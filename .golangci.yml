@@ -27,6 +27,9 @@ linters:
       # The scenario tables read as a script only without a package prefix.
       - path: _test\.go
         text: dot.imports
+      # Their harness closes every body in t.Cleanup.
+      - path: internal/record/.*_test\.go
+        linters: [bodyclose]
 
 formatters:
   enable: [gofmt]

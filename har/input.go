@@ -45,7 +45,7 @@ func (in *input) Read(p []byte) (n int, err error) {
 
 // failure returns an error of r other than its end, once all before it has been read.
 func (in *input) failure() error {
-	if in.end == io.EOF || in.next < len(in.held) {
+	if errors.Is(in.end, io.EOF) || in.next < len(in.held) {
 		return nil
 	}
 	return in.end

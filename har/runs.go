@@ -104,7 +104,8 @@ func (d *document) cutRun(r *run, cutAt []byte) bool {
 // readRun reads the run as a list of its own, and reports whether it is one.
 func (b *batch) readRun() bool {
 	b.reset()
-	w, list := &b.run.walk, append(b.run.raw, ']')
+	w, list := &b.run.walk, b.run.raw
+	list = append(list, ']')
 	list[0] = '['
 	w.Reset(list)
 	for w.Array(); w.More(); {
