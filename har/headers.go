@@ -10,12 +10,18 @@ import (
 // headerReader reads lists of headers. They are most of a HAR's tokens and
 // nearly all repeat, so it remembers what each one's JSON came to.
 type headerReader struct {
-	seen map[string]header
+	seen map[string]*header
+	last *header
 	walk jsonwalk.Walker
 }
 
-// header has no name if it is not one that matters.
-type header struct{ name, value string }
+type header struct {
+	raw string
+	// name is empty if it is not one that matters.
+	name, value string
+	// next came after it the last time, and most likely will again.
+	next *header
+}
 
 const (
 	maxSeen       = 2048
@@ -26,24 +32,35 @@ const (
 func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) (count int) {
 	for ok := w.Array(); ok && w.More(); {
 		count++
-		raw := w.Raw()
-		h, ok := r.seen[string(raw)]
-		if !ok {
-			if r.seen == nil || len(r.seen) == maxSeen {
-				r.seen = map[string]header{}
-			}
-			if h = r.parse(raw); len(raw) <= maxSeenLength {
-				r.seen[string(raw)] = h
-			}
-		}
-		if h.name != "" {
+		if h := r.find(w.Raw()); h.name != "" {
 			into.Set(h.name, h.value)
 		}
 	}
 	return count
 }
 
-func (r *headerReader) parse(raw []byte) (h header) {
+func (r *headerReader) find(raw []byte) *header {
+	if len(raw) > maxSeenLength {
+		return r.parse(raw)
+	}
+	if r.seen == nil || len(r.seen) == maxSeen {
+		r.seen, r.last = map[string]*header{}, new(header)
+	}
+	h := r.last.next
+	if h == nil || h.raw != string(raw) {
+		if h = r.seen[string(raw)]; h == nil {
+			h = r.parse(raw)
+			h.raw = string(raw)
+			r.seen[h.raw] = h
+		}
+		r.last.next = h
+	}
+	r.last = h
+	return h
+}
+
+func (r *headerReader) parse(raw []byte) *header {
+	h := new(header)
 	w := &r.walk
 	w.Reset(raw)
 	for ok := w.Object(); ok && w.More(); {
