@@ -26,6 +26,8 @@ type eventLog struct {
 	lastEnd int64
 	// failed says that some call has settled with an error.
 	failed bool
+	// broke says that a stream broke without an id, and namesBreaks that the logger would have given one.
+	broke, namesBreaks bool
 }
 
 func newEventLog(s *stream) reader { return &eventLog{stream: s} }
@@ -98,10 +100,12 @@ func (r *eventLog) event(kind string, field fields) {
 		r.lastEnd = r.now.Nano
 		e.Kind, e.Text, e.EventID = capture.KindEnd, str("error"), capture.Secret(str("last_event_id"))
 		e.End = cmp.Or(legEnds[strings.ToLower(str("end"))], capture.EndEOF|capture.EndError|capture.EndClientAbort)
+		r.namesBreaks = r.namesBreaks || e.End == capture.EndError
 	case "transport_error":
 		if e = transportError(e, cmp.Or(str("error"), object(field("error")).str("message"))); e.Kind == 0 {
 			return
 		}
+		r.broke = r.broke || e.Kind == capture.KindEnd && e.ID == ""
 	case "cancel":
 		e.Kind, e.From, e.Text = capture.KindCancel, capture.Client, str("reason")
 	case "session_delete":
@@ -127,6 +131,7 @@ func (r *eventLog) event(kind string, field fields) {
 		for _, kind := range kinds {
 			r.hold(kind)
 		}
+		r.namesBreaks = r.namesBreaks || slices.Contains(kinds, "leg_end")
 		return
 	default:
 		r.note("Some lines have an mcp_event that this version does not know. `mcpaudit validate` lists them.")
@@ -200,6 +205,9 @@ func (r *eventLog) finish() {
 		if !r.holds(kind.name) {
 			hides, missing = hides|kind.hides, append(missing, kind.name)
 		}
+	}
+	if r.broke && !r.namesBreaks {
+		hides |= capture.HidesBreaks
 	}
 	// How a call settled shows its answer too, but an error may be the server's or the transport's.
 	if !r.holds("response") && (r.failed || !r.holds("settled")) {

@@ -199,10 +199,13 @@ func TestOneBadRecordCostsOnlyItself(t *testing.T) {
 func TestEventLog(t *testing.T) {
 	const request, streamed = `"request","id":1,"method":"ping"`, `"headers","id":1,"status":200,"content_type":"Text/Event-Stream; charset=utf-8"`
 	const ended, timedOut = `"leg_end","id":1,"end":"EOF"`, `"settled","id":1,"outcome":"timeout"`
+	const broke, otherEnded = `"transport_error","error":"SSE stream disconnected: TypeError: terminated"`, `"leg_end","id":7,"end":"eof"`
 	for name, tc := range map[string]struct {
 		lines []string
 		want  string
 	}{
+		"only clean ends have ids":          {[]string{otherEnded, request, streamed, broke, timedOut}, "1 leg-lost likely"},
+		"a break would have its id":         {[]string{`"logger","events":["leg_end"]`, request, streamed, broke, timedOut}, "1 server-silent likely"},
 		"DELETEs are never logged":          {[]string{request, streamed, ended, timedOut}, "1 leg-lost likely"},
 		"DELETEs would be logged":           {[]string{`"logger","events":["session_delete"]`, request, streamed, ended, timedOut}, "1 leg-lost proven"},
 		"a DELETE in the same tick":         {[]string{request, streamed, ended + `,"ts":1800000000`, `"session_delete","status":200,"ts":1800000000`}, "1 undetermined undetermined"},

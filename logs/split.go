@@ -26,6 +26,8 @@ type splitter struct {
 	// budget is how many more bytes a document's current record may take.
 	budget int
 	rest   []byte
+	// indent is that of the first line, and nil before it.
+	indent []byte
 
 	walk           jsonwalk.Walker
 	batch          *batch
@@ -151,8 +153,20 @@ func (s *splitter) line() {
 			s.addText(s.number, text)
 		}
 	default:
+		start += s.margin(b.text[start:])
 		s.add(record{number: s.number, start: start, end: len(b.text), unfinished: s.midLine})
 	}
+}
+
+// margin returns how much of a line's indentation the first line had too, as where a log was pasted into Markdown.
+func (s *splitter) margin(text []byte) int {
+	if s.indent == nil {
+		s.indent = bytes.Clone(text[:len(text)-len(bytes.TrimLeft(text, " \t"))])
+	}
+	if bytes.HasPrefix(text, s.indent) {
+		return len(s.indent)
+	}
+	return 0
 }
 
 func (s *splitter) tooLarge() string {

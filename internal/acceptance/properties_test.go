@@ -179,6 +179,9 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16":      func(data []byte) []byte { return wide(bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n"))) },
 		"title":       func(data []byte) []byte { return append([]byte("Incident of 3 May, pod 7\n\n"), data...) },
 		"blank lines": func(data []byte) []byte { return bytes.ReplaceAll(data, []byte("\n"), []byte("\n\n")) },
+		"indented": func(data []byte) []byte {
+			return bytes.ReplaceAll(append([]byte("\n"), data...), []byte("\n"), []byte("\n    "))
+		},
 		"no line end": func(data []byte) []byte { return bytes.TrimRight(data, "\n") },
 		"minified":    reformat(),
 		"sorted keys": reformat(jsontext.ReorderRawObjects(true), jsontext.WithIndent("\t")),
