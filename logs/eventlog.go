@@ -36,6 +36,12 @@ func newEventLog(s *stream) reader { return &eventLog{stream: s} }
 type fields func(name string) []byte
 
 func (r *eventLog) read(l *line) bool {
+	if len(l.members) == 0 && bytes.Contains(l.text, []byte(`"mcp_event"`)) {
+		// A text logger, or grep, has put something before the JSON.
+		if l = object(l.text[max(0, bytes.IndexByte(l.text, '{')):]); !l.isJSON {
+			return false
+		}
+	}
 	kind := l.raw("mcp_event")
 	if kind == nil {
 		return false

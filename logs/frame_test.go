@@ -130,6 +130,9 @@ var platforms = map[string]struct {
 	"kubectl --prefix --timestamps": {false, eachLine(func(l stored) string {
 		return "[pod/" + l.process + "/app] " + l.at.Format(time.RFC3339) + " " + l.text + "\n"
 	})},
+	"rsyslog": {false, eachLine(func(l stored) string {
+		return l.at.Format("2006-01-02T15:04:05.000000-07:00") + " web-1 " + l.process + "[412]: " + l.text + "\n"
+	})},
 	"docker compose --timestamps": {false, eachLine(func(l stored) string { return l.process + "-1  | " + l.at.Format(time.RFC3339) + " " + l.text + "\n" })},
 }
 
@@ -225,6 +228,15 @@ func TestEventLog(t *testing.T) {
 		}
 		if _, findings := readFrame(t, text.String(), logs.Options{}); verdicttest.Summary(findings) != tc.want || len(findings) == 0 {
 			t.Errorf("%s: got %v, want %q", name, findings, tc.want)
+		}
+	}
+}
+
+func TestAPrefixWithoutAFullTimeGivesNoTime(t *testing.T) {
+	for _, prefix := range []string{"Nov  3 09:14:02 web-1 agent[412]: ", "2026-11-03T09:14:02+0100 web-1 agent[412]: ", "app.log:17:", "INFO agent: "} {
+		source, findings := readFrame(t, prefix+`{"mcp_event":"request","id":1}`+"\n"+prefix+`{"mcp_event":"response","id":1}`+"\n", logs.Options{})
+		if len(findings) != 1 || findings[0].Cause != "answered" || findings[0].Sent.Time.Recorded || source.Damaged() {
+			t.Errorf("after %q: got %v with the warnings %q", prefix, findings, source.Warnings)
 		}
 	}
 }

@@ -36,6 +36,7 @@ var wrappers = []wrapper{
 	{"Google Cloud Logging", true, peelGoogle},
 	{"Kubernetes CRI", false, peelCRI},
 	{"container prefixes", false, peelContainer},
+	{"syslog", false, peelSyslog},
 	{timePrefix, true, peelTime},
 }
 
@@ -150,6 +151,26 @@ func peelContainer(_ *file, l *line) (w wrapped, ok bool) {
 		return w, false
 	}
 	return wrapped{text: l.text[len(m[0]):], process: string(m[1]) + string(m[2])}, true
+}
+
+// syslog is the prefix of rsyslog's files and of journalctl's text. The older form of its time has no year.
+var syslog = regexp.MustCompile(`^(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,15}|(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]{4,5}))) ([a-z\d][\w.-]* [\w./@-]+\[\d+\]): ?`)
+
+func peelSyslog(_ *file, l *line) (w wrapped, ok bool) {
+	head := l.text[:min(len(l.text), 160)]
+	if l.isJSON || !bytes.Contains(head, []byte("]:")) {
+		return w, false
+	}
+	m := syslog.FindSubmatch(head)
+	if m == nil {
+		return w, false
+	}
+	w = wrapped{text: l.text[len(m[0]):], process: string(m[2])}
+	// Whole seconds would pass for exact times.
+	if bytes.ContainsRune(m[1], '.') {
+		w.time = string(m[1])
+	}
+	return w, true
 }
 
 // timePrefix is CloudWatch's export to S3, and what docker and kubectl add with --timestamps.

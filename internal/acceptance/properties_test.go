@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -184,6 +185,12 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		},
 		"no line end": func(data []byte) []byte { return bytes.TrimRight(data, "\n") },
 		"minified":    reformat(),
+		"as by jq -C": func(data []byte) []byte {
+			if !jsontext.Value(data).IsValid() {
+				return data
+			}
+			return regexp.MustCompile(`(?m)^ *[^ \n]`).ReplaceAll(reformat(jsontext.WithIndent("  "))(data), []byte("\x1b[1;39m$0\x1b[0m"))
+		},
 		"sorted keys": reformat(jsontext.ReorderRawObjects(true), jsontext.WithIndent("\t")),
 		"creator last": func(data []byte) []byte {
 			var doc struct {

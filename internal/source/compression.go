@@ -29,6 +29,7 @@ var compressions = []compression{
 	{"bzip2", regexp.MustCompile(`^BZh[1-9](1AY&SY|\x17rE8P)`).Match, func(r io.Reader) (io.ReadCloser, error) {
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	}},
+	{"coloured", colouredJSON.Match, openColoured},
 }
 
 func openZstd(r io.Reader) (io.ReadCloser, error) {
