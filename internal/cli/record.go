@@ -45,7 +45,12 @@ Examples:
 }
 
 func runRecord(config record.Config, s Streams) (int, error) {
-	interrupted, release := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// A closed terminal ends the recording too, unless it runs under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		stops = append(stops, syscall.SIGHUP)
+	}
+	interrupted, release := signal.NotifyContext(context.Background(), stops...)
 	defer release()
 	// Otherwise a notice to a pipe that was closed would kill the proxy, and every leg with it.
 	signal.Ignore(syscall.SIGPIPE)

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -55,8 +56,8 @@ func startCommand(t *testing.T, flags ...string) *process {
 }
 
 // stop returns the rest of stderr.
-func (p *process) stop(t *testing.T, signal os.Signal) string {
-	if err := p.Process.Signal(signal); err != nil {
+func (p *process) stop(t *testing.T, with os.Signal) string {
+	if err := p.Process.Signal(with); err != nil {
 		t.Fatal(err)
 	}
 	said, _ := io.ReadAll(p.stderr)
@@ -69,12 +70,15 @@ func TestCommandReportsOnExit(t *testing.T) {
 		t.Skip("a process cannot send these signals on Windows")
 	}
 	t.Parallel()
-	for signal, flags := range map[os.Signal][]string{os.Interrupt: nil, syscall.SIGTERM: {"--reveal"}} {
+	for stop, flags := range map[os.Signal][]string{os.Interrupt: nil, syscall.SIGHUP: nil, syscall.SIGTERM: {"--reveal"}} {
+		if stop == syscall.SIGHUP && signal.Ignored(stop) {
+			continue // The tests run under nohup, which the recorder inherits.
+		}
 		p := startCommand(t, flags...)
 		callWithGo(t, job{URL: p.url, Tool: "eof", TimeoutMS: 60_000}, nil)
-		said := p.stop(t, signal)
+		said := p.stop(t, stop)
 		if report := p.stdout.String(); p.ProcessState.ExitCode() != 1 || !strings.Contains(report, "leg-lost") || !strings.Contains(said, "leg lost: tools/call eof") {
-			t.Errorf("%v: %v, with stdout %q and stderr %q", signal, p.ProcessState, report, said)
+			t.Errorf("%v: %v, with stdout %q and stderr %q", stop, p.ProcessState, report, said)
 		}
 		wantOnly(t, scan(t, p.output), "leg-lost")
 		if text, _ := os.ReadFile(p.output); strings.Contains(string(text), sessionID) != (flags != nil) {

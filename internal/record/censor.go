@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -58,6 +59,10 @@ func (c *censor) learn(u *url.URL, header http.Header) {
 	}
 	if u != nil {
 		c.learnURL(u)
+	}
+	if user, password, ok := (&http.Request{Header: header}).BasicAuth(); ok {
+		// Some servers take an API key as the user, with no password.
+		c.know(cmp.Or(password, user))
 	}
 	for name, values := range header {
 		if credentialHeader.MatchString(name) {

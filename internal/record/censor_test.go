@@ -20,6 +20,9 @@ func leakyServer(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/token":
 		w.WriteHeader(http.StatusBadRequest)
 		fmt.Fprint(w, `{"access_token":"SECRET_access"}`)
+	case r.URL.Path == "/basic":
+		_, password, _ := r.BasicAuth()
+		http.Error(w, "wrong password "+password, http.StatusUnauthorized)
 	case r.URL.Path == "/authorize":
 		http.Redirect(w, r, "/callback?code=SECRET_code#SECRET_fragment", http.StatusFound)
 	case r.Method == http.MethodGet:
@@ -42,6 +45,7 @@ func leak(t *testing.T, reveal bool) (written string, entries []writtenEntry) {
 	g.do(http.MethodDelete, g.URL(), "", "Mcp-Session-Id: SECRET_issued", "Authorization: Bearer SECRET_bearer")
 	g.do(http.MethodGet, g.origin()+"/authorize?state=SECRET_state", "")
 	g.do(http.MethodPost, g.origin()+"/token", "grant_type=refresh_token&refresh_token=SECRET_refresh", "Accept: application/json", "MCP-Protocol-Version: 2025-11-25")
+	g.do(http.MethodPost, g.origin()+"/basic", call)
 	written = string(g.journalText())
 	entries = g.finish()
 	return written + string(g.read(g.config.Output)) + g.said.String() + g.URL(), entries

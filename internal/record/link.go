@@ -2,21 +2,10 @@ package record
 
 import (
 	"context"
-	"crypto/tls"
 	"net"
 	"net/http"
 	"sync"
 )
-
-func newTransport(config *tls.Config) *http.Transport {
-	return &http.Transport{
-		Proxy:              http.ProxyFromEnvironment,
-		DialContext:        (&net.Dialer{KeepAlive: -1}).DialContext,
-		TLSClientConfig:    config.Clone(),
-		ForceAttemptHTTP2:  true,
-		DisableCompression: true,
-	}
-}
 
 // link pairs one client connection with one to the upstream. A shared pool
 // would not do: it repeats requests on its own, and hands one client the stale
@@ -26,18 +15,14 @@ type link struct {
 	server *http.ClientConn
 }
 
-// roundTrip sends a request exactly once.
-func (l *link) roundTrip(transport *http.Transport, request *http.Request) (*http.Response, error) {
+// connect makes sure that there is a connection which can take request.
+func (l *link) connect(transport *http.Transport, request *http.Request) (err error) {
 	if l.server == nil || l.server.Available() == 0 {
 		l.close()
 		address := net.JoinHostPort(request.URL.Hostname(), request.URL.Port())
-		server, err := transport.NewClientConn(request.Context(), request.URL.Scheme, address)
-		if err != nil {
-			return nil, err
-		}
-		l.server = server
+		l.server, err = transport.NewClientConn(request.Context(), request.URL.Scheme, address)
 	}
-	return l.server.RoundTrip(request)
+	return err
 }
 
 func (l *link) close() {

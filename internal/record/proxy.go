@@ -12,6 +12,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/limit"
+	"mcpaudit/internal/redact"
 )
 
 // relay carries one exchange. Each step is journaled before it is passed on, so
@@ -50,7 +51,13 @@ func (x *relay) run() {
 	if err != nil {
 		x.fail(errClientGone)
 	}
-	response, err := x.link.roundTrip(x.transport, request)
+	if err := x.link.connect(x.transport, request); err != nil {
+		if request.Context().Err() == nil {
+			x.unreached.Do(func() { x.notices.Print("cannot connect to the upstream: ", redact.Printable(err.Error())) })
+		}
+		x.fail(err)
+	}
+	response, err := x.link.server.RoundTrip(request)
 	if err != nil {
 		x.fail(err)
 	}
@@ -103,7 +110,9 @@ func (x *relay) sendHeaders(response *http.Response) {
 		header.Add("Trailer", name)
 	}
 	if x.view.rewriteHeaders(header) {
-		x.noteDeparture()
+		x.left.Do(func() {
+			x.notices.Print("the upstream sent the client to another origin; what it does there is not recorded")
+		})
 	}
 	x.out.WriteHeader(response.StatusCode)
 	if response.Body != http.NoBody && x.send(nil) != nil {
@@ -176,12 +185,6 @@ func (x *relay) fail(err error) {
 func (x *relay) cut(err error) {
 	orderly := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || x.in.Context().Err() != nil
 	x.link.cut(!orderly)
-}
-
-func (r *Recorder) noteDeparture() {
-	r.left.Do(func() {
-		r.notices.Print("the upstream sent the client to another origin; what it does there is not recorded")
-	})
 }
 
 // dropHopByHop removes the headers that are about one connection. Keep-Alive

@@ -96,9 +96,37 @@ func TestUnreachableUpstreamIsNoResponse(t *testing.T) {
 	if got := seen(g, g.URL()); got != "RST" {
 		t.Errorf("the client sees %s", got)
 	}
+	if said := g.said.String(); !strings.Contains(said, "cannot connect to the upstream: tls: failed to verify certificate") {
+		t.Errorf("said %q", said)
+	}
 	e := g.finish()[0]
 	if got := kinds(e.Evidence); got != "open request end" || e.Response.Status != 0 || !strings.Contains(e.Evidence[2].Text, "certificate") {
 		t.Errorf("recorded %s, status %d, %+v", got, e.Response.Status, e.Evidence)
+	}
+}
+
+func TestRefusalOfALargeBodyPasses(t *testing.T) {
+	g := start(t, Config{Upstream: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		_, _ = io.WriteString(conn, "HTTP/1.1 413 Too Large\r\nConnection: close\r\nContent-Length: 2\r\n\r\nno")
+	})})
+	large := strings.Repeat(" ", 8<<20)
+	for range 10 {
+		if response, text := g.do(http.MethodPut, g.URL(), large); response.StatusCode != http.StatusRequestEntityTooLarge || text != "no" {
+			t.Errorf("got %d %q", response.StatusCode, text)
+		}
+	}
+}
+
+func TestResetDuringALargeBodyStaysAReset(t *testing.T) {
+	g := start(t, Config{Upstream: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		_ = conn.(*net.TCPConn).SetLinger(0)
+		conn.Close()
+	})})
+	if _, err := g.try(http.MethodPut, g.URL(), strings.Repeat(" ", 8<<20)); err == nil || errors.Is(err, io.EOF) {
+		t.Errorf("got %v, want a reset", err)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log"
 	"net"
 	"net/http"
@@ -55,7 +54,8 @@ type Recorder struct {
 	clock     clock
 	legs      atomic.Int64
 	open      atomic.Int64
-	left      sync.Once
+	// These keep a notice from being repeated.
+	left, unreached sync.Once
 
 	// running is done from the moment that Stop is called.
 	running context.Context
@@ -81,6 +81,9 @@ func Start(config Config) (*Recorder, error) {
 	}
 	if r.listener, err = listen(config.Listen); err != nil {
 		return nil, err
+	}
+	if up.isAt(r.listener.Addr()) {
+		return nil, errors.Join(errors.New("--listen is the address of --upstream: the proxy needs a port of its own"), r.listener.Close())
 	}
 	if r.journal, err = createJournal(config.Output+JournalSuffix, config.Force, r.notices); err != nil {
 		return nil, errors.Join(err, r.listener.Close())
@@ -183,33 +186,4 @@ func (r *Recorder) Stop() (path string, err error) {
 		r.notices.Print(err)
 	}
 	return r.config.Output, nil
-}
-
-// mayCreate says why path is not free for a recording, if it is not.
-func mayCreate(path string, force bool) error {
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil
-	case err != nil:
-		return err
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("%s exists and is not a regular file: choose another name", path)
-	case !force:
-		return fmt.Errorf("%s exists: choose another name, or replace it with --force", path)
-	}
-	return nil
-}
-
-// createPrivate always makes a new file, since an old one would keep its permissions.
-func createPrivate(path string, force bool) (*os.File, error) {
-	if err := mayCreate(path, force); err != nil {
-		return nil, err
-	}
-	if force {
-		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -141,9 +142,13 @@ func TestLongExchangesGoOnInFurtherEntries(t *testing.T) {
 }
 
 func TestBadAddressesAreNamed(t *testing.T) {
+	free := httptest.NewServer(nil)
+	free.Close()
 	for want, config := range map[string]Config{
-		"--upstream": {Upstream: "user:SECRET@tools.example/mcp"},
-		"--listen":   {Upstream: serve(t, nil), Listen: "localhost"},
+		"--listen is the address": {Upstream: strings.Replace(free.URL, "127.0.0.1", "localhost", 1), Listen: free.Listener.Addr().String()},
+		"--upstream needs a port": {Upstream: "http://localhost:99999/mcp"},
+		"--upstream":              {Upstream: "user:SECRET@tools.example/mcp"},
+		"--listen":                {Upstream: serve(t, nil), Listen: "localhost"},
 	} {
 		config.Output = filepath.Join(t.TempDir(), "out.har")
 		if _, err := Start(config); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {

@@ -3,9 +3,11 @@ package record
 import (
 	"cmp"
 	"errors"
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -25,6 +27,9 @@ func parseUpstream(address string, reveal bool) (*upstream, error) {
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		// The parser's own message quotes the URL, credentials included.
 		return nil, errors.New("--upstream needs an http or https URL, such as https://tools.example.com/mcp")
+	}
+	if _, err := strconv.ParseUint(port(u), 10, 16); err != nil {
+		return nil, errors.New("--upstream needs a port of at most 65535")
 	}
 	if u.Path == "" {
 		u.Path = "/"
@@ -73,6 +78,16 @@ func (up *upstream) mayBeCalled(host string) bool {
 	}
 	return name == "" || name == "localhost" || strings.EqualFold(name, up.url.Hostname()) ||
 		strings.HasSuffix(name, ".localhost") || strings.HasSuffix(name, ".internal")
+}
+
+// isAt reports whether a proxy that listens at address would be its own upstream.
+func (up *upstream) isAt(address net.Addr) bool {
+	proxy, _ := netip.ParseAddrPort(address.String())
+	if port(up.url) != strconv.Itoa(int(proxy.Port())) {
+		return false
+	}
+	server, _ := netip.ParseAddr(strings.Replace(up.url.Hostname(), "localhost", "127.0.0.1", 1))
+	return server == proxy.Addr() || server.IsLoopback() && proxy.Addr().IsUnspecified()
 }
 
 // owns reports whether an absolute URL has the upstream's origin.
