@@ -114,6 +114,7 @@ func (f *inputFlags) each(paths []string, s Streams, prepare func(*source.Input)
 	opts.Jobs, opts.Progress = min(opts.Jobs, maxJobs), new(source.Progress)
 	bar := startBar(s.Err, paths, opts.Progress)
 	var c coverage
+	found := false
 	c.skipped = source.Scan(ctx, paths, opts, func(in *source.Input) func() {
 		var warnings []string
 		for _, one := range in.Sources {
@@ -127,13 +128,15 @@ func (f *inputFlags) each(paths []string, s Streams, prepare func(*source.Input)
 			for _, warning := range warnings {
 				bar.above(func() { s.warnf("%s", warning) })
 			}
-			c.damaged = c.damaged || damaged
+			found, c.damaged = true, c.damaged || damaged
 			finish()
 		}
 	})
 	bar.stop()
 	if c.interrupted = ctx.Err() != nil; c.interrupted {
 		s.warnf("interrupted: the result covers only what was read so far")
+	} else if !found && c.skipped == 0 && len(opts.Include)+len(opts.Exclude) > 0 && opts.Shard.Count <= 1 {
+		s.warnf("--include and --exclude leave no file to read")
 	}
 	return c
 }

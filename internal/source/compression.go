@@ -1,7 +1,9 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"io"
 	"regexp"
@@ -20,7 +22,7 @@ type compression struct {
 }
 
 var compressions = []compression{
-	{"gzip", startsWith("\x1f\x8b"), func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
+	{"gzip", startsWith("\x1f\x8b"), openGzip},
 	// This is mitmproxy's .zhar. The header "x^" is left out, as text can start with it.
 	{"zlib", startsWith("x\x01", "x\x9c", "x\xda"), zlib.NewReader},
 	// pzstd starts with a skippable frame.
@@ -30,6 +32,44 @@ var compressions = []compression{
 		return io.NopCloser(bzip2.NewReader(r)), nil
 	}},
 	{"coloured", colouredJSON.Match, openColoured},
+}
+
+func openGzip(r io.Reader) (io.ReadCloser, error) {
+	g := &gzipReader{stored: bufio.NewReader(r)}
+	return io.NopCloser(g), g.nextMember()
+}
+
+// gzipReader allows zeros after each member, as gzip itself does. The tar of
+// macOS and BSD pads what it writes to a pipe with them.
+type gzipReader struct {
+	stored *bufio.Reader
+	member gzip.Reader
+}
+
+func (g *gzipReader) Read(p []byte) (int, error) {
+	n, err := g.member.Read(p)
+	if err == io.EOF {
+		err = g.nextMember()
+	}
+	return n, err
+}
+
+func (g *gzipReader) nextMember() error {
+	for {
+		b, err := g.stored.ReadByte()
+		if err != nil {
+			return err
+		}
+		if b != 0 {
+			break
+		}
+	}
+	err := cmp.Or(g.stored.UnreadByte(), g.member.Reset(g.stored))
+	g.member.Multistream(false)
+	if err == io.EOF {
+		return io.ErrUnexpectedEOF
+	}
+	return err
 }
 
 func openZstd(r io.Reader) (io.ReadCloser, error) {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/ulikunitz/xz"
 
 	"mcpaudit/rules"
@@ -112,6 +113,37 @@ func TestChecksumIsChecked(t *testing.T) {
 	data := gzipped(lostHAR)
 	data[len(data)-8]++
 	scanBytes(t, data).wantWarnings(t, "the gzip data is damaged")
+}
+
+func TestGzipMembersWithPadding(t *testing.T) {
+	before, after := splitAt(eventLog, 6)
+	zeros := make([]byte, 700)
+	scanBytes(t, slices.Concat(gzipped(before), gzipped(nil), zeros, gzipped(after), zeros)).wantSame(t, eventLog)
+	scanBytes(t, slices.Concat(gzipped(eventLog), zeros, plainText)).wantWarnings(t, "the gzip data is damaged")
+	named := written(gzip.NewWriter, func(w *gzip.Writer) {
+		w.Name = "app.log"
+		must(w.Write(after))
+	})
+	whole := slices.Concat(gzipped(before), named)
+	for size := len(gzipped(before)) + 1; size < len(whole); size++ {
+		if r := scan(Options{Stdin: bytes.NewReader(whole[:size])}, Stdin); len(r.warnings) == 0 {
+			t.Errorf("cut at %d of %d: no warning", size, len(whole))
+		}
+	}
+}
+
+func TestDamagedTarHeaderCostsOnlyItsMember(t *testing.T) {
+	data := tarred(file{"a.har", lostHAR}, file{"b.har", lostHAR}, file{"c.har", lostHAR})
+	data[bytes.Index(data, []byte("b.har"))]++
+	inFolder(t, file{"x.tar", data})
+	r := scan(Options{}, "x.tar")
+	r.wantPaths(t, "x.tar", "x.tar!a.har", "x.tar!c.har")
+	r.wantWarnings(t, "the tar data is damaged after 1 of its members")
+}
+
+func TestJoinedTarsAreAllRead(t *testing.T) {
+	before, after := splitAt(eventLog, 6)
+	scanBytes(t, slices.Concat(gzipped(tarred(file{"app.log", after})), gzipped(tarred(file{"app.log.1", before})))).wantSame(t, eventLog)
 }
 
 func TestXZCutBetweenBlocks(t *testing.T) {

@@ -1,14 +1,9 @@
 package source
 
 import (
-	"archive/tar"
 	"bufio"
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
 	"io"
-	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -48,48 +43,6 @@ func (w *walker) tar(s *stream) {
 		return
 	}
 	w.done(s.entry)
-}
-
-// eachMember calls visit for each regular file of a tar.
-func eachMember(s *stream, visit func(e *entry, size int64, content io.Reader) error) error {
-	archive := tar.NewReader(s)
-	for count := 0; ; count++ {
-		before := s.position()
-		header, err := archive.Next()
-		switch {
-		case err == io.EOF: //nolint:errorlint // Next returns io.EOF itself.
-			err = tarEnd(s, before)
-		case err == nil || errors.Is(err, tar.ErrInsecurePath):
-			if err = visitMember(s, header, archive, visit); err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			return fmt.Errorf("%w after %d of its members", reword("tar", err), count)
-		}
-		return nil
-	}
-}
-
-func visitMember(s *stream, header *tar.Header, content io.Reader, visit func(*entry, int64, io.Reader) error) error {
-	e := s.entry.member(strings.TrimPrefix(header.Name, "./"), s)
-	if header.Typeflag == tar.TypeGNUSparse || cmp.Or(header.PAXRecords["GNU.sparse.major"], header.PAXRecords["GNU.sparse.map"]) != "" {
-		content = charged{content, e.budget}
-	}
-	if err := e.budget.charge(memberCost); err != nil || header.Typeflag != tar.TypeReg && header.Typeflag != tar.TypeGNUSparse {
-		return err
-	}
-	return visit(e, header.Size, worded{io.NopCloser(content), "tar"})
-}
-
-// tarEnd checks the end of an archive. Package tar takes a cut between two members for one.
-func tarEnd(s *stream, before int64) error {
-	const block = 512
-	if s.position()-before < block {
-		return io.ErrUnexpectedEOF
-	}
-	s.drain()
-	return s.failure()
 }
 
 // countFamilies reads the names in a pass of its own, so that a log with no
