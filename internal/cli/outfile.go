@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"archive/zip"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"mcpaudit/internal/atomicfile"
+	"mcpaudit/internal/bundle"
 	"mcpaudit/internal/source"
 )
 
@@ -38,7 +40,7 @@ func (f *inputFlags) checkOutput(path string, inputs []string, s Streams) error 
 		return fmt.Errorf("cannot write %s: it is a folder", path)
 	case target.Mode().IsRegular() && slices.ContainsFunc(inputs, func(input string) bool { return f.reads(input, path, target, s) }):
 		return fmt.Errorf("%s is an input, and is not overwritten; give -o another file", path)
-	case target.Mode().IsRegular() && target.Size() > 0 && !isZip(path) && source.Holds(path, f.reading.Mapping):
+	case target.Mode().IsRegular() && target.Size() > 0 && !isBundle(path) && source.Holds(path, f.reading.Mapping):
 		// As in -o *.har, which takes the first capture for the output.
 		return fmt.Errorf("%s holds a capture or a log, and is not overwritten; give -o another file", path)
 	}
@@ -46,6 +48,19 @@ func (f *inputFlags) checkOutput(path string, inputs []string, s Streams) error 
 }
 
 func isZip(path string) bool { return strings.EqualFold(filepath.Ext(path), ".zip") }
+
+// isBundle reports whether path is a bundle under a name that only another bundle can be given.
+func isBundle(path string) bool {
+	if !isZip(path) {
+		return false
+	}
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return false
+	}
+	defer archive.Close()
+	return bundle.Is(&archive.Reader)
+}
 
 // reads reports whether a scan of input reads the file at path. The report of an
 // earlier scan may lie in an input folder, and is no input.
