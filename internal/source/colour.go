@@ -17,7 +17,8 @@ type uncoloured struct {
 }
 
 func (u *uncoloured) Read(p []byte) (kept int, err error) {
-	for n := 0; kept == 0 && err == nil; {
+	for kept == 0 && err == nil && len(p) > 0 {
+		var n int
 		n, err = u.r.Read(p)
 		for _, b := range p[:n] {
 			if u.inCode || b == '\x1b' {

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"compress/bzip2"
+	"errors"
 	"io"
 	"regexp"
 
@@ -48,7 +49,7 @@ type gzipReader struct {
 
 func (g *gzipReader) Read(p []byte) (int, error) {
 	n, err := g.member.Read(p)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		err = g.nextMember()
 	}
 	return n, err
@@ -66,7 +67,7 @@ func (g *gzipReader) nextMember() error {
 	}
 	err := cmp.Or(g.stored.UnreadByte(), g.member.Reset(g.stored))
 	g.member.Multistream(false)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

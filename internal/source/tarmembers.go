@@ -36,7 +36,7 @@ func eachMember(s *stream, visit memberVisitor) error {
 			continue
 		case errors.Is(err, tar.ErrHeader):
 			damage = cmp.Or(damage, placed(err))
-		case err != io.EOF: //nolint:errorlint // Next returns io.EOF itself.
+		case err != io.EOF:
 			return placed(err)
 		case s.position()-before < tarBlock:
 			// Package tar takes a cut between two members for the end.
