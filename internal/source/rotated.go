@@ -49,7 +49,8 @@ func (w *walker) asPart(e *entry) (p part, ok bool) {
 	s, err := openStream(w.ctx, e, false)
 	defer s.close()
 	if err != nil {
-		return p, false
+		// It stays among the parts, so that the log is known to have a gap.
+		return part{entry: e, family: familyOf(e.path), empty: true}, !w.stopped()
 	}
 	f := detect(s)
 	if !f.isLines() || document.Match(decoded(s.head())) {

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"mcpaudit/rules"
 )
 
 func TestFamilyOf(t *testing.T) {
@@ -119,4 +121,20 @@ func TestOnlyLogsOfAPipedTarWait(t *testing.T) {
 	archive := tarred(file{"app.log", after}, file{"core", noise}, file{"app.log.1", before})
 	t.Setenv("TMPDIR", filepath.Join(t.TempDir(), "missing"))
 	scan(Options{Stdin: bytes.NewReader(archive)}, Stdin).wantSame(t, eventLog)
+}
+
+func TestPartThatCannotBeOpenedProvesNoFault(t *testing.T) {
+	whole := scan(Options{Stdin: bytes.NewReader(eventLog)}, Stdin).verdicts
+	for line := 1; line < bytes.Count(eventLog, []byte("\n"))-1; line++ {
+		before, rest := splitAt(eventLog, line)
+		lost, after := splitAt(rest, 1)
+		inFolder(t, file{"app.log-20261224", before}, file{"app.log-20261225.gz", gzipped(lost)[:5]}, file{"app.log", after})
+		r := scan(Options{}, ".")
+		r.wantWarnings(t, "app.log-20261225.gz: the gzip data is cut off")
+		for _, v := range r.verdicts {
+			if v.confidence == rules.Proven && v.cause != "answered" && !slices.Contains(whole, v) {
+				t.Errorf("without line %d: %v is the loss's own doing", line+1, v)
+			}
+		}
+	}
 }
