@@ -25,11 +25,13 @@ func Merge(reports ...*Report) *Report {
 		merged.Revealed = merged.Revealed || r.Revealed
 		merged.Filtered = merged.Filtered || r.Filtered
 		merged.Partial = merged.Partial || r.Partial
+		merged.Shards = append(merged.Shards, r.Shards...)
 		merged.Summary.SkippedFiles += r.Summary.SkippedFiles
 		merged.Sources = append(merged.Sources, r.Sources...)
 		merged.Requests = append(merged.Requests, r.Requests...)
 		merged.ledger = append(merged.ledger, r.ledger...)
 	}
+	merged.Shards = leftOver(merged.Shards)
 	merged.settle()
 	return merged
 }

@@ -22,7 +22,9 @@ type Report struct {
 	// Filtered says that some requests were kept out of the list and the counts.
 	Filtered bool `json:"filtered"`
 	// Partial says that the scan was interrupted.
-	Partial bool     `json:"partial"`
+	Partial bool `json:"partial"`
+	// Shards are the shares of a scan that it holds, until [Merge] has found all the others.
+	Shards  []Shard  `json:"shards,omitempty"`
 	Summary Summary  `json:"summary"`
 	Sources []Source `json:"sources"`
 	// Requests holds all but class ok, or every request with [Options.All].

@@ -60,6 +60,9 @@ func (r *Report) alerts() []string {
 	if r.Partial {
 		lines = append(lines, "Partial: the scan was interrupted, and this covers only what it had read.")
 	}
+	if missing := r.MissingShards(); missing != "" {
+		lines = append(lines, "This is not a whole scan. Missing shards: "+missing+".")
+	}
 	damaged := 0
 	for _, s := range r.Sources {
 		damaged += oneIf(!s.Complete)

@@ -61,6 +61,9 @@ func merge(paths []string, shown report.Options, s Streams) (*report.Report, err
 		reports = append(reports, r)
 	}
 	merged := report.Merge(reports...)
+	if missing := merged.MissingShards(); missing != "" {
+		s.warnf("the reports do not make up a whole scan; missing shards: %s", missing)
+	}
 	if !shown.All {
 		merged.Requests = slices.DeleteFunc(merged.Requests, func(r report.Request) bool { return r.Class == rules.ClassOK })
 	} else if len(merged.Requests) < merged.Summary.Requests {

@@ -82,6 +82,9 @@ func (f *inputFlags) scan(paths []string, shown report.Options, s Streams) *repo
 	}
 	r := reports.merge()
 	r.Summary.SkippedFiles, r.Partial, r.Filtered = c.skipped, c.interrupted, f.filter.active()
+	if shard := f.reading.Shard; shard.Count > 1 {
+		r.Shards = []report.Shard{report.Shard(shard)}
+	}
 	return r
 }
 
