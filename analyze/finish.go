@@ -72,7 +72,8 @@ func (r *replay) complete(c *call) {
 		// The source shows the URL, and it had no mark of the legacy transport.
 		c.Lane.Transport = capture.Streamable
 	}
-	if c.Lane.SDK == capture.Python {
+	// A stateless caller gives up by closing its leg.
+	if c.Lane.SDK == capture.Python || c.Stateless() && c.Lane.Hides.Any(capture.HidesAborts) {
 		c.Lane.Hides |= capture.HidesGiveUps
 	}
 	if c.Lane.Transport != capture.Stdio {

@@ -129,6 +129,8 @@ const (
 	HidesOpenLegs
 	// HidesProtocol: nothing shows that the traffic is MCP.
 	HidesProtocol
+	// HidesAborts: the client closing a leg leaves no trace.
+	HidesAborts
 
 	// HidesHTTP is what a log of JSON-RPC messages alone leaves out.
 	HidesHTTP = HidesHeaders | HidesAccepted | HidesFailures | HidesCleanEnds | HidesBreaks | HidesDeletes |
@@ -138,6 +140,7 @@ const (
 var hiddenNames = []string{
 	"headers", "accepted", "failures", "clean-ends", "breaks", "deletes", "sessions", "resumption", "unfinished",
 	"event-names", "invalid", "strays", "progress", "server-requests", "answers", "give-ups", "cancels", "open-legs", "protocol",
+	"aborts",
 }
 
 // Any reports whether one of things is hidden.

@@ -116,6 +116,22 @@ func TestAnUntimedAnswerCameWhenItsLegEnded(t *testing.T) {
 	}
 }
 
+func TestASlowAnswerMayHaveMissedAStatelessCaller(t *testing.T) {
+	stateless := strings.NewReplacer(`"s1","name":"MCP-Session-ID"`, `"2026-07-28","name":"MCP-Protocol-Version"`)
+	slow := strings.Replace(call(3), `"time":50`, `"time":90000`, 1)
+	for name, tc := range map[string]struct{ creator, entry, want string }{
+		"unnoticed":            {"martian proxy", stateless.Replace(slow), "answered likely"},
+		"quick":                {"martian proxy", stateless.Replace(call(3)), "answered proven"},
+		"it would cancel":      {"martian proxy", slow, "answered proven"},
+		"its close would show": {"WebInspector", stateless.Replace(slow), "answered proven"},
+	} {
+		got := Judge(read(t, file(tc.creator, tc.entry), har.Options{}))
+		if len(got) != 1 || got[0].String() != tc.want || got[0].Fits("server-slow") != (tc.want == "answered likely") {
+			t.Errorf("%s: got %v, want %s", name, got, tc.want)
+		}
+	}
+}
+
 func TestSyntheticEntries(t *testing.T) {
 	const one = `{"startedDateTime":"2026-01-05T00:00:00Z","time":3,"request":{"method":"POST","url":"mcp://files/tools/call/%s"},"response":{"status":%d}}`
 	got := Judge(read(t, file("mcpsnoop", fmt.Sprintf(one, "read", 500), fmt.Sprintf(one, "write", 0)), har.Options{}))

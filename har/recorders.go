@@ -18,6 +18,8 @@ type recorder struct {
 	coarse bool
 	// omitsOpen says that an exchange still open at the export may have no entry.
 	omitsOpen bool
+	// missesAborts says that an exchange goes on after its client has closed it.
+	missesAborts bool
 	// dropsBodies says that an empty body may be one that was not stored.
 	dropsBodies bool
 	// inEndOrder says that entries are written as their exchanges end.
@@ -62,7 +64,7 @@ var recorders = []*recorder{
 	// Firefox leaves out the wait for a preflight, which was measured at 25 ms and more.
 	{name: "Firefox", creator: "firefox", slack: 60 * time.Millisecond, read: firefox},
 	{name: "mitmproxy", creator: "mitmproxy", omitsOpen: true, dropsBodies: true, inEndOrder: true, garbles: true, read: mitmproxy},
-	{name: "martian", creator: "martian", slack: time.Millisecond, dropsBodies: true, read: martian},
+	{name: "martian", creator: "martian", slack: time.Millisecond, missesAborts: true, dropsBodies: true, read: martian},
 	{name: "HTTP Toolkit", creator: "http toolkit", slack: rounding, dropsBodies: true, read: httpToolkit},
 	{name: "Charles", creator: "charles", slack: rounding, omitsOpen: true, dropsBodies: true, read: charles},
 	{name: "Fiddler", creator: "fiddler", slack: rounding, omitsOpen: true, dropsBodies: true, read: proxy},

@@ -216,8 +216,11 @@ func (t *translator) finish(creator string) {
 	if s.Understood == 0 {
 		return
 	}
+	if r.missesAborts {
+		hide(s, capture.HidesAborts)
+	}
 	if r.omitsOpen {
-		setLane(s, "", capture.Lane{Hides: capture.HidesOpenLegs})
+		hide(s, capture.HidesOpenLegs)
 		s.Notes = append(s.Notes, "A stream that was still open at the export may have no entry in this recorder's files, so a stuck call can be missing.")
 	}
 	switch {
@@ -228,6 +231,10 @@ func (t *translator) finish(creator string) {
 	case t.hidden > 0:
 		s.Notes = append(s.Notes, "Some response bodies are missing or cut short, so their answers cannot be checked. Export with content.")
 	}
+}
+
+func hide(s *capture.Source, hidden capture.Hidden) {
+	setLane(s, "", capture.Lane{Hides: s.Lanes[""].Hides | hidden})
 }
 
 func setLane(s *capture.Source, name string, lane capture.Lane) {

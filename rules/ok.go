@@ -39,10 +39,11 @@ func (f *facts) mayDropAnswer() bool {
 // shortestTimeout is the least that a caller can be expected to wait.
 const shortestTimeout = time.Second
 
-// mayHaveLeft reports whether the answer took so long that a Python caller may
-// have timed out before it, which leaves no trace on the wire.
+// mayHaveLeft reports whether the answer took so long that the caller may have
+// timed out before it, unseen: Python sends nothing, and a recorder may miss a closed leg.
 func (f *facts) mayHaveLeft() bool {
-	if f.Answer == nil || f.Lane.SDK != capture.Python || !f.hides(capture.HidesGiveUps) || f.Lane.Vantage != capture.AtWire {
+	traceless := f.Lane.SDK == capture.Python || f.hides(capture.HidesAborts)
+	if f.Answer == nil || !traceless || !f.hides(capture.HidesGiveUps) || f.Lane.Vantage != capture.AtWire {
 		return false
 	}
 	at := f.Answer.Time
