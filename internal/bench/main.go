@@ -20,7 +20,7 @@ import (
 var (
 	megabytes = pflag.Int("megabytes", 200, "the size of the large files; the largest is ten times that")
 	files     = pflag.Int("files", 10_000, "the number of small files")
-	runs      = pflag.Int("runs", 5, "the number of runs of each command")
+	runs      = pflag.Int("runs", 9, "the number of runs of each command")
 	keep      = pflag.String("keep", "", "write the inputs to this `folder`, and leave them there")
 )
 
