@@ -61,7 +61,9 @@ func TestCredentialsAreWrittenOnlyOnRequest(t *testing.T) {
 	if issued != capture.Hashed(capture.Secret("SECRET_issued").Hash()) || issued != entries[2].Evidence[0].Session {
 		t.Errorf("the session is %q, and then %q", issued, entries[2].Evidence[0].Session)
 	}
-	if sent, resumed := entries[0].Evidence[3].EventID, entries[1].Evidence[0].EventID; sent == "" || sent != resumed {
+	// Where a chunk ends at the brace, the answer is first written as unfinished, without its id.
+	whole := len(entries[0].Evidence) - 2
+	if sent, resumed := entries[0].Evidence[whole].EventID, entries[1].Evidence[0].EventID; sent == "" || sent != resumed {
 		t.Errorf("the event id is %q, and then %q", sent, resumed)
 	}
 	if exchange := entries[4]; len(exchange.Evidence) > 0 || !exchange.Omitted {
