@@ -27,8 +27,19 @@ var credential = regexp.MustCompile(strings.Join([]string{
 // link matches a URL within other text.
 var link = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s()<>"']+`)
 
+// stable returns redact(s), or a mask if redacting that would change it again. One
+// stand-in can move the bounds of the words that another pattern looks for.
+func stable(redact func(string) string, s string) string {
+	if once := redact(s); once == s || redact(once) == once {
+		return once
+	}
+	return mask(s)
+}
+
 // Name returns a method, or a tool's or a prompt's name.
-func (p Policy) Name(name string) string {
+func (p Policy) Name(name string) string { return stable(p.name, name) }
+
+func (p Policy) name(name string) string {
 	if p.Reveal && !p.HideHosts {
 		return bounded(distinct(name), maxRevealed)
 	}
@@ -85,7 +96,9 @@ func maskOnce(s string) string {
 }
 
 // Peer returns the name and version that a client or a server gave itself.
-func (p Policy) Peer(peer string) string { return p.Name(p.withoutHosts(peer)) }
+func (p Policy) Peer(peer string) string { return stable(p.peer, peer) }
+
+func (p Policy) peer(peer string) string { return p.name(p.withoutHosts(peer)) }
 
 // argument matches the first word that makes a label a command line.
 var argument = regexp.MustCompile(`\s+(-\S|\S*[=/\\:@])`)
@@ -94,9 +107,11 @@ var argument = regexp.MustCompile(`\s+(-\S|\S*[=/\\:@])`)
 var assignment = regexp.MustCompile(`=|:\S*@`)
 
 // Label returns a host's name for a server. Where that is a command line, the arguments are masked.
-func (p Policy) Label(label string) string {
+func (p Policy) Label(label string) string { return stable(p.label, label) }
+
+func (p Policy) label(label string) string {
 	if p.Reveal {
-		return p.Peer(label)
+		return p.peer(label)
 	}
 	name := label
 	if at := argument.FindStringIndex(label); at != nil {
@@ -105,7 +120,7 @@ func (p Policy) Label(label string) string {
 	if assignment.MatchString(link.ReplaceAllString(name, "")) {
 		return mask(label)
 	}
-	return p.Peer(label)
+	return p.peer(label)
 }
 
 var revision = regexp.MustCompile(`^(\d[\d.-]{0,9}|(?i:draft)(-\d{4}-v\d{1,2})?)$`)

@@ -113,6 +113,13 @@ func TestRevealStillKeepsEscapesFromTheTerminal(t *testing.T) {
 	}
 }
 
+func TestAHostBesideAHiddenOneIsHiddenToo(t *testing.T) {
+	p := Policy{HideHosts: true}
+	if got := p.Peer(p.Peer("10.1.2.3") + ".intra.corp"); strings.Contains(got, "intra") {
+		t.Errorf("got %q", got)
+	}
+}
+
 // A bundle's evidence is redacted again when it is scanned, and must give the same report.
 func FuzzRedactingTwiceChangesNothing(f *testing.F) {
 	for _, e := range examples {
@@ -122,6 +129,8 @@ func FuzzRedactingTwiceChangesNothing(f *testing.F) {
 	f.Add("0[0:0]")
 	f.Add("\rA://0")
 	f.Add("x-request-id: 10.1.2.3-77")
+	f.Add("10.1.2.3-r")
+	f.Add("edge-10.1.2.3")
 	f.Add("https://gateway/to/intra.corp/gateway")
 	f.Fuzz(func(t *testing.T, in string) {
 		for _, p := range []Policy{{}, {HideHosts: true}} {

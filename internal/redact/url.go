@@ -58,8 +58,8 @@ func isWords(segment string) bool {
 var (
 	authority  = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]{0,253}|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
 	hiddenHost = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid$`)
-	// hiddenWithin matches a hidden address with the suffix that it had in a trace id.
-	hiddenWithin = regexp.MustCompile(`^host-[0-9a-f]{8}\.invalid[\d-]*$`)
+	// hiddenWithin matches a hidden address among what stood around it, as in a trace id.
+	hiddenWithin = regexp.MustCompile(`host-[0-9a-f]{8}\.invalid\b`)
 	// hostLike matches a dotted name, an IP address or the host of a URL within other text.
 	hostLike = regexp.MustCompile(`(?i)://([^\s/@]*@)?[\w.-]+|\b([a-z0-9][a-z0-9-]*\.)+[a-z][a-z0-9-]+\b|\b\d{1,3}(\.\d{1,3}){3}\b|\[[0-9a-f]*:[0-9a-f:.]+\]`)
 )
@@ -97,7 +97,7 @@ func (p Policy) withoutHosts(text string) string {
 		switch {
 		case strings.HasPrefix(host, "://"):
 			return "://" + hideHost(host[max(strings.LastIndexByte(host, '@')+1, len("://")):])
-		case hiddenWithin.MatchString(host):
+		case !hostLike.MatchString(hiddenWithin.ReplaceAllString(host, " ")):
 			return host
 		case host[0] == '[':
 			return "[" + hideHost(host) + "]"
