@@ -284,6 +284,13 @@ func FuzzFrame(f *testing.F) {
 	})
 }
 
+func TestAMappingWithARepeatedNameIsRefused(t *testing.T) {
+	_, err := logs.ParseMapping([]byte(`{"mcpaudit_mapping":1,"events":[{"event":"request","when":{"a":1},` + "\n" + `"when":{"b":2}}]}`))
+	if want := "line 2: events.0.when: is given twice"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func FuzzMapping(f *testing.F) {
 	f.Add(`{"mcpaudit_mapping":1,"fields":{"id":"a.b.c"},"events":[{"event":"request","when":{"m":{"contains":"x"},"n":1},"values":{"method":"ping"}}]}`, `{"m":"X","n":1,"a":{"b.c":4}}`)
 	f.Fuzz(func(t *testing.T, mapping, text string) {

@@ -68,8 +68,9 @@ func (p Problem) String() string {
 
 // Check returns the problems of a JSON document, in the order of its lines.
 func Check(name string, document []byte) []Problem {
-	if line, ok := syntax(document); !ok {
-		return []Problem{{Line: line, Message: "invalid JSON"}}
+	// Loggers do repeat names. In a file that a person wrote, one of the two is a slip.
+	if problem, ok := syntax(document, name != Mapping); !ok {
+		return []Problem{problem}
 	}
 	result, err := load(name).Validate(gojsonschema.NewBytesLoader(document))
 	if err != nil {
@@ -100,24 +101,32 @@ func Check(name string, document []byte) []Problem {
 
 func join(parent, name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
 
-func decoder(document []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+func decoder(document []byte, repeats bool) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(repeats), jsontext.AllowInvalidUTF8(true))
 }
 
 // syntax reports whether document is one JSON value, and if not, where it goes wrong.
-func syntax(document []byte) (line int, ok bool) {
-	dec := decoder(document)
+func syntax(document []byte, repeats bool) (p Problem, ok bool) {
+	dec := decoder(document, repeats)
 	_, err := dec.ReadValue()
 	if err == nil {
 		if _, err = dec.ReadToken(); errors.Is(err, io.EOF) {
-			return 0, true
+			return p, true
 		}
 	}
 	offset := dec.InputOffset()
-	if e := (*jsontext.SyntacticError)(nil); errors.As(err, &e) {
-		offset = e.ByteOffset
+	p.Message = "invalid JSON"
+	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if offset = e.ByteOffset; errors.Is(err, jsontext.ErrDuplicateName) {
+			p.Field, p.Message = fieldAt(e.JSONPointer), "is given twice"
+		}
 	}
-	return 1 + bytes.Count(document[:min(int(offset), len(document))], []byte("\n")), false
+	p.Line = 1 + bytes.Count(document[:min(int(offset), len(document))], []byte("\n"))
+	return p, false
+}
+
+func fieldAt(pointer jsontext.Pointer) string {
+	return strings.Join(slices.Collect(pointer.Tokens()), ".")
 }
 
 // locate gives each problem the line of its field or, if that is missing, of the field's parent.
@@ -130,7 +139,7 @@ func locate(document []byte, problems []Problem) {
 	for _, p := range problems {
 		lines[p.Field], lines[parent(p.Field)] = 0, 0
 	}
-	dec, line, counted := decoder(document), 1, int64(0)
+	dec, line, counted := decoder(document, true), 1, int64(0)
 	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
 		line += bytes.Count(document[counted:dec.InputOffset()], []byte("\n"))
 		counted = dec.InputOffset()
@@ -138,7 +147,7 @@ func locate(document []byte, problems []Problem) {
 		if dec.StackDepth() > 16 {
 			continue
 		}
-		field := strings.Join(slices.Collect(dec.StackPointer().Tokens()), ".")
+		field := fieldAt(dec.StackPointer())
 		if first, wanted := lines[field]; wanted && first == 0 {
 			lines[field] = line
 		}
