@@ -2,6 +2,7 @@ package har
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 	"time"
 
@@ -91,6 +92,8 @@ func (e *entry) read(w *jsonwalk.Walker, text *[]byte, headers *headerReader) {
 			for ok := w.Array(); ok && w.More(); {
 				e.listed = append(e.listed, readListed(w, text))
 			}
+		case "_error":
+			e.failure = cmp.Or(e.failure, w.Word())
 		case "_wasAborted":
 			if string(w.Bytes()) == "true" && e.failure == "" {
 				e.failure = aborted
