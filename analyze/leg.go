@@ -36,7 +36,7 @@ type Leg struct {
 	Trigger   *capture.Trigger
 	// Events counts its SSE events and KeepAlives its comments and empty events.
 	Events, KeepAlives int
-	// Retry is the pause that the server asked the client to make before resuming it.
+	// Retry is the pause that the server asked the client to make before resuming or repeating it.
 	Retry time.Duration
 }
 

@@ -110,6 +110,10 @@ func (r *correlator) headers(e *capture.Event, at place) {
 	x.Trace += e.Trace
 	x.Body = e.Body
 	x.Tie = max(x.Tie, e.Firmness())
+	x.Retry = cmp.Or(milliseconds(e.RetryMs), x.Retry)
+	if e.Credential != 0 {
+		put(&x.scope.lane.renewed, e.Credential, x.sender.credential)
+	}
 	x.describeFailure(e)
 	r.fallbackResponse(x)
 	x.scope.noteStandalone(x)

@@ -169,17 +169,28 @@ func (r *correlator) backedOff(c *call) bool {
 	if !failed.Happened() {
 		failed = c.post.Ended
 	}
+	if c.scope.session == "" && c.startedOver() {
+		return false
+	}
+	window := c.backOff()
+	pause, _ := r.since(failed)
+	// A date in Retry-After is cut to a second, and is on another clock.
+	asAsked := c.post.Retry > 0 && (pause-c.post.Retry).Abs() <= window
+	return asAsked || r.within(window, failed)
+}
+
+// backOff returns how soon after a transient failure, or after the pause that it asked for, a client repeats c.
+func (c *call) backOff() time.Duration {
+	inSession := c.scope.session != ""
 	// With a 429 the server has asked for a retry.
 	rateLimited := c.post.Status == http.StatusTooManyRequests
 	switch {
-	case c.scope.session != "" && rateLimited:
-		return r.within(rateLimitWindow, failed)
-	case c.scope.session != "":
-		return r.within(backOffWindow, failed)
-	case rateLimited:
-		return !c.startedOver() && r.within(backOffWindow, failed)
+	case inSession && rateLimited:
+		return rateLimitWindow
+	case inSession || rateLimited:
+		return backOffWindow
 	}
-	return !c.startedOver() && r.within(anonymousBackOff, failed)
+	return anonymousBackOff
 }
 
 // startedOver reports whether a client without a session has left, or shaken hands again, since it sent c.

@@ -1,6 +1,11 @@
 package analyze
 
-import "mcpaudit/capture"
+import (
+	"cmp"
+	"net/http"
+
+	"mcpaudit/capture"
+)
 
 // sender is what an exchange shows of its client, apart from the session.
 type sender struct {
@@ -19,7 +24,15 @@ type target struct {
 func (x *exchange) differsInQuery(other *exchange) bool {
 	first := x.configuredTarget()
 	second := other.configuredTarget()
-	return first.endpoint == second.endpoint && differ(first.route, second.route)
+	if first.endpoint != second.endpoint || first.route == second.route {
+		return false
+	}
+	// A log gives a route only with a query, and no source gives one in a session.
+	return differ(first.route, second.route) || (x.isSessionlessPost() && other.isSessionlessPost())
+}
+
+func (x *exchange) isSessionlessPost() bool {
+	return x.Verb == http.MethodPost && x.scope.session == ""
 }
 
 // configuredTarget returns the URL that the client was given. On HTTP+SSE that is the GET's.
@@ -33,14 +46,18 @@ func (x *exchange) configuredTarget() target {
 // identify takes from an event what it says about the client of x.
 func (r *correlator) identify(x *exchange, e *capture.Event) {
 	fill(&x.sender.agent, e.Agent)
-	fill(&x.sender.credential, e.Credential)
 	fill(&x.sender.address, e.Address)
 	fill(&x.group, e.Group)
 	fill(&x.target.endpoint, e.URL)
 	fill(&x.target.route, e.Route)
+	if e.Credential == 0 {
+		return
+	}
 	l := x.scope.lane
-	if e.Credential != 0 && l.credentials[e.Credential] == 0 {
-		put(&l.credentials, e.Credential, r.now.seq)
+	credential := cmp.Or(l.renewed[e.Credential], e.Credential)
+	fill(&x.sender.credential, credential)
+	if l.credentials[credential] == 0 {
+		put(&l.credentials, credential, r.now.seq)
 	}
 }
 

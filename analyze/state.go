@@ -162,6 +162,8 @@ type lane struct {
 	turnedAway map[retryKey][]*call
 	// credentials holds the position at which each was first used.
 	credentials map[capture.Fingerprint]int
+	// renewed holds, for a credential that a response has set, the first one of its client.
+	renewed map[capture.Fingerprint]capture.Fingerprint
 	// inSession holds, by id, the open requests that have a session, and
 	// inDeleted those whose session was deleted.
 	inSession, inDeleted map[capture.ID]*queue

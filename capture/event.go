@@ -34,7 +34,7 @@ type Event struct {
 	// Verb is the HTTP method.
 	Verb string `json:"verb,omitzero"`
 	// Route is a URL's path and query. It ties a POST to the endpoint event of
-	// the legacy transport.
+	// the legacy transport, and tells apart servers that differ only in their query.
 	Route Secret `json:"route,omitzero"`
 	// Trace holds the ids that a vendor will ask for, as "name: value" lines.
 	Trace string `json:"trace,omitzero"`
@@ -52,7 +52,8 @@ type Event struct {
 	//
 	// Agent is the User-Agent.
 	Agent string `json:"agent,omitzero"`
-	// Credential stands for the Authorization header.
+	// Credential stands for the Authorization header, an API key or the cookies. On
+	// KindHeaders it is the one that the response gives its client in their place.
 	Credential Fingerprint `json:"credential,omitzero"`
 	// Address stands for the client's address without its port, or its host and process id.
 	Address Fingerprint `json:"address,omitzero"`
@@ -83,7 +84,7 @@ type Event struct {
 	Body Body `json:"body,omitzero"`
 	// LimitMs is a time limit that the record states, as in "timed out after 30s".
 	LimitMs int `json:"limit_ms,omitzero"`
-	// RetryMs is the pause that an SSE retry field asks of the client.
+	// RetryMs is the pause that an SSE retry field or Retry-After asks of the client.
 	RetryMs int `json:"retry_ms,omitzero"`
 
 	// Text is captured free text. It can hold anything, secrets included.
@@ -128,8 +129,8 @@ const (
 	KindOpen Kind = iota + 1
 	// KindHeaders is the start of a response: Status, ContentType, Session, Trace.
 	// A failing status has Code and Text from its body, or the Body that hides
-	// them, and may have a Trigger. With no Leg or ID it belongs to the latest
-	// message sent.
+	// them, and may have a Trigger and RetryMs. With no Leg or ID it belongs to the
+	// latest message sent.
 	KindHeaders
 	// KindEnd is the last known state of a response: End, Body, Text, EventID,
 	// LimitMs, Trigger. With no Leg or ID it is the end of a stream that the source

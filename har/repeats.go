@@ -22,14 +22,14 @@ func (e *entry) exchangeIdentity() uint64 {
 		return 0
 	}
 	type key struct {
-		started, verb, url, session, address, lastEventID, agent, trace string
-		credential                                                      capture.Fingerprint
-		sent                                                            uint64
+		started, verb, url, session, address, lastEventID, agent, trace, cookie string
+		credential                                                              capture.Fingerprint
+		sent                                                                    uint64
 	}
 	h := &e.request.Header
 	return maphash.Comparable(seed, key{
 		started: e.started, verb: e.request.Verb, url: e.request.URL, session: h.Session, address: e.request.Address,
-		lastEventID: h.LastEventID, agent: h.Agent, trace: h.Trace(), credential: h.Credential,
+		lastEventID: h.LastEventID, agent: h.Agent, trace: h.Trace(), credential: h.Credential, cookie: h.Cookie,
 		sent: maphash.Bytes(seed, e.postData.quoted) ^ maphash.String(seed, e.postData.file),
 	})
 }

@@ -45,6 +45,7 @@ type Exchange struct {
 	parser   sse.Parser
 	onEvent  func(*sse.Event)
 	body     []byte
+	cookies  cookieJar
 	state
 }
 
@@ -60,6 +61,8 @@ type state struct {
 	dispatched  int
 	commented   bool
 	oversized   bool
+	// byCookie says that its client is known by its cookies.
+	byCookie bool
 }
 
 // Open starts the exchange numbered leg. It reports false, and emits nothing,
@@ -101,6 +104,10 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 		}
 	default:
 		return false
+	}
+	x.byCookie = h.Cookie != "" && open.Session == "" && open.Credential == 0
+	if x.byCookie {
+		open.Credential = x.cookies.sent(h.Cookie)
 	}
 	x.emit(open)
 	for _, m := range messages {
@@ -152,10 +159,17 @@ func (x *Exchange) Headers(at Stamp, status int, h *Header) {
 	x.body = x.body[:0]
 	x.parser.Limit = x.Limit
 	x.parser.Reset()
-	x.emit(capture.Event{
+	headers := capture.Event{
 		Kind: capture.KindHeaders, Status: status, ContentType: h.ContentType,
 		Session: capture.Secret(h.Session), Trace: h.trace,
-	})
+	}
+	if IsFailing(status) {
+		headers.RetryMs = h.retryMs(at.Time)
+	}
+	if x.byCookie && h.Cookie != "" {
+		headers.Credential = x.cookies.after(h.Cookie)
+	}
+	x.emit(headers)
 }
 
 func (x *Exchange) streaming() bool { return x.contentType == capture.EventStream && x.status/100 == 2 }

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"mcpaudit/capture"
 )
@@ -21,6 +22,10 @@ type Header struct {
 	Length int64
 	// Credential stands for the Authorization header or an API key, which is not kept.
 	Credential capture.Fingerprint
+	// Cookie holds the name=value pairs of a request's Cookie, or of a response's Set-Cookie.
+	// Only a fingerprint of them reaches an event.
+	Cookie     string
+	retryAfter string
 	trace      string
 }
 
@@ -28,7 +33,7 @@ type Header struct {
 var wanted = []string{
 	"mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name", "last-event-id", "user-agent", "accept",
 	"content-type", "content-encoding", "content-length", "warning", "authorization", "x-api-key", "api-key",
-	"x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id",
+	"cookie", "set-cookie", "retry-after", "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id",
 }
 
 // Wanted returns a header's name in lower case if [Header.Add] keeps it, and otherwise "".
@@ -72,6 +77,16 @@ func (h *Header) Set(name, value string) {
 		h.Length, _ = strconv.ParseInt(value, 10, 64)
 	case "authorization", "x-api-key", "api-key":
 		h.Credential = capture.FingerprintOf(value)
+	case "cookie":
+		h.Cookie = joinCookies(h.Cookie, value)
+	case "set-cookie":
+		// Firefox and Playwright join several with line ends.
+		for line := range strings.Lines(value) {
+			pair, _, _ := strings.Cut(line, ";")
+			h.Cookie = joinCookies(h.Cookie, pair)
+		}
+	case "retry-after":
+		h.retryAfter = value
 	case "warning":
 		h.Warning = value
 	case "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id":
@@ -83,6 +98,27 @@ func (h *Header) Set(name, value string) {
 
 // Trace returns the ids that a vendor will ask for, as [capture.Event.Trace] holds them.
 func (h *Header) Trace() string { return h.trace }
+
+// longestRetryAfter keeps an absurd value from overflowing.
+const longestRetryAfter = 7 * 24 * time.Hour
+
+// retryMs returns the pause that Retry-After asks of a client which got it at a time, or 0.
+//
+//	Retry-After: 120
+//	Retry-After: Tue, 03 Nov 2026 09:16:02 GMT
+func (h *Header) retryMs(at capture.Time) int {
+	if h.retryAfter == "" {
+		return 0
+	}
+	pause, err := time.ParseDuration(h.retryAfter + "s")
+	if date, notADate := http.ParseTime(h.retryAfter); err != nil && notADate == nil {
+		pause = date.Sub(time.Unix(0, at.Nano))
+	}
+	if pause < 0 || pause > longestRetryAfter {
+		return 0
+	}
+	return int(pause.Milliseconds())
+}
 
 // MediaType returns a Content-Type without its parameters, in lower case.
 func MediaType(contentType string) string {
@@ -162,6 +198,14 @@ func Origin(endpoint string) string {
 // route returns a URL's path and query. The host is left out, because a
 // reverse proxy records another one than the server announces.
 func route(address string) capture.Secret { return capture.Secret(address[len(Origin(address)):]) }
+
+// QueryRoute returns the [capture.Event.Route] of a URL whose query may name a server, and otherwise "".
+func QueryRoute(address string) capture.Secret {
+	if !strings.Contains(address, "?") || LegacySession(address) != "" {
+		return ""
+	}
+	return route(address)
+}
 
 // LegacySession returns the session that a URL of the HTTP+SSE transport names.
 func LegacySession(address string) capture.Secret {
