@@ -3,14 +3,15 @@ package mcpaudit
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/pattern"
 	"mcpaudit/internal/redact"
+	"mcpaudit/internal/shell"
 	"mcpaudit/internal/source"
 	"mcpaudit/rules"
 )
@@ -42,8 +43,7 @@ type failure struct {
 }
 
 func (o *outline) addRequest(r *analyze.Request, v *rules.Verdict) {
-	isStuck := v.Severity == rules.SeverityError || v.Severity == rules.SeverityWarning
-	if isStuck && len(o.failures) < failuresPerFile {
+	if pattern.IsStuck(v.Severity) && len(o.failures) < failuresPerFile {
 		from, to := r.Sent.Time.Nano, r.Sent.Time.Latest()
 		if r.GaveUp != nil {
 			to = r.GaveUp.Time.Latest()
@@ -130,7 +130,7 @@ func (h *joinHint) add(file outline) {
 
 func (h *joinHint) give(first, second, why string) {
 	// A member of an archive cannot be named, so the command has the archive.
-	arguments := slices.Compact([]string{shellArgument(first), shellArgument(second)})
+	arguments := slices.Compact([]string{pathArgument(first), pathArgument(second)})
 	command := "mcpaudit --join " + strings.Join(arguments, " ")
 	advice := "run: " + command
 	if (redact.Policy{}).Path(command) != command {
@@ -140,15 +140,10 @@ func (h *joinHint) give(first, second, why string) {
 	h.text = fmt.Sprintf("%s and %s %s; to judge on the evidence of both, %s", first, second, why, advice)
 }
 
-var needsNoQuotes = regexp.MustCompile(`^[\w./+,:@-]+$`)
-
-func shellArgument(path string) string {
+func pathArgument(path string) string {
 	path, _, _ = strings.Cut(path, source.MemberMark)
 	if strings.HasPrefix(path, "-") && path != "-" {
 		path = "./" + path
 	}
-	if needsNoQuotes.MatchString(path) {
-		return path
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	return shell.Quote(path)
 }

@@ -15,21 +15,18 @@ const ByFile = "file"
 // redactor applies a policy to the values that requests repeat, and remembers its results.
 // Redacting an endpoint costs more than all else that goes into a finding.
 type redactor struct {
-	policy  redact.Policy
-	by      string
-	parties map[parties]parties
-	texts   map[string]string
+	policy redact.Policy
+	by     string
+	text   func(string) string
 	// hosts are those that it has hidden.
 	hosts redact.Hosts
 
+	latestEndpoint              string
 	latestPath, latestPathShown string
 }
 
-// maxRemembered bounds the memory of a source in which every value differs.
-const maxRemembered = 4096
-
 func newRedactor(policy redact.Policy, by string) *redactor {
-	return &redactor{policy: policy, by: by, parties: map[parties]parties{}, texts: map[string]string{}}
+	return &redactor{policy: policy, by: by, text: remembering(policy.Text)}
 }
 
 // parties is who asked what of whom, as captured or as shown.
@@ -63,13 +60,26 @@ func (x *redactor) capturedParties(r *analyze.Request) parties {
 
 // shown returns the parties as a report may show them. The endpoint is the label where there is no URL.
 func (x *redactor) shown(raw parties) parties {
-	if shown, known := x.parties[raw]; known {
-		return shown
-	}
-	if x.policy.HideHosts {
+	if x.policy.HideHosts && raw.endpoint != x.latestEndpoint {
+		x.latestEndpoint = raw.endpoint
 		x.hosts.Learn(raw.endpoint)
 	}
-	p := x.policy.Knowing(raw.session)
+	return shownParties(redaction{policy: x.policy, by: x.by, raw: raw})
+}
+
+// redaction is all that decides how parties are shown.
+type redaction struct {
+	policy redact.Policy
+	by     string
+	raw    parties
+}
+
+// shownParties serves every Builder, since each file has its own and most files name the same parties.
+var shownParties = remembering(redaction.apply)
+
+func (r redaction) apply() parties {
+	raw := r.raw
+	p := r.policy.Knowing(raw.session)
 	shown := parties{
 		label:    p.Label(raw.label),
 		method:   p.Name(raw.method),
@@ -78,28 +88,15 @@ func (x *redactor) shown(raw parties) parties {
 		server:   p.Peer(raw.server),
 		agent:    p.UserAgent(raw.agent),
 		protocol: p.Protocol(raw.protocol),
-		group:    p.Group(x.by, raw.group),
+		group:    p.Group(r.by, raw.group),
 	}
-	if x.by == ByFile {
+	if r.by == ByFile {
 		shown.group = p.Path(raw.group)
 	}
 	shown.endpoint = cmp.Or(p.EndpointOf(raw.endpoint, shown.server), shown.label)
-	shown.neutralEndpoint = cmp.Or(p.Endpoint(raw.endpoint), shown.label)
-	if len(x.parties) == maxRemembered {
-		clear(x.parties)
-	}
-	x.parties[raw] = shown
-	return shown
-}
-
-func (x *redactor) text(text string) string {
-	shown, known := x.texts[text]
-	if !known {
-		if len(x.texts) == maxRemembered {
-			clear(x.texts)
-		}
-		shown = x.policy.Text(text)
-		x.texts[text] = shown
+	shown.neutralEndpoint = shown.endpoint
+	if shown.server != "" {
+		shown.neutralEndpoint = cmp.Or(p.Endpoint(raw.endpoint), shown.label)
 	}
 	return shown
 }

@@ -30,21 +30,6 @@ func (w rewriter) remembering() rewriter {
 	}
 }
 
-func remembering(change func(string) string) func(string) string {
-	results := map[string]string{}
-	return func(value string) string {
-		result, known := results[value]
-		if !known {
-			if len(results) == maxRemembered {
-				clear(results)
-			}
-			result = change(value)
-			results[value] = result
-		}
-		return result
-	}
-}
-
 // rewritten returns a changed copy, which is only fit to be merged.
 func (r *Report) rewritten(w rewriter) *Report {
 	changed := *r

@@ -14,8 +14,9 @@ var layers = [][]string{
 	{"capture"},
 	{
 		"internal/atomicfile", "internal/catalog", "internal/clock", "internal/coding", "internal/inflight", "internal/jsonwalk",
-		"internal/limit", "internal/pack", "internal/parallel", "internal/redact", "internal/schema", "internal/skeleton",
-		"internal/spool", "internal/sse", "internal/text", "internal/tlspair", "internal/version", "internal/wire",
+		"internal/limit", "internal/pack", "internal/parallel", "internal/redact", "internal/schema", "internal/shell",
+		"internal/skeleton", "internal/spool", "internal/sse", "internal/text", "internal/tlspair", "internal/version",
+		"internal/wire",
 	},
 	{"har", "pcap", "pcap/", "logs", "logs/", "internal/opencodedb"},
 	{"analyze"},

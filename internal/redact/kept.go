@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"mcpaudit/capture"
 )
@@ -82,7 +83,7 @@ func withoutUserName(name string) string {
 func (p Policy) Label(label string) string { return stable(p.label, label) }
 
 func (p Policy) label(label string) string {
-	if p.Reveal {
+	if p.Reveal || label == "" {
 		return p.name(label)
 	}
 	label = withoutUserName(label)
@@ -138,7 +139,7 @@ var (
 		`(^|\.)result\.`,
 	}, "|"))
 	// 2.4.1, agent-66f4c8b9d-x2k4p, eu-west-1, registry/agent:2.4.1
-	groupLabel = regexp.MustCompile(`^[\pL\pN_.:/+~-]{1,80}$`)
+	groupLabel = regexp.MustCompile(`^[\pL\pN_.:/+~-]+$`)
 	// randomRun matches a run of letters and digits that is longer than the words and short hashes of a label.
 	randomRun = regexp.MustCompile(`[a-zA-Z0-9]{20,}`)
 	// 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b
@@ -147,17 +148,19 @@ var (
 	commitField = regexp.MustCompile(`(?i)commit|sha|rev|version|release|build`)
 )
 
+const maxGroup = 80
+
 // Group returns the value that a log line has in the field by which rates are broken down.
 func (p Policy) Group(field, value string) string {
 	value = p.Name(value)
 	switch {
-	case p.Reveal || isMaskedEmail(value):
+	case value == "" || p.Reveal || isMaskedEmail(value):
 		return value
 	case privateField.MatchString(field):
 		return maskOnce(value)
 	case commitField.MatchString(field) && commitHash.MatchString(value):
 		return value[:12]
-	case !groupLabel.MatchString(value) || randomRun.MatchString(value):
+	case utf8.RuneCountInString(value) > maxGroup || !groupLabel.MatchString(value) || randomRun.MatchString(value):
 		return maskOnce(value)
 	}
 	return value

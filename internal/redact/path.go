@@ -16,14 +16,20 @@ var fileName = regexp.MustCompile(`[^\s/\\!:]+`)
 func (p Policy) Path(path string) string {
 	path = Printable(path)
 	if !p.Reveal {
-		path = fileName.ReplaceAllStringFunc(path, withoutCredentials)
-		path = p.anonymous(withoutEmailsInPath(path))
+		path = p.anonymous(withoutEmailsInPath(withoutCredentialsInPath(path)))
 	}
 	if p.HideHosts {
 		// Most names of files have a dot, so only the usual endings of a host count.
 		path = hideSpelled(path, hostByForm)
 	}
 	return path
+}
+
+func withoutCredentialsInPath(path string) string {
+	if !mayHoldCredential(path) {
+		return path
+	}
+	return fileName.ReplaceAllStringFunc(path, withoutCredentials)
 }
 
 func withoutEmailsInPath(path string) string {

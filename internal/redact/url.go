@@ -11,7 +11,11 @@ import (
 	"mcpaudit/internal/wire"
 )
 
-const maxEndpoint = 300
+const (
+	maxEndpoint = 300
+	// maxOrigin has room for the longest name in the DNS.
+	maxOrigin = len("https://") + 253 + len(":65535")
+)
 
 // Endpoint returns a URL with only its scheme, host and path. A segment of the path
 // is masked unless it is made of words from the built-in list.
@@ -25,7 +29,7 @@ func (p Policy) EndpointOf(address, server string) string {
 	segments := strings.Split(path, "/")
 	shownSegments := make([]string, len(segments))
 	for i, segment := range segments {
-		announced := i > 0 && announcesSecret.MatchString(segments[i-1]) && !transportPath.MatchString(segment)
+		announced := i > 0 && !isTransportPath(segment) && announcesSecret.MatchString(segments[i-1])
 		switch {
 		case p.HideHosts && namesHost(segment, origin):
 			shownSegments[i] = p.maskSegment(segment)
@@ -63,15 +67,18 @@ func splitAddress(address string) (origin, path string) {
 var (
 	// announcesSecret matches a segment that says that the next one is a secret, however it reads: /token/open/mcp
 	announcesSecret = regexp.MustCompile(`(?i)^(s|t|k|auth|.*(token|key|secret|pass|password|session|hook)s?)$`)
-	// transportPath matches the segments with which MCP's own paths end: /auth/mcp
-	transportPath = regexp.MustCompile(`^(mcp|sse|messages?)$`)
 	// v1, v1beta2
 	apiVersion = regexp.MustCompile(`^v\d{1,2}((alpha|beta)\d?)?$`)
 	// 2025-11-25
 	datedVersion = regexp.MustCompile(`^20[2-9]\d-[01]\d-[0-3]\d$`)
 	// https://tools.example.com:8443
-	authority = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]{0,19}://)?([\pL\pN_.~-]{0,253}|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
+	authority = regexp.MustCompile(`^([a-zA-Z][a-zA-Z0-9+.-]*://)?([\pL\pN_.~-]*|\[[0-9a-fA-F:.]+\])(:\d{1,5})?$`)
 )
+
+// isTransportPath reports whether a segment is one with which MCP's own paths end: /auth/mcp
+func isTransportPath(segment string) bool {
+	return segment == "mcp" || segment == "sse" || segment == "message" || segment == "messages"
+}
 
 // pathWordList holds the words that routes are commonly made of. None is a given name or a surname.
 //
@@ -154,21 +161,21 @@ func namesHost(segment, origin string) bool {
 		return true
 	}
 	parts := authority.FindStringSubmatch(origin)
-	return parts != nil && strings.EqualFold(segment, parts[2]) && !transportPath.MatchString(segment)
+	return parts != nil && strings.EqualFold(segment, parts[2]) && !isTransportPath(segment)
 }
 
 func (p Policy) origin(origin string) string {
 	if p.Reveal && !p.HideHosts {
 		return origin
 	}
-	parts := authority.FindStringSubmatch(origin)
-	if parts == nil {
+	if len(origin) > maxOrigin || !authority.MatchString(origin) {
 		// A password with a slash in it leaves its start where the host belongs.
 		return mask(origin)
 	}
 	if !p.HideHosts {
 		return origin
 	}
+	parts := authority.FindStringSubmatch(origin)
 	scheme, host, port := parts[1], parts[2], parts[3]
 	return scheme + hideHost(host) + port
 }

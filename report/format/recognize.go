@@ -3,19 +3,22 @@ package format
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 )
 
 // markdownMarker is the second line of a Markdown report. A tracker does not show it.
 const markdownMarker = "<!-- mcpaudit report -->"
 
-// ownStart matches the start of a report in each format.
-var ownStart = regexp.MustCompile(`\A(?:` + strings.Join([]string{
+// textStart matches the first line of a text report.
+var textStart = regexp.MustCompile(`\A(?:` + strings.Join([]string{
 	// incident.har: 1 of 5 MCP requests stuck
 	`[^\n]*: [\d,]+ of [\d,]+ (?:matching )?MCP requests? stuck`,
 	// incident.har: 5 MCP requests, none shown to be stuck
 	`[^\n]*: [\d,]+ (?:matching )?MCP requests?, (?:none shown|[\d,]+ stuck)`,
+}, "|") + `)`)
+
+// otherStart matches the start of a report in each other format.
+var otherStart = regexp.MustCompile(`\A(?:` + strings.Join([]string{
 	// {"schema_version": 1, "tool_version": "1.0.0", …
 	`\{\s*"schema_version": ?\d+,\s*"tool_version":`,
 	// {"id":3,"method":"tools/call","name":"lookup","session":"9f86d081884c7d65", … "also_in":[], …
@@ -32,13 +35,10 @@ var ownStart = regexp.MustCompile(`\A(?:` + strings.Join([]string{
 	`<\?xml[^>]*>\s*<testsuites name="mcpaudit"`,
 }, "|") + `)`)
 
-// ownMarkers has a literal for each alternative of ownStart. On a file that is one long line,
-// the pattern alone would take longer than reading the file.
-var ownMarkers = []string{"MCP request", "schema_version", "also_in", "source,started,", "mcpaudit"}
-
 // IsReport reports whether a file that starts with head was written by one of the formats.
 // A report quotes error texts, and would otherwise be read as a log that holds them.
 func IsReport(head []byte) bool {
-	holds := func(marker string) bool { return bytes.Contains(head, []byte(marker)) }
-	return slices.ContainsFunc(ownMarkers, holds) && ownStart.Match(head)
+	// On a file that is one long line, the pattern alone would take longer than reading the file.
+	isText := bytes.Contains(head, []byte("MCP request")) && textStart.Match(head)
+	return isText || otherStart.Match(head)
 }

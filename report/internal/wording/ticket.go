@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/internal/scenario"
+	"mcpaudit/internal/shell"
 	"mcpaudit/report"
 	"mcpaudit/report/internal/words"
 	"mcpaudit/rules"
@@ -156,19 +157,7 @@ func filtersOf(f Finding) []string {
 func replayLine(args ...[]string) string {
 	line := "mcpaudit replay"
 	for _, arg := range slices.Concat(args...) {
-		line += " " + shellQuoted(arg)
+		line += " " + shell.Quote(arg)
 	}
 	return line
-}
-
-// logs/app-2.log
-var shellWord = regexp.MustCompile(`^[\w./:+-]+$`)
-
-// shellQuoted makes one word of any text for a POSIX shell. Quotes and backslashes stand
-// outside the single quotes, within which fish would read a backslash as an escape.
-func shellQuoted(arg string) string {
-	if shellWord.MatchString(arg) {
-		return arg
-	}
-	return "'" + strings.NewReplacer(`'`, `'"'"'`, `\`, `'\\'`).Replace(arg) + "'"
 }
