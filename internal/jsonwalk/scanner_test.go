@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -25,7 +26,31 @@ func transcript(w *Walker, depth int, out *strings.Builder) {
 	}
 }
 
+func checkMembersAgainstScanner(t *testing.T, data []byte) {
+	var w Walker
+	var want []string
+	w.Reset(data)
+	isObject := w.Object()
+	for isObject && w.More() {
+		member := string(w.Raw()) + string(w.Raw())
+		if w.Err() == nil {
+			want = append(want, member)
+		}
+	}
+	w.End()
+
+	members, isWhole := AppendMembers(nil, data)
+	var got []string
+	for _, m := range members {
+		got = append(got, string(data[m.Name-1:m.NameEnd+1])+string(data[m.Value:m.ValueEnd]))
+	}
+	if !slices.Equal(got, want) || isWhole != (isObject && w.Err() == nil) {
+		t.Fatalf("%q: got the members %q (whole: %v), want %q (%v)", data, got, isWhole, want, w.Err())
+	}
+}
+
 func checkScannerAgainstDecoder(t *testing.T, data []byte) {
+	checkMembersAgainstScanner(t, data)
 	for _, depth := range []int{0, 1, 100} {
 		var scanned, decoded Walker
 		var got, want strings.Builder
@@ -51,6 +76,7 @@ const everyToken = ` {"a": [1, -0.5e+3, 20E1, true, false, null, {}, [ ]], "long
 
 func TestEveryCutIsAnUnexpectedEnd(t *testing.T) {
 	for end := 2; end < len(everyToken); end++ {
+		checkMembersAgainstScanner(t, []byte(everyToken[:end]))
 		for _, depth := range []int{0, 100} {
 			var w Walker
 			w.Reset([]byte(everyToken[:end]))

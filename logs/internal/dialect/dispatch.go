@@ -80,7 +80,7 @@ func (l *Log) Offer(name string, line *lines.Line) {
 	}
 	if l.List.linesBefore > 0 {
 		l.serial++
-		p.recent.add(clip(line.Text), l.serial)
+		p.recent.add(clip(line.Text), l.serial).keep()
 	}
 }
 

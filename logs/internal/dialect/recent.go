@@ -12,7 +12,8 @@ type recentLines struct {
 }
 
 type recentLine struct {
-	text []byte
+	// text is in the reader's buffer, or else in room.
+	text, room []byte
 	// serial counts all lines of the log, be they offered or skipped.
 	serial int
 }
@@ -20,11 +21,19 @@ type recentLine struct {
 // recentWidth is enough for a line's time and level, or for a stack frame.
 const recentWidth = 1 << 10
 
-func (r *recentLines) add(text []byte, serial int) {
+// add takes a line without copying it.
+func (r *recentLines) add(text []byte, serial int) *recentLine {
 	slot := &r.lines[r.count%len(r.lines)]
-	slot.text = append(slot.text[:0], text...)
+	slot.text = text
 	slot.serial = serial
 	r.count++
+	return slot
+}
+
+// keep copies the line out of the reader's buffer.
+func (l *recentLine) keep() {
+	l.room = append(l.room[:0], l.text...)
+	l.text = l.room
 }
 
 // back returns the line that is so many before the latest, or nil.
@@ -41,6 +50,13 @@ func clip(text []byte) []byte { return slices.Clip(text[:min(len(text), recentWi
 func (l *Log) Skipped(record []byte) {
 	l.serial++
 	l.skipped.add(record, l.serial)
+}
+
+// KeepSkipped copies the records that [Log.Skipped] has taken. Most are pushed out by later ones before that.
+func (l *Log) KeepSkipped() {
+	for i := range l.skipped.lines {
+		l.skipped.lines[i].keep()
+	}
 }
 
 // preceding gives up to n lines of a process, the newest first, from those that were offered and those skipped.

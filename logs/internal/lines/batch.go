@@ -2,6 +2,7 @@ package lines
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"mcpaudit/internal/jsonwalk"
@@ -16,6 +17,8 @@ type batch struct {
 	problems []string
 	// lines holds the records that the worker has parsed.
 	lines []Line
+	// members is room for the members of all those, so that the sink reads through memory in order.
+	members []jsonwalk.Member
 	// ready is closed when the worker is done.
 	ready chan struct{}
 	walk  jsonwalk.Walker
@@ -61,6 +64,7 @@ func newBatch() *batch {
 	b.text = b.text[:0]
 	b.records = b.records[:0]
 	b.lines = b.lines[:0]
+	b.members = b.members[:0]
 	b.problems = nil
 	b.block = block{}
 	b.ready = make(chan struct{})
@@ -87,14 +91,18 @@ func (b *batch) addProblem(number int, problem string, cut bool) {
 
 // addLine adds a line without its margin.
 func (b *batch) addLine(number, start, end int, indent []byte) {
-	r := record{number: number, start: start, end: end}
+	// Filling the record in its place is much faster than copying it there.
+	b.records = append(b.records, record{})
+	r := &b.records[len(b.records)-1]
+	r.number = number
+	r.start = start
+	r.end = end
 	if len(indent) > 0 && bytes.HasPrefix(b.text[start:end], indent) {
 		r.start += len(indent)
 	}
 	if b.text[end-1] != '\n' {
 		r.flags = isUnfinished
 	}
-	b.records = append(b.records, r)
 }
 
 // prepare cuts the block into lines, sifts them, and parses those that will be read.
@@ -106,20 +114,26 @@ func (b *batch) prepare(opts *Options, sieve Sieve) {
 		b.sift(b.records[first:], sieve)
 	}
 	for i := range b.records {
-		r := &b.records[i]
-		if r.is(isQuiet | isProblem) {
-			continue
+		if r := &b.records[i]; !r.is(isQuiet | isProblem) {
+			b.parseAhead(r)
 		}
-		if len(b.lines) < cap(b.lines) {
-			// Its buffers are used again.
-			b.lines = b.lines[:len(b.lines)+1]
-		} else {
-			b.lines = append(b.lines, Line{})
-		}
-		r.index = int32(len(b.lines) - 1)
-		b.parse(r, &b.lines[r.index])
-		r.flags |= isParsed
 	}
+}
+
+// usualMembers is more than most lines have. A line with more gets room of its own.
+const usualMembers = 32
+
+func (b *batch) parseAhead(r *record) {
+	r.index = int32(len(b.lines))
+	r.flags |= isParsed
+	b.lines = append(b.lines, Line{})
+	line := &b.lines[r.index]
+
+	used := len(b.members)
+	b.members = slices.Grow(b.members, usualMembers)
+	line.members = b.members[used : used : used+usualMembers]
+	b.parse(r, line)
+	b.members = b.members[:used+min(len(line.members), usualMembers)]
 }
 
 func (b *batch) cutBlock(opts *Options) {

@@ -24,7 +24,7 @@ type Line struct {
 	IsJSON bool
 
 	// members are those of a JSON object. If the object is broken, they are those before the break.
-	members []member
+	members []jsonwalk.Member
 	// names has a bit for each member's name, so that most look-ups fail at once.
 	names    uint64
 	asString string
@@ -51,14 +51,14 @@ func (l *Line) Set(w *jsonwalk.Walker, number int, text []byte) {
 	}
 	// Joined files have a byte order mark in their midst.
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	text = bytes.TrimRight(text, "\n\r\x00")
+	text = trimLineEnd(text)
 	if bytes.HasPrefix(text, []byte(`{"`)) && bytes.HasSuffix(text, []byte("},")) {
 		// It was copied out of a list.
 		text = text[:len(text)-1]
 	}
 	*l = Line{Number: number, Text: text, members: l.members[:0]}
 	if start := bytes.TrimSpace(text); len(start) > 0 && start[0] == '{' {
-		l.parse(w)
+		l.parse()
 	}
 	if l.IsJSON {
 		return
@@ -68,6 +68,15 @@ func (l *Line) Set(w *jsonwalk.Walker, number int, text []byte) {
 	} else if bytes.Contains(text, noBreakSpace) {
 		l.Set(w, number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
 	}
+}
+
+// trimLineEnd is several times as fast as [bytes.TrimRight].
+func trimLineEnd(text []byte) []byte {
+	end := len(text)
+	for end > 0 && (text[end-1] == '\n' || text[end-1] == '\r' || text[end-1] == 0) {
+		end--
+	}
+	return text[:end]
 }
 
 // BrokenJSON reports whether the line starts as a JSON object, and is none.

@@ -31,6 +31,7 @@ type collector struct{ records []string }
 func (*collector) Begin(Survey)    {}
 func (*collector) Attentive() bool { return true }
 func (*collector) Skipped([]byte)  {}
+func (*collector) KeepSkipped()    {}
 
 func (c *collector) Line(line *Line, _ bool) {
 	c.records = append(c.records, fmt.Sprint(line.Number, " ", strings.Join(strings.Fields(line.String()), "")))

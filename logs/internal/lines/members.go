@@ -12,32 +12,11 @@ import (
 	"mcpaudit/internal/jsonwalk"
 )
 
-// member is where a name, without its quotes, and its value are in the text.
-type member struct {
-	name, nameEnd, value, valueEnd uint32
-	bit                            uint8
-}
-
-func (l *Line) parse(w *jsonwalk.Walker) {
-	w.Reset(l.Text)
-	for w.Object(); w.More(); {
-		name := w.Raw()
-		nameEnd := uint32(w.Offset())
-		value := w.Raw()
-		if w.Err() != nil {
-			break
-		}
-		valueEnd := uint32(w.Offset())
-		m := member{
-			name: nameEnd - uint32(len(name)) + 1, nameEnd: nameEnd - 1,
-			value: valueEnd - uint32(len(value)), valueEnd: valueEnd,
-			bit: nameBit(name[1 : len(name)-1]),
-		}
-		l.members = append(l.members, m)
-		l.names |= 1 << m.bit
+func (l *Line) parse() {
+	l.members, l.IsJSON = jsonwalk.AppendMembers(l.members, l.Text)
+	for _, m := range l.members {
+		l.names |= 1 << nameBit(l.Text[m.Name:m.NameEnd])
 	}
-	w.End()
-	l.IsJSON = w.Err() == nil
 }
 
 // nameBit is a number below 64 that is the same for a name in any letter case.
@@ -50,22 +29,21 @@ func nameBit[T string | []byte](name T) uint8 {
 
 // find returns the member with a name, or nil. Of repeated names the last counts, and a name in another letter
 // case only if there is no exact one.
-func (l *Line) find(name string) *member {
-	bit := nameBit(name)
-	if l.names&(1<<bit) == 0 {
+func (l *Line) find(name string) *jsonwalk.Member {
+	if l.names&(1<<nameBit(name)) == 0 {
 		return nil
 	}
-	var otherCase *member
+	var otherCase *jsonwalk.Member
 	for i := len(l.members) - 1; i >= 0; i-- {
 		m := &l.members[i]
-		if m.bit != bit {
+		if int(m.NameEnd-m.Name) != len(name) {
 			continue
 		}
-		own := l.Text[m.name:m.nameEnd]
+		own := l.Text[m.Name:m.NameEnd]
 		if string(own) == name {
 			return m
 		}
-		if otherCase == nil && strings.EqualFold(string(own), name) {
+		if otherCase == nil && own[0]|0x20 == name[0]|0x20 && strings.EqualFold(string(own), name) {
 			otherCase = m
 		}
 	}
@@ -78,7 +56,7 @@ func (l *Line) Raw(name string) []byte {
 	if m == nil {
 		return nil
 	}
-	return l.Text[m.value:m.valueEnd]
+	return l.Text[m.Value:m.ValueEnd]
 }
 
 // Has reports whether the line has a member with this name.
@@ -100,7 +78,7 @@ func (l *Line) Len() int { return len(l.members) }
 func (l *Line) Members() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
 		for _, m := range l.members {
-			if !yield(l.Text[m.name:m.nameEnd], l.Text[m.value:m.valueEnd]) {
+			if !yield(l.Text[m.Name:m.NameEnd], l.Text[m.Value:m.ValueEnd]) {
 				return
 			}
 		}
@@ -115,11 +93,11 @@ func (l *Line) Object(name string) *Line {
 	return object
 }
 
-func (l *Line) numberOf(m *member) int {
+func (l *Line) numberOf(m *jsonwalk.Member) int {
 	if m == nil {
 		return l.Number
 	}
-	return l.Number + bytes.Count(l.Text[:m.value], newline)
+	return l.Number + bytes.Count(l.Text[:m.Value], newline)
 }
 
 var newline = []byte("\n")

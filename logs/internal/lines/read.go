@@ -37,7 +37,10 @@ type Sink interface {
 	// Attentive reports whether the next line is needed even if the sieve has passed over it.
 	Attentive() bool
 	// Skipped takes the last of the lines that were passed over before a record, up to [Options.LinesBefore].
+	// Their bytes are valid until the next call of KeepSkipped.
 	Skipped(line []byte)
+	// KeepSkipped asks the sink to copy the skipped lines that it may still need.
+	KeepSkipped()
 	// Line takes a record. Unfinished says that the file ends in it, without a line end.
 	Line(line *Line, unfinished bool)
 	// Damage takes what is wrong with a record. Cut says that the log stops there.
@@ -148,6 +151,7 @@ func (d *delivery) take(b *batch) {
 		d.give(b, r)
 		attentive = needsAll || d.sink.Attentive()
 	}
+	d.sink.KeepSkipped()
 	if !skippedAny && d.sink.Attentive() {
 		d.needsAll.Store(true)
 	}
@@ -179,13 +183,7 @@ func (d *delivery) give(b *batch, r *record) {
 
 var seed = maphash.MakeSeed()
 
-func (b *batch) hashOf(r *record) uint64 {
-	text := b.textOf(r)
-	for len(text) > 0 && (text[len(text)-1] == '\n' || text[len(text)-1] == '\r') {
-		text = text[:len(text)-1]
-	}
-	return maphash.Bytes(seed, text)
-}
+func (b *batch) hashOf(r *record) uint64 { return maphash.Bytes(seed, trimLineEnd(b.textOf(r))) }
 
 // isCopy reports whether a record of a doubled log is the second of a pair.
 func (d *delivery) isCopy(b *batch, r *record) bool {

@@ -10,7 +10,7 @@ import (
 type Sieve interface {
 	// Find returns an offset within the first marker in text, or -1. The text has many lines.
 	Find(text []byte) int
-	// Needs reports whether a line without a marker must be read all the same.
+	// Needs reports whether a line with a brace and no marker must be read all the same.
 	Needs(line []byte) bool
 }
 
@@ -24,17 +24,17 @@ func (b *batch) sift(records []record, sieve Sieve) {
 	// Colour codes and no-break spaces can hide a marker.
 	disguised := bytes.IndexByte(blockText, escape) >= 0 || bytes.Contains(blockText, noBreakSpace)
 	var plain []byte
-	nextMarker := -1
+	nextMarker, nextBrace := -1, -1
 	for i := range records {
 		r := &records[i]
 		if r.is(isProblem) {
 			continue
 		}
 		if nextMarker < r.start {
-			nextMarker = math.MaxInt
-			if at := sieve.Find(text[r.start:]); at >= 0 {
-				nextMarker = r.start + at
-			}
+			nextMarker = offsetOrNever(r.start, sieve.Find(text[r.start:]))
+		}
+		if nextBrace < r.start {
+			nextBrace = offsetOrNever(r.start, bytes.IndexByte(text[r.start:], '{'))
 		}
 		line := text[r.start:r.end]
 		wanted := nextMarker < r.end || r.number <= openingLines
@@ -46,7 +46,10 @@ func (b *batch) sift(records []record, sieve Sieve) {
 		if startsWithTime(line) {
 			r.flags |= isTimed
 		}
-		if !wanted && !mayBeCutJSON(line) && !sieve.Needs(line) {
+		if !wanted && nextBrace < r.end {
+			wanted = mayBeCutJSON(line) || sieve.Needs(line)
+		}
+		if !wanted {
 			r.flags |= isQuiet
 		} else if !r.is(isTimed) {
 			b.keepLastTimed(records[:i])
@@ -57,6 +60,14 @@ func (b *batch) sift(records []record, sieve Sieve) {
 	if len(records) > 0 {
 		records[len(records)-1].flags &^= isQuiet
 	}
+}
+
+// offsetOrNever turns the result of a search from start into an offset in the whole text.
+func offsetOrNever(start, found int) int {
+	if found < 0 {
+		return math.MaxInt
+	}
+	return start + found
 }
 
 // keepLastTimed keeps the last of the quiet lines that has a time in front. The lines after it that have none, as

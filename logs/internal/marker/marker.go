@@ -5,9 +5,9 @@
 package marker
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"slices"
 )
 
@@ -18,8 +18,8 @@ const (
 	span = sampleSize + stride - 1
 	// MinLength is the length in bytes of the shortest marker.
 	MinLength = span - 2
-	// filterBits keeps the filter sparse, and small enough for a processor's cache.
-	filterBits = 19
+	// slotBits keeps the filter sparse, and small enough for a processor's cache.
+	slotBits = 14
 )
 
 // Owners is a set of the numbers under which markers were added.
@@ -36,9 +36,11 @@ func (o *Owners) Add(owner int) { o[owner/64] |= 1 << (owner % 64) }
 
 // Set is a set of markers, which match in any ASCII letter case. The zero value is empty.
 type Set struct {
-	// filter has a bit at the hash of each sample in entries.
-	filter  [1 << filterBits / 64]uint64
-	entries map[uint64][]entry
+	// filter has, in the slot of each entry's sample, a bit for that sample's first byte.
+	filter [1 << slotBits]uint32
+	// first holds the number of the first entry in each slot, counted from 1.
+	first   [1 << slotBits]int32
+	entries []entry
 }
 
 // entry is a marker, with the offset in it of one of its samples.
@@ -46,6 +48,8 @@ type entry struct {
 	marker string
 	offset int
 	owner  int
+	// next is the number of the next entry in the same slot, or 0.
+	next int32
 }
 
 // Add adds a marker of at least [MinLength] bytes.
@@ -54,28 +58,36 @@ func (s *Set) Add(marker string, owner int) {
 	for i, c := range text {
 		text[i] = lower(c)
 	}
-	if s.entries == nil {
-		s.entries = map[uint64][]entry{}
-	}
 	start := rarestPart(text)
 	for offset := start; offset < start+stride; offset++ {
 		for _, sample := range samplesAt(text, offset) {
-			s.filter[hash(sample)/64] |= 1 << (hash(sample) % 64)
-			s.entries[sample] = append(s.entries[sample], entry{string(text), offset, owner})
+			s.add(sample, entry{marker: string(text), offset: offset, owner: owner})
 		}
 	}
 }
 
-// samplesAt returns the sample at an offset of a marker or, if it juts out by a byte, all that it can be.
+func (s *Set) add(sample uint64, e entry) {
+	slot := slotOf(sample)
+	if e.offset < 0 {
+		// The first byte is not the marker's, so it can be any.
+		s.filter[slot] = math.MaxUint32
+	} else {
+		s.filter[slot] |= 1 << (sample % 32)
+	}
+	e.next = s.first[slot]
+	s.entries = append(s.entries, e)
+	s.first[slot] = int32(len(s.entries))
+}
+
+// samplesAt returns the sample at an offset of a marker or, if its last byte is past the marker, all that it can be.
 func samplesAt(marker []byte, offset int) []uint64 {
-	if offset >= 0 && offset+sampleSize <= len(marker) {
-		return []uint64{lastSampleOf(marker[offset:])}
+	padded := slices.Concat([]byte{0}, marker, []byte{0})
+	if offset+sampleSize <= len(marker) {
+		return []uint64{lastSampleOf(padded[offset+1:])}
 	}
 	var samples []uint64
-	padded := slices.Concat([]byte{0}, marker, []byte{0})
 	for outside := range 256 {
 		if outside&caseBit != 0 {
-			padded[0] = byte(outside)
 			padded[len(padded)-1] = byte(outside)
 			samples = append(samples, lastSampleOf(padded[offset+1:]))
 		}
@@ -104,17 +116,22 @@ func rarestPart(marker []byte) int {
 }
 
 // sampleCommonness guesses how often a sample occurs in logs. A sample that spans two words is far rarer than a
-// part of one word, since logs share their words and not their phrases.
+// part of one word, since logs share their words and not their phrases, unless it has a joint that most phrases have.
 func sampleCommonness(sample []byte) int {
 	commonness := 1
 	for _, c := range sample {
 		commonness *= max(int(byteCommonness[c]), 2)
 	}
-	if sample[1] == ' ' || sample[2] == ' ' {
+	hasJoint := slices.ContainsFunc(commonJoints, func(joint string) bool { return bytes.Contains(sample, []byte(joint)) })
+	if hasJoint {
+		commonness *= 16
+	} else if sample[1] == ' ' || sample[2] == ' ' {
 		commonness /= 16
 	}
 	return commonness
 }
+
+var commonJoints = []string{" to", "to ", " in", "in ", " for", "for ", "from", " th", "ed ", "ng "}
 
 var byteCommonness = [256]uint8{
 	'e': 12, 't': 9, 's': 8, 'r': 8, 'o': 8, 'i': 7, 'a': 7, 'n': 7, 'd': 4, 'l': 4, 'c': 4, 'u': 3, 'm': 3, 'p': 3,
@@ -143,20 +160,14 @@ func (s *Set) Match(text []byte) Owners {
 
 // scan calls found with the start of each marker in text, until it returns false.
 func (s *Set) scan(text []byte, found func(start int, e *entry) bool) {
-	at := 0
-	for ; at+groupSize <= len(text); at += groupSamples * stride {
-		hits := s.hitsIn((*[groupSize]byte)(text[at:]))
-		for ; hits != 0; hits &= hits - 1 {
-			hit := at + stride*bits.TrailingZeros64(hits)
-			if !s.confirm(text, hit, sampleOf(text[hit:]), found) {
+	for at := 0; at+sampleSize-1 <= len(text); {
+		at = s.skipGroups(text, at)
+		groupEnd := min(at+groupSamples*stride, len(text)-sampleSize+2)
+		for ; at < groupEnd; at += stride {
+			sample := lastSampleOf(text[at:])
+			if s.bitOf(sample)&1 != 0 && !s.confirm(text, at, sample, found) {
 				return
 			}
-		}
-	}
-	for ; at+sampleSize-1 <= len(text); at += stride {
-		sample := lastSampleOf(text[at:])
-		if s.passes(sample) != 0 && !s.confirm(text, at, sample, found) {
-			return
 		}
 	}
 }
@@ -167,43 +178,40 @@ const (
 	groupSize    = (groupSamples-1)*stride + wordSize
 )
 
-// hitsIn returns a bit for each sample of a group that passes the filter. Most of the time of a large log is spent
-// here, so it has no branch.
-func (s *Set) hitsIn(group *[groupSize]byte) uint64 {
-	return s.passes(sampleOf(group[0*stride:])) |
-		s.passes(sampleOf(group[1*stride:]))<<1 |
-		s.passes(sampleOf(group[2*stride:]))<<2 |
-		s.passes(sampleOf(group[3*stride:]))<<3 |
-		s.passes(sampleOf(group[4*stride:]))<<4 |
-		s.passes(sampleOf(group[5*stride:]))<<5 |
-		s.passes(sampleOf(group[6*stride:]))<<6 |
-		s.passes(sampleOf(group[7*stride:]))<<7
+// skipGroups moves past the groups of samples of which none passes the filter. Most of the time of a large log is
+// spent here, so a group has one branch.
+func (s *Set) skipGroups(text []byte, at int) int {
+	for ; at+groupSize <= len(text); at += groupSamples * stride {
+		group := (*[groupSize]byte)(text[at:])
+		hits := s.bitOf(sampleOf(group[0*stride:])) | s.bitOf(sampleOf(group[1*stride:])) |
+			s.bitOf(sampleOf(group[2*stride:])) | s.bitOf(sampleOf(group[3*stride:])) |
+			s.bitOf(sampleOf(group[4*stride:])) | s.bitOf(sampleOf(group[5*stride:])) |
+			s.bitOf(sampleOf(group[6*stride:])) | s.bitOf(sampleOf(group[7*stride:]))
+		if hits&1 != 0 {
+			break
+		}
+	}
+	return at
 }
 
-// passes is 1 if the sample may be a marker's, and 0 if not.
-func (s *Set) passes(sample uint64) uint64 {
-	bit := hash(sample)
-	return s.filter[bit/64] >> (bit % 64) & 1
-}
+// bitOf returns a number whose lowest bit is set if the sample may be a marker's.
+func (s *Set) bitOf(sample uint64) uint32 { return s.filter[slotOf(sample)] >> (sample % 32) }
 
 // confirm calls found for the markers that stand around a sample, and reports whether to go on.
 func (s *Set) confirm(text []byte, at int, sample uint64, found func(int, *entry) bool) bool {
-	entries := s.entries[sample]
-	for i := range entries {
-		e := &entries[i]
-		if start := at - e.offset; start >= 0 && hasPrefixFold(text[start:], e.marker) && !found(start, e) {
+	for number := s.first[slotOf(sample)]; number != 0; {
+		e := &s.entries[number-1]
+		start := at - e.offset
+		if start >= 0 && hasPrefixFold(text[start:], e.marker) && !found(start, e) {
 			return false
 		}
+		number = e.next
 	}
 	return true
 }
 
-const caseBit = 0x20
-
-// sampleOf is the same for the first bytes of text in any letter case.
-func sampleOf(text []byte) uint64 {
-	return (binary.LittleEndian.Uint64(text) | caseBit*0x0101010101010101) << (8 * (wordSize - sampleSize))
-}
+// sampleOf returns the first bytes of text, with the first in the lowest place. Two more than a sample's come along.
+func sampleOf(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
 
 // lastSampleOf is [sampleOf] for a text that may be shorter than a word.
 func lastSampleOf(text []byte) uint64 {
@@ -215,7 +223,15 @@ func lastSampleOf(text []byte) uint64 {
 	return sampleOf(word[:])
 }
 
-func hash(sample uint64) uint64 { return sample * 0x9E3779B97F4A7C15 >> (64 - filterBits) }
+const caseBit = 0x20
+
+// slotOf hashes all of a sample but its first byte, in any letter case.
+func slotOf(sample uint64) uint64 {
+	const ignored = caseBit*0x0101010101010101 | 0xff
+	// Its low zeros push the bytes after the sample out of the product.
+	const multiplier = 0x9E3779B97F4B << (8 * (wordSize - sampleSize))
+	return (sample | ignored) * multiplier >> (64 - slotBits)
+}
 
 func hasPrefixFold(text []byte, marker string) bool {
 	if len(text) < len(marker) || lower(text[len(marker)-1]) != marker[len(marker)-1] {

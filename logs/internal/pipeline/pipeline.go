@@ -172,6 +172,8 @@ func (r *reading) Attentive() bool { return r.log.Following() || r.unwrapper.Att
 
 func (r *reading) Skipped(line []byte) { r.log.Skipped(line) }
 
+func (r *reading) KeepSkipped() { r.log.KeepSkipped() }
+
 func (r *reading) Line(line *lines.Line, unfinished bool) {
 	if r.part.Period > 0 && !r.timed {
 		r.checkPause(line)
