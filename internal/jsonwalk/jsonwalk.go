@@ -66,6 +66,9 @@ func (w *Walker) Offset() int {
 // Err returns the first error.
 func (w *Walker) Err() error { return w.err }
 
+// scans reports whether the scanner is reading, and has met no error.
+func (w *Walker) scans() bool { return w.decoder == nil && w.err == nil }
+
 // Kind returns the kind of the next value without reading it, or 0 on an error.
 func (w *Walker) Kind() jsontext.Kind {
 	if w.err != nil {
@@ -102,6 +105,9 @@ func (w *Walker) enter(kind jsontext.Kind) bool {
 
 // More reports whether the current object or array goes on, and leaves it if not.
 func (w *Walker) More() bool {
+	if w.scans() && w.scanner.toNextItem() {
+		return true
+	}
 	switch w.Kind() {
 	case 0:
 		return false
@@ -150,7 +156,7 @@ func (w *Walker) Raw() []byte {
 // earlier. That takes one comparison. It may report false even so, and then reads nothing.
 func (w *Walker) SkipKnown(object string) bool {
 	isObject := len(object) > 0 && object[0] == '{'
-	return isObject && w.err == nil && w.decoder == nil && w.scanner.skipKnown(object)
+	return isObject && w.scans() && w.scanner.skipKnown(object)
 }
 
 // Skip drops the next value.
@@ -158,7 +164,7 @@ func (w *Walker) Skip() { w.Raw() }
 
 // Name returns the next member's name. It is valid until the next call.
 func (w *Walker) Name() []byte {
-	if w.err == nil && w.decoder == nil {
+	if w.scans() {
 		if name, ok := w.scanner.plainName(); ok {
 			return name
 		}
@@ -169,6 +175,11 @@ func (w *Walker) Name() []byte {
 // Bytes returns the text of a string, number or boolean, and nil for any other
 // value. It is valid until the next call.
 func (w *Walker) Bytes() []byte {
+	if w.scans() {
+		if text, ok := w.scanner.plainString(); ok {
+			return text
+		}
+	}
 	raw := w.Raw()
 	switch {
 	case len(raw) == 0 || raw[0] == '{' || raw[0] == '[' || raw[0] == 'n':

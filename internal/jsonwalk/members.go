@@ -50,4 +50,6 @@ func AppendMembers(members []Member, data []byte) (_ []Member, isWhole bool) {
 }
 
 // isLast reports whether only white space follows data[at].
-func isLast(data []byte, at int) bool { return at+1 == len(data) || len(bytes.TrimSpace(data[at+1:])) == 0 }
+func isLast(data []byte, at int) bool {
+	return at+1 == len(data) || len(bytes.TrimSpace(data[at+1:])) == 0
+}

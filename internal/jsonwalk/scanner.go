@@ -119,8 +119,10 @@ func (s *scanner) bracket() error {
 
 // value reads the next name or value.
 func (s *scanner) value() ([]byte, error) {
-	if _, err := s.peek(); err != nil {
-		return nil, err
+	if s.place > atCloser {
+		if _, err := s.advance(); err != nil {
+			return nil, err
+		}
 	}
 	start := s.offset
 	end, err := skipValue(s.data, start, len(s.closers))
@@ -148,6 +150,61 @@ func (s *scanner) plainName() ([]byte, bool) {
 	}
 	s.offset = end + 1
 	s.place = afterName
+	if holds(s.data, end+1, ':') {
+		s.arriveIfValue(skipSpace(s.data, end+2))
+	}
+	return s.data[start:end], true
+}
+
+// arriveIfValue moves to a value if one starts at the offset. Anything else is left for advance to complain of.
+func (s *scanner) arriveIfValue(offset int) {
+	if offset < len(s.data) && startsValue[s.data[offset]] {
+		s.offset = offset
+		s.place = atValue
+	}
+}
+
+var startsValue = func() (starts [256]bool) {
+	for first, kind := range kinds {
+		starts[first] = kind != 0 && kind != '}' && kind != ']'
+	}
+	return starts
+}()
+
+// toNextItem is a short cut through advance for the commonest step: to a member's name or an element, after the
+// opening bracket or a comma. It reports false, and does not move, if it finds anything else.
+func (s *scanner) toNextItem() bool {
+	offset := s.offset
+	if s.place == afterValue && len(s.closers) > 0 && holds(s.data, offset, ',') {
+		offset++
+	} else if s.place != afterOpener {
+		return false
+	}
+	offset = skipSpace(s.data, offset)
+	if s.closers[len(s.closers)-1] == ']' {
+		s.arriveIfValue(offset)
+		return s.place == atValue
+	}
+	if !holds(s.data, offset, '"') {
+		return false
+	}
+	s.offset = offset
+	s.place = atName
+	return true
+}
+
+// plainString reads the value that the scanner is at, without its quotes, if it is a string without an escape.
+func (s *scanner) plainString() ([]byte, bool) {
+	if s.place != atValue || s.data[s.offset] != '"' {
+		return nil, false
+	}
+	start := s.offset + 1
+	end := skipPlain(s.data, start)
+	if !holds(s.data, end, '"') {
+		return nil, false
+	}
+	s.offset = end + 1
+	s.place = afterValue
 	return s.data[start:end], true
 }
 
