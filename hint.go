@@ -13,6 +13,7 @@ import (
 	"mcpaudit/internal/redact"
 	"mcpaudit/internal/shell"
 	"mcpaudit/internal/source"
+	"mcpaudit/report"
 	"mcpaudit/rules"
 )
 
@@ -96,12 +97,12 @@ func (f failure) explains(stuck failure) bool {
 type joinHint struct {
 	paths    map[string]string
 	failures []failure
-	// text is the hint, once there is one.
-	text string
+	// first and second are the paths of the two, once they are found, and why is what they share.
+	first, second, why string
 }
 
 func (h *joinHint) add(file outline) {
-	if h.text != "" {
+	if h.why != "" {
 		return
 	}
 	if h.paths == nil {
@@ -129,15 +130,22 @@ func (h *joinHint) add(file outline) {
 }
 
 func (h *joinHint) give(first, second, why string) {
-	// A member of an archive cannot be named, so the command has the archive.
-	arguments := slices.Compact([]string{pathArgument(first), pathArgument(second)})
-	command := "mcpaudit --join " + strings.Join(arguments, " ")
-	advice := "run: " + command
-	if (redact.Policy{}).Path(command) != command {
-		// With a mask in a file's name, the command would not run.
-		advice = "give them with --join"
+	h.first = first
+	h.second = second
+	h.why = why
+}
+
+// text words the hint, with the files named as the finished report names them.
+func (h *joinHint) text(r *report.Report) string {
+	first, second := r.ShownPath(h.first), r.ShownPath(h.second)
+	// With a mask in a file's name, the command would not run.
+	advice := "give them with --join"
+	if !redact.IsMaskedPath(first) && !redact.IsMaskedPath(second) {
+		// A member of an archive cannot be named, so the command has the archive.
+		arguments := slices.Compact([]string{pathArgument(first), pathArgument(second)})
+		advice = "run: mcpaudit --join " + strings.Join(arguments, " ")
 	}
-	h.text = fmt.Sprintf("%s and %s %s; to judge on the evidence of both, %s", first, second, why, advice)
+	return fmt.Sprintf("%s and %s %s; to judge on the evidence of both, %s", first, second, h.why, advice)
 }
 
 func pathArgument(path string) string {

@@ -44,13 +44,12 @@ func Scan(ctx context.Context, inputs []Input, opts Options) (*report.Report, er
 	if err != nil {
 		return nil, err
 	}
-	if hint.text != "" {
-		opts.warn("%s", hint.text)
-	}
-	opts.warnOfUntimed(untimed)
-
 	merged := reports.merge()
 	opts.finishReport(merged, skipped, ctx.Err() != nil)
+	if hint.why != "" {
+		opts.warn("%s", hint.text(merged))
+	}
+	opts.warnOfUntimed(untimed)
 	return merged, nil
 }
 

@@ -103,9 +103,7 @@ func (r *fileReader) deliver(evidence *Evidence, files int) (finish func()) {
 	// The warnings are copied, so that the evidence need not wait for its turn.
 	var warnings []string
 	for _, in := range evidence.Sources {
-		for _, warning := range in.Source.Warnings {
-			warnings = append(warnings, in.Source.Path+": "+warning)
-		}
+		warnings = append(warnings, r.opts.warningsOf(in)...)
 	}
 	isSetAside := len(evidence.Sources) == 0
 	finishPrepared := r.prepare(evidence)

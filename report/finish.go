@@ -39,6 +39,12 @@ func (r *Report) Finish(opts Options) {
 // Numbering returns what gives the stand-ins in redacted evidence the numbers that they have in the finished report.
 func (r *Report) Numbering() *redact.Numbering { return &r.numbering }
 
+// ShownPath returns the path of an input as the finished report shows it.
+func (r *Report) ShownPath(path string) string {
+	policy := redact.Policy{Reveal: r.Revealed, HideHosts: r.Hosts != HostsShown, Anonymous: true}
+	return r.numbering.Apply(policy.Path(path))
+}
+
 func (r *Report) maskSessionsInPaths() {
 	if r.numbering.Sessions.IsEmpty() {
 		return

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -20,13 +19,15 @@ func (c *scanner) findLocal() []mcpaudit.Input {
 	// Without a home folder, the variables that move the logs may still lead to some.
 	home, _ := os.UserHomeDir()
 	found := local.Find(local.System{OS: runtime.GOOS, Home: home, Getenv: os.Getenv}, c.options.Filter.Since)
+	inputAt := func(at local.Location) mcpaudit.Input {
+		if c.options.Report.Reveal {
+			return mcpaudit.Found(at.Path, at.Path)
+		}
+		return mcpaudit.Found(withoutUserName(at.Glob, home), at.Path)
+	}
 	var inputs []mcpaudit.Input
 	for _, log := range found.Logs {
-		shown := log.Path
-		if !c.options.Report.Reveal {
-			shown = withoutUserName(log.Path, home)
-		}
-		inputs = append(inputs, mcpaudit.Found(shown, log.Path))
+		inputs = append(inputs, inputAt(log.Location))
 	}
 
 	for _, line := range describeFound(found.Logs) {
@@ -38,17 +39,15 @@ func (c *scanner) findLocal() []mcpaudit.Input {
 	if found.Older > 0 {
 		c.streams.warnf("left out for being older than --since: %s", countFiles(found.Older))
 	}
-	for _, err := range found.Unreadable {
+	for _, folder := range found.Unreadable {
 		// The scan meets the same error, and reports the folder as unread.
-		if pathError, ok := errors.AsType[*os.PathError](err); ok {
-			inputs = append(inputs, mcpaudit.Found(withoutUserName(pathError.Path, home), pathError.Path))
-		}
+		inputs = append(inputs, inputAt(folder))
 	}
 	return inputs
 }
 
 // withoutUserName returns a path that is safe to show and that a shell still expands to the file.
-// Claude Code names a project's folder after its whole path, as in ~/.claude/projects/-home-ada-shop.
+// A variable can move logs out of the home folder, to one such as /scratch/ada/claude.
 func withoutUserName(path, home string) string {
 	if home == "" {
 		return path
@@ -56,7 +55,7 @@ func withoutUserName(path, home string) string {
 	if rest, isInside := strings.CutPrefix(path, filepath.Clean(home)+string(filepath.Separator)); isInside {
 		path = filepath.Join("~", rest)
 	}
-	// In such a folder's name, a dash stands for any character but a letter or a digit. Letter case may differ too.
+	// In a folder's name, a dash may stand for any character but a letter or a digit. Letter case may differ too.
 	words := notAlphanumeric.Split(filepath.Base(home), -1)
 	userName := regexp.MustCompile(`(?i)([-/\\])` + strings.Join(words, `[^A-Za-z0-9/\\]`) + `([-/\\])`)
 	// Two names in a row share the dash between them, so one pass finds only every other.

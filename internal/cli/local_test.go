@@ -4,9 +4,9 @@ import "testing"
 
 func TestAFoundPathHasNoUserName(t *testing.T) {
 	for path, want := range map[string]string{
-		"/home/Ann.Lee/.claude/projects/-home-Ann-Lee-shop/a.jsonl":         "~/.claude/projects/-home-*-shop/a.jsonl",
-		"/home/Ann.Lee/.claude/projects/-home-Ann-Lee-Ann-Lee-shop/a.jsonl": "~/.claude/projects/-home-*-*-shop/a.jsonl",
-		"/home/Ann.Lee/.gemini/tmp/ann-lee/chats/a.jsonl":                   "~/.gemini/tmp/*/chats/a.jsonl",
+		"/home/Ann.Lee/.claude/debug/a.txt":    "~/.claude/debug/a.txt",
+		"/scratch/ann-lee/claude/a.txt":        "/scratch/*/claude/a.txt",
+		"/scratch/Ann.Lee/Ann.Lee-cache/a.txt": "/scratch/*/*-cache/a.txt",
 	} {
 		if got := withoutUserName(path, "/home/Ann.Lee"); got != want {
 			t.Errorf("%s gives %s, want %s", path, got, want)

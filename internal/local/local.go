@@ -33,9 +33,20 @@ type Log struct {
 	// Host is the program that wrote it, such as "Claude Code".
 	Host string
 	// Kind is what that program's users call it, such as "transcript".
-	Kind     string
-	Path     string
+	Kind string
+	Location
 	Modified time.Time
+}
+
+// Location is where a file or a folder is.
+type Location struct {
+	Path string
+	// Glob is Path with * for a project's folder, whose name can be a person's or a customer's.
+	Glob string
+}
+
+func (l Location) join(name, inGlob string) Location {
+	return Location{Path: filepath.Join(l.Path, name), Glob: filepath.Join(l.Glob, inGlob)}
 }
 
 // Found is the result of a search.
@@ -44,8 +55,8 @@ type Found struct {
 	Logs []Log
 	// Older counts the logs that were left out for their age.
 	Older int
-	// Unreadable has an error for each folder that exists and could not be listed.
-	Unreadable []error
+	// Unreadable has each folder that exists and could not be listed.
+	Unreadable []Location
 }
 
 // Hosts returns the programs whose logs [Find] looks for.
@@ -67,7 +78,7 @@ func Find(system System, since time.Time) Found {
 				continue
 			}
 			for _, pattern := range p.patterns {
-				s.descend(p, root, strings.Split(pattern, "/"))
+				s.descend(p, Location{Path: root, Glob: root}, strings.Split(pattern, "/"))
 			}
 		}
 	}
@@ -86,32 +97,38 @@ type search struct {
 
 // descend visits what matches the segments of a pattern below a path. Unlike
 // [filepath.Glob], it takes that path literally and reports what it cannot list.
-func (s *search) descend(p place, at string, segments []string) {
+func (s *search) descend(p place, at Location, segments []string) {
 	if len(segments) == 0 {
 		s.add(p, at)
 		return
 	}
-	if !strings.Contains(segments[0], "*") {
-		s.descend(p, filepath.Join(at, segments[0]), segments[1:])
+	segment, rest := segments[0], segments[1:]
+	isProject := segment == "PROJECT"
+	if !isProject && !strings.Contains(segment, "*") {
+		s.descend(p, at.join(segment, segment), rest)
 		return
 	}
-	entries, err := os.ReadDir(at)
+	entries, err := os.ReadDir(at.Path)
 	if err != nil {
 		s.fail(at, err)
 	}
 	for _, entry := range entries {
-		matches, _ := path.Match(segments[0], entry.Name())
-		if matches {
-			s.descend(p, filepath.Join(at, entry.Name()), segments[1:])
+		matches, _ := path.Match(segment, entry.Name())
+		switch {
+		case isProject:
+			s.descend(p, at.join(entry.Name(), "*"), rest)
+		case matches:
+			s.descend(p, at.join(entry.Name(), entry.Name()), rest)
 		}
 	}
 }
 
-func (s *search) add(p place, file string) {
+func (s *search) add(p place, at Location) {
+	file := at.Path
 	// A link is not followed, since it could lead to any file.
 	info, err := os.Lstat(file)
 	if err != nil {
-		s.fail(file, err)
+		s.fail(at, err)
 		return
 	}
 	if !info.Mode().IsRegular() || info.Size() == 0 {
@@ -125,16 +142,16 @@ func (s *search) add(p place, file string) {
 		s.found.Older++
 		return
 	}
-	s.found.Logs = append(s.found.Logs, Log{Host: p.host, Kind: p.kind, Path: file, Modified: modified})
+	s.found.Logs = append(s.found.Logs, Log{Host: p.host, Kind: p.kind, Location: at, Modified: modified})
 }
 
-func (s *search) fail(at string, err error) {
+func (s *search) fail(at Location, err error) {
 	isMissing := errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 	if isMissing {
 		return
 	}
-	if s.firstVisit(at) {
-		s.found.Unreadable = append(s.found.Unreadable, err)
+	if s.firstVisit(at.Path) {
+		s.found.Unreadable = append(s.found.Unreadable, at)
 	}
 }
 

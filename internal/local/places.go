@@ -8,6 +8,7 @@ type place struct {
 	// roots returns the paths that the patterns start from. One that is not absolute is ignored.
 	roots func(System) []string
 	// patterns are paths with slashes, in whose segments * stands for any text.
+	// So does the segment PROJECT, which is a folder that is named after one of the user's.
 	// The pattern "." is the root itself.
 	patterns []string
 }
@@ -19,11 +20,11 @@ var places = []place{
 	// The Microsoft Store redirects the app's folders into its package.
 	{"Claude Desktop", "MCP log", storePackages, []string{"Claude_*/LocalCache/*/Claude/logs/mcp*.log"}},
 
-	{"Claude Code", "MCP log", claudeCodeCache, []string{"*/mcp-logs-*/*.jsonl", "*/mcp-logs-*/*.txt"}},
+	{"Claude Code", "MCP log", claudeCodeCache, []string{"PROJECT/mcp-logs-*/*.jsonl", "PROJECT/mcp-logs-*/*.txt"}},
 	{"Claude Code", "debug log", claudeCodeHome, []string{"debug/*.txt"}},
 	// Despite its name, this variable holds the path of the log itself.
 	{"Claude Code", "debug log", variable("CLAUDE_CODE_DEBUG_LOGS_DIR"), []string{"."}},
-	{"Claude Code", "transcript", claudeCodeHome, []string{"projects/*/*.jsonl", "projects/*/*/subagents/*.jsonl"}},
+	{"Claude Code", "transcript", claudeCodeHome, []string{"projects/PROJECT/*.jsonl", "projects/PROJECT/*/subagents/*.jsonl"}},
 
 	{"Codex", "rollout", codexHome, []string{
 		"sessions/*/*/*/rollout-*.jsonl", "sessions/*/*/*/rollout-*.jsonl.zst",
@@ -32,7 +33,7 @@ var places = []place{
 	{"Codex", "log", codexHome, []string{"log/codex-tui.log"}},
 
 	{"Gemini CLI", "chat", geminiHome, []string{
-		"tmp/*/chats/session-*.jsonl", "tmp/*/chats/session-*.json", "tmp/*/chats/*/*.jsonl",
+		"tmp/PROJECT/chats/session-*.jsonl", "tmp/PROJECT/chats/session-*.json", "tmp/PROJECT/chats/*/*.jsonl",
 	}},
 
 	// Builds other than releases have a database for each channel.

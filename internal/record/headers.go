@@ -19,13 +19,13 @@ import (
 const withheld = "redacted"
 
 // requestHead returns a request's head as the HAR shows it.
-func requestHead(request *http.Request, reveal bool) *har.Request {
+func requestHead(request *http.Request, credentials *wire.Credentials, reveal bool) *har.Request {
 	// With no length, martian does not look for a body, which is all that it can fail on.
 	shown := &http.Request{
 		Method: request.Method, Proto: request.Proto, Host: request.Host, URL: request.URL, Header: request.Header,
 	}
 	if !reveal {
-		shown.Header = maskHeaders(request.Header, "")
+		shown.Header = maskHeaders(request.Header, wire.LegacySession(request.URL.String()), credentials)
 		shown.URL = maskedURL(request.URL)
 	}
 	head, _ := har.NewRequest(shown, false)
@@ -36,10 +36,10 @@ func requestHead(request *http.Request, reveal bool) *har.Request {
 }
 
 // responseHead returns a response's head as the HAR shows it. Session is that of its request.
-func responseHead(response *http.Response, session capture.Secret, reveal bool) *har.Response {
+func responseHead(response *http.Response, session capture.Secret, credentials *wire.Credentials, reveal bool) *har.Response {
 	shown := *response
 	if !reveal {
-		shown.Header = maskHeaders(response.Header, session)
+		shown.Header = maskHeaders(response.Header, session, credentials)
 	}
 	head, _ := har.NewResponse(&shown, false) // It can only fail on a body.
 	sortHeaders(head.Headers)
@@ -50,13 +50,14 @@ func sortHeaders(headers []har.Header) {
 	slices.SortStableFunc(headers, func(a, b har.Header) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// maskHeaders masks the session id also where another header repeats it: the one among them, or else session.
-func maskHeaders(header http.Header, session capture.Secret) http.Header {
+// maskHeaders masks the credentials and the session id also where another header repeats them.
+// That id is the one among the headers, or else session.
+func maskHeaders(header http.Header, session capture.Secret, credentials *wire.Credentials) http.Header {
 	policy := redact.Policy{}.Knowing(cmp.Or(capture.Secret(header.Get("Mcp-Session-Id")), session))
 	shown := header.Clone()
 	for name, values := range shown {
 		for i, value := range values {
-			values[i] = maskHeader(policy, strings.ToLower(name), value)
+			values[i] = credentials.Mask(maskHeader(policy, strings.ToLower(name), value))
 		}
 	}
 	return shown

@@ -5,6 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"mcpaudit/internal/wire"
 )
 
 func TestAHeaderThatIsKeptHoldsNoSecret(t *testing.T) {
@@ -17,7 +19,8 @@ func TestAHeaderThatIsKeptHoldsNoSecret(t *testing.T) {
 	}
 	issuing := header.Clone()
 	issuing.Set("Mcp-Session-Id", "the-session-id")
-	for _, masked := range []http.Header{maskHeaders(header, "the-session-id"), maskHeaders(issuing, "")} {
+	none := new(wire.Credentials)
+	for _, masked := range []http.Header{maskHeaders(header, "the-session-id", none), maskHeaders(issuing, "", none)} {
 		shown := fmt.Sprint(masked)
 		for _, secret := range []string{"the-session-id", "hunter2", "ann@"} {
 			if strings.Contains(shown, secret) {

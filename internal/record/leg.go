@@ -27,6 +27,8 @@ type leg struct {
 	reveal  bool
 	// session is the session id, which is masked where another value repeats it.
 	session capture.Secret
+	// credentials are those of any exchange, MCP or not, for the headers that are written.
+	credentials wire.Credentials
 	// ownFault says that the recorder may have caused the exchange's failure.
 	ownFault bool
 
@@ -49,7 +51,9 @@ func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, 
 		sent.Body, sent.BodyCut = plain, cut || !intact
 	}
 
-	l.note(&note{Request: requestHead(request, l.reveal), Rebuilt: !l.reveal})
+	l.credentials.AddURL(sent.URL)
+	l.credentials.AddHeader(&sent.Header)
+	l.note(&note{Request: requestHead(request, &l.credentials, l.reveal), Rebuilt: !l.reveal})
 	// Some clients put MCP's headers on their OAuth requests too.
 	speaksRPC := bytes.Contains(sent.Body, []byte(`"jsonrpc"`))
 	if len(body) == 0 || speaksRPC || strings.Contains(sent.Header.Accept, capture.EventStream) {
@@ -83,7 +87,9 @@ func (l *leg) headers(at capture.Time, response *http.Response) {
 	if readsBody && coding.IsEncoded(h.ContentEncoding) {
 		l.decoder = coding.NewDecoder(h.ContentEncoding, l.decoded)
 	}
-	l.note(&note{Response: responseHead(response, l.session, l.reveal), Omitted: !readsBody && response.ContentLength != 0})
+	l.credentials.AddHeader(&h)
+	head := responseHead(response, l.session, &l.credentials, l.reveal)
+	l.note(&note{Response: head, Omitted: !readsBody && response.ContentLength != 0})
 	l.commit()
 }
 

@@ -132,3 +132,36 @@ func TestPrintedURLHidesTheTokenAndReachesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEchoedCredentialIsNotWritten(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		cookie, _ := r.Cookie("sid")
+		w.Header().Set("X-Request-Id", r.Header.Get("X-Vendor-Token")+"."+password)
+		w.Header().Set("Vary", cookie.Value+", "+r.URL.Query().Get("key"))
+		w.WriteHeader(http.StatusBadGateway)
+	})
+	g := start(t, Config{Upstream: strings.Replace(url, "://", "://user:SECRET_password@", 1) + "?key=SECRET_query"})
+	for _, body := range []string{strings.Replace(call, "lookup", "SECRET_header", 1), "grant_type=password"} {
+		g.do(http.MethodPost, g.URL(), body, "Cookie: sid=SECRET_jar", "X-Vendor-Token: SECRET_header")
+	}
+	written := string(g.journalText())
+	g.finish()
+	written += string(g.read(g.config.Output)) + g.said.String()
+	if strings.Contains(written, "SECRET") || !strings.Contains(written, "~credential.~credential") {
+		t.Errorf("wrote %s", written)
+	}
+}
+
+func TestAnUpstreamWhoseHostMayBeAPasswordIsRefused(t *testing.T) {
+	for address, isRefused := range map[string]bool{
+		"https://ann:1234/abc@h.example.com/mcp":   true,
+		"https://ann:1234?abc@h.example.com/mcp":   true,
+		"https://ann:1234%2Fabc@h.example.com/mcp": false,
+		"https://host:8443/@scope/pkg/mcp":         false,
+	} {
+		if _, err := parseUpstream(address, false); (err != nil) != isRefused {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}

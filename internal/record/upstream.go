@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"mcpaudit/internal/redact"
 )
 
 // upstream is the recorded server. Every path of the proxy is the same path of
@@ -30,6 +32,10 @@ func parseUpstream(address string, reveal bool) (*upstream, error) {
 	}
 	if _, err := strconv.ParseUint(port(u), 10, 16); err != nil {
 		return nil, errors.New("--upstream needs a port of at most 65535")
+	}
+	if strings.Contains(address, "@") && !strings.Contains(redact.Policy{}.Endpoint(address), "://"+u.Host) {
+		// The start of the password would be called as a host, and be written as one.
+		return nil, errors.New("--upstream leaves open where its host is: percent-encode any / ? # or @ in a password or a path")
 	}
 	if u.Path == "" {
 		u.Path = "/"

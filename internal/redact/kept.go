@@ -19,7 +19,17 @@ const maxName = 128
 var link = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s()<>"']+`)
 
 // Name returns a method, or a tool's or a prompt's name.
-func (p Policy) Name(name string) string { return stable(p.name, name) }
+func (p Policy) Name(name string) string { return p.nameUnlessRandom(name, minRandomInName) }
+
+func (p Policy) nameUnlessRandom(name string, fewest int) string {
+	if p.Reveal {
+		return p.randomName(name)
+	}
+	return stable(func(name string) string { return withoutRandom(p.name(name), fewest) }, name)
+}
+
+// randomName is [Policy.Name] for a value that is random in honest use too, such as a trace's id.
+func (p Policy) randomName(name string) string { return stable(p.name, name) }
 
 // Peer returns the name and version that a client or a server gave itself.
 func (p Policy) Peer(peer string) string { return p.Name(peer) }
@@ -56,7 +66,7 @@ func (p Policy) ID(id capture.ID) capture.ID {
 	case !id.Known():
 		return capture.StandIn(maskOnce(string(id[1:])))
 	case id.IsString():
-		return capture.StringID(p.Name(text))
+		return capture.StringID(p.nameUnlessRandom(text, minRandomInID))
 	case len(text) > maxDigits || strings.Trim(text, "0123456789+-.eE") != "":
 		return capture.StringID(mask(text))
 	}
@@ -95,7 +105,7 @@ func (p Policy) label(label string) string {
 	if assignment.MatchString(link.ReplaceAllString(command, "")) {
 		return mask(label)
 	}
-	return p.name(shown)
+	return withoutRandom(p.name(shown), minRandomInName)
 }
 
 var (
@@ -152,7 +162,7 @@ const maxGroup = 80
 
 // Group returns the value that a log line has in the field by which rates are broken down.
 func (p Policy) Group(field, value string) string {
-	value = p.Name(value)
+	value = p.randomName(value)
 	switch {
 	case value == "" || p.Reveal || isMaskedEmail(value):
 		return value
@@ -197,7 +207,7 @@ func (p Policy) ContentType(contentType string) string {
 // matching returns a value that has the form of its kind as a name, and masks any other.
 func (p Policy) matching(form *regexp.Regexp, s string) string {
 	if s == "" || p.Reveal || form.MatchString(s) {
-		return p.Name(s)
+		return p.randomName(s)
 	}
 	return maskOnce(s)
 }

@@ -43,8 +43,11 @@ type object = map[string]any
 // har has calls that fail in each way that puts captured text into the evidence.
 func (p *planter) har() string {
 	session, url := p.secret(), p.plant("https://§:§@intra.example/§/mcp?key=§#§")
+	// It reads like words, so only its header shows that it is a secret.
+	const token = "correcthorsebattery"
+	p.secrets = append(p.secrets, token)
 	headers := func(more ...string) (list []object) {
-		more = append(more, "Authorization", "Bearer §", "Cookie", "a=§", "Mcp-Param-Q", "§", "User-Agent", "node §", "Warning", "199 §", "Location", "/§", "X-§", "§")
+		more = append(more, "Authorization", "Bearer "+token, "Cf-Ray", token, "Cookie", "a=§", "Mcp-Param-Q", "§", "User-Agent", "node §", "Warning", "199 §", "Location", "/§", "X-§", "§")
 		for i := 0; i < len(more); i += 2 {
 			list = append(list, object{"name": p.plant(more[i]), "value": p.plant(more[i+1])})
 		}

@@ -25,6 +25,14 @@ func (p Policy) Path(path string) string {
 	return path
 }
 
+// ~/.claude/debug/a.txt, /scratch/*/a.txt
+var foundPath = regexp.MustCompile(`^~[/\\]|[-/\\]\*[-/\\]`)
+
+// IsMaskedPath reports whether a path holds a stand-in, and so names no file when it is quoted in a command.
+func IsMaskedPath(path string) bool {
+	return strings.Contains(path, anyEmail) || standIn.MatchString(path) || foundPath.MatchString(path)
+}
+
 func withoutCredentialsInPath(path string) string {
 	if !mayHoldCredential(path) {
 		return path

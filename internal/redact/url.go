@@ -2,11 +2,14 @@ package redact
 
 import (
 	_ "embed"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"golang.org/x/net/publicsuffix"
 
 	"mcpaudit/internal/wire"
 )
@@ -43,7 +46,7 @@ func (p Policy) EndpointOf(address, server string) string {
 			shownSegments[i] = unmaskOwnWord(p.maskSegment(segment), ownWords)
 		}
 	}
-	shown := distinct(p.origin(origin) + strings.Join(shownSegments, "/"))
+	shown := distinct(p.origin(origin, path) + strings.Join(shownSegments, "/"))
 	if len(shown) <= maxEndpoint {
 		return shown
 	}
@@ -164,13 +167,15 @@ func namesHost(segment, origin string) bool {
 	return parts != nil && strings.EqualFold(segment, parts[2]) && !isTransportPath(segment)
 }
 
-func (p Policy) origin(origin string) string {
+func (p Policy) origin(origin, path string) string {
 	if p.Reveal && !p.HideHosts {
 		return origin
 	}
 	if len(origin) > maxOrigin || !authority.MatchString(origin) {
-		// A password with a slash in it leaves its start where the host belongs.
 		return mask(origin)
+	}
+	if mayBeLogin(origin, path) {
+		return authority.FindStringSubmatch(origin)[1] + mask(origin+path)
 	}
 	if !p.HideHosts {
 		return origin
@@ -178,4 +183,29 @@ func (p Policy) origin(origin string) string {
 	parts := authority.FindStringSubmatch(origin)
 	scheme, host, port := parts[1], parts[2], parts[3]
 	return scheme + hideHost(host) + port
+}
+
+// @h.example.com/, @10.0.0.7 or @db:5432. A package's scope or version is none: /@acme/tools@1.2.3
+var laterHost = regexp.MustCompile(`@([\w-]+(\.[\w-]+)*\.[a-zA-Z]{2,}|\d+(\.\d+){3}|[\w-]+:\d+|localhost)(:\d+)?(/|$)|[^/]@[a-zA-Z][\w-]*/`)
+
+// mayBeLogin reports whether what reads as a host and its port may be a user and the start of a
+// password with a slash in it: https://jane:1234/abc@h.example.com/mcp. An honest URL can have
+// that form too, so neither reading is shown.
+func mayBeLogin(origin, path string) bool {
+	if !strings.Contains(path, "@") || !laterHost.MatchString(path) {
+		return false
+	}
+	parts := authority.FindStringSubmatch(origin)
+	host, port := strings.ToLower(parts[2]), parts[3]
+	return port != "" && !isSurelyHost(host)
+}
+
+// isSurelyHost reports whether a name is an address, or ends as only a host does.
+func isSurelyHost(name string) bool {
+	if _, err := netip.ParseAddr(strings.Trim(name, "[]")); err == nil || name == "localhost" || hiddenHost.MatchString(name) {
+		return true
+	}
+	dot := strings.LastIndexByte(name, '.')
+	_, isTopLevel := publicsuffix.PublicSuffix(name[dot+1:])
+	return dot > 0 && (isTopLevel || fewestWords[name[dot+1:]] > 0)
 }

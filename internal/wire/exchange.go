@@ -41,11 +41,12 @@ type Exchange struct {
 	// EventTime, if set, gives the time of a stream's nth dispatched event, from 0.
 	EventTime func(n int) capture.Time
 
-	digester Digester
-	parser   sse.Parser
-	onEvent  func(*sse.Event)
-	body     []byte
-	cookies  cookieJar
+	digester    Digester
+	parser      sse.Parser
+	onEvent     func(*sse.Event)
+	body        []byte
+	cookies     cookieJar
+	credentials Credentials
 	state
 }
 
@@ -109,6 +110,9 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	if x.byCookie {
 		open.Credential = x.cookies.sent(h.Cookie)
 	}
+	x.credentials.Reset()
+	x.credentials.AddURL(r.URL)
+	x.credentials.AddHeader(h)
 	x.emit(open)
 	for _, m := range messages {
 		x.emit(m)
@@ -159,6 +163,7 @@ func (x *Exchange) Headers(at Stamp, status int, h *Header) {
 	x.body = x.body[:0]
 	x.parser.Limit = x.Limit
 	x.parser.Reset()
+	x.credentials.AddHeader(h)
 	headers := capture.Event{
 		Kind: capture.KindHeaders, Status: status, ContentType: h.ContentType,
 		Session: capture.Secret(h.Session), Trace: h.trace,
@@ -358,5 +363,6 @@ func (x *Exchange) emit(e capture.Event) {
 	e.Record = x.stamp.Record
 	e.Lane = x.Lane
 	e.Leg = x.leg
+	x.credentials.MaskEvent(&e)
 	x.Emit(e)
 }

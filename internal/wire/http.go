@@ -20,13 +20,15 @@ type Header struct {
 	Warning string
 	// Length is Content-Length, or 0.
 	Length int64
-	// Credential stands for the Authorization header or an API key, which is not kept.
+	// Credential stands for the Authorization header or an API key, which reaches no event.
 	Credential capture.Fingerprint
 	// Cookie holds the name=value pairs of a request's Cookie, or of a response's Set-Cookie.
 	// Only a fingerprint of them reaches an event.
-	Cookie     string
-	retryAfter string
-	trace      string
+	Cookie string
+	// credentials holds the values of Authorization, API keys and the like, one to a line.
+	credentials string
+	retryAfter  string
+	trace       string
 }
 
 // wanted lists the headers that [Header.Add] keeps.
@@ -36,12 +38,15 @@ var wanted = []string{
 	"cookie", "set-cookie", "retry-after", "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id",
 }
 
-// Wanted returns a header's name in lower case if [Header.Add] keeps it, and otherwise "".
+// Wanted returns the name by which [Header.Set] takes a header, or "" if that would drop it.
 func Wanted(name []byte) string {
 	for _, known := range wanted {
 		if len(known) == len(name) && (known == string(name) || strings.EqualFold(known, string(name))) {
 			return known
 		}
+	}
+	if namesCredential(name) {
+		return "secret"
 	}
 	return ""
 }
@@ -76,7 +81,7 @@ func (h *Header) Set(name, value string) {
 	case "content-length":
 		h.Length, _ = strconv.ParseInt(value, 10, 64)
 	case "authorization", "x-api-key", "api-key":
-		h.Credential = capture.FingerprintOf(value)
+		h.SetCredential(value, capture.FingerprintOf(value))
 	case "cookie":
 		h.Cookie = joinCookies(h.Cookie, value)
 	case "set-cookie":
@@ -93,7 +98,24 @@ func (h *Header) Set(name, value string) {
 		if value != "" {
 			h.trace += name + ": " + value + "\n"
 		}
+	default:
+		if namesCredential(name) {
+			h.addCredential(value)
+		}
 	}
+}
+
+// SetCredential is Set for a header that identifies the client, and whose fingerprint is known already.
+func (h *Header) SetCredential(value string, fingerprint capture.Fingerprint) {
+	h.Credential = fingerprint
+	h.addCredential(value)
+}
+
+func (h *Header) addCredential(value string) {
+	if h.credentials != "" {
+		value = h.credentials + "\n" + value
+	}
+	h.credentials = value
 }
 
 // Trace returns the ids that a vendor will ask for, as [capture.Event.Trace] holds them.
@@ -173,14 +195,9 @@ func decodeWord(value string) string {
 
 // Endpoint returns a URL without its user-info, query and fragment.
 func Endpoint(address string) string {
+	_, address = cutUserInfo(address)
 	if end := strings.IndexAny(address, "?#"); end >= 0 {
-		address = address[:end]
-	}
-	if scheme, rest, ok := strings.Cut(address, "://"); ok {
-		host, _, _ := strings.Cut(rest, "/")
-		if at := strings.LastIndexByte(host, '@'); at >= 0 {
-			return scheme + "://" + rest[at+1:]
-		}
+		return address[:end]
 	}
 	return address
 }
@@ -212,7 +229,7 @@ func LegacySession(address string) capture.Secret {
 	_, query, _ := strings.Cut(address, "?")
 	for pair := range strings.SplitSeq(query, "&") {
 		name, value, _ := strings.Cut(pair, "=")
-		if strings.EqualFold(name, "sessionId") || strings.EqualFold(name, "session_id") {
+		if isSessionParameter(name) {
 			if plain, err := url.QueryUnescape(value); err == nil {
 				value = plain
 			}
@@ -220,6 +237,10 @@ func LegacySession(address string) capture.Secret {
 		}
 	}
 	return ""
+}
+
+func isSessionParameter(name string) bool {
+	return strings.EqualFold(name, "sessionId") || strings.EqualFold(name, "session_id")
 }
 
 // IsMCPMethod reports whether a method is MCP's alone. Other JSON-RPC protocols

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"mcpaudit/internal/redact"
 	"mcpaudit/internal/scenario"
 	"mcpaudit/internal/shell"
 	"mcpaudit/report"
@@ -108,7 +109,7 @@ func (r Report) Replays(f Finding, bundle string) []Command {
 // logs.tar.gz!pods/app.log
 var archiveMember = regexp.MustCompile(`(?i)^(.*?\.(?:zip|tar|tgz|gz|bz2|zst))!`)
 
-// inputsOf returns the arguments that name a finding's evidence, or nil if it came from standard input.
+// inputsOf returns the arguments that name a finding's evidence, or nil if none can.
 func (r Report) inputsOf(f Finding, bundle string) []string {
 	var args []string
 	paths := []string{f.Source}
@@ -121,7 +122,7 @@ func (r Report) inputsOf(f Finding, bundle string) []string {
 	}
 	for _, path := range paths {
 		wasPiped := path == standardInput || strings.HasPrefix(path, standardInput+"!")
-		if wasPiped {
+		if wasPiped || (bundle == "" && redact.IsMaskedPath(path)) {
 			return nil
 		}
 		if found := archiveMember.FindStringSubmatch(path); found != nil {

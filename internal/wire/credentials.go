@@ -1,0 +1,179 @@
+package wire
+
+import (
+	"encoding/base64"
+	"net/url"
+	"slices"
+	"strings"
+
+	"mcpaudit/capture"
+)
+
+// Servers and gateways echo credentials, as in X-Request-Id, and a credential can have any form.
+// It can only be known from the exchange that carries it, so it is masked here, before it is dropped.
+
+// maskedCredential has no hash, so that a guess at a password cannot be confirmed, and an id
+// that holds a token stays the same when the token is renewed.
+const maskedCredential = "~credential"
+
+// Shorter values are found in honest names by chance.
+const (
+	minCredential = 6
+	// minUnlabelled is for a cookie or a parameter whose name does not say that it is a credential.
+	minUnlabelled = 8
+)
+
+// maxCredentials is more than the cookies that a browser sends to one host.
+const maxCredentials = 512
+
+// credentialWords end the name of a header, a cookie or a parameter that holds a credential.
+var credentialWords = []string{
+	"authorization", "auth", "key", "token", "secret", "password", "pass", "pwd", "signature", "sig",
+	"jwt", "assertion", "credential", "credentials", "session", "sid",
+}
+
+// namesCredential reports whether a name, in any case, is one such as X-Goog-Api-Key or access_token.
+func namesCredential[Text string | []byte](name Text) bool {
+	for _, word := range credentialWords {
+		start := len(name) - len(word)
+		const lowerCase = 0x20
+		if start >= 0 && name[start]|lowerCase == word[0] && strings.EqualFold(string(name[start:]), word) {
+			// Clients use a request's own id as this one.
+			return !strings.EqualFold(string(name), "idempotency-key")
+		}
+	}
+	return false
+}
+
+// Credentials are the secret values of one exchange. The zero value has none.
+type Credentials struct{ values []string }
+
+// Reset forgets them all.
+func (c *Credentials) Reset() { c.values = c.values[:0] }
+
+// AddHeader adds the credentials among the headers of a request or a response.
+func (c *Credentials) AddHeader(h *Header) {
+	for value := range strings.Lines(h.credentials) {
+		c.addHeaderValue(strings.TrimSpace(value))
+	}
+	c.addPairs(h.Cookie, ";")
+}
+
+// addHeaderValue takes a bare key, or one after a scheme:
+//
+//	Bearer 2YotnFZFEjr1zCsicMWpAA
+//	Basic YW5uOmh1bnRlcjI=
+//	Token token="abc123xyz", nonce="7ypf"
+func (c *Credentials) addHeaderValue(value string) {
+	scheme, rest, hasScheme := strings.Cut(value, " ")
+	if !hasScheme {
+		c.add(value)
+		return
+	}
+	c.add(strings.TrimSpace(rest))
+	c.addPairs(rest, ",")
+	if strings.EqualFold(scheme, "basic") {
+		// What does not decode has been added as it is.
+		login, _ := base64.StdEncoding.DecodeString(rest)
+		c.addLogin(string(login))
+	}
+}
+
+// AddURL adds a URL's user-info and the values of its query.
+func (c *Credentials) AddURL(address string) {
+	userInfo, rest := cutUserInfo(address)
+	c.addLogin(userInfo)
+	_, query, _ := strings.Cut(rest, "?")
+	query, _, _ = strings.Cut(query, "#")
+	c.addPairs(query, "&")
+}
+
+// addLogin takes ann:hunter2. Some services take a key as the user's name.
+func (c *Credentials) addLogin(login string) {
+	user, password, _ := strings.Cut(login, ":")
+	c.add(password)
+	if password == "" || !isSetting(user) {
+		c.add(user)
+	}
+}
+
+// addPairs takes name=value pairs, and bare values.
+func (c *Credentials) addPairs(pairs, separator string) {
+	if pairs == "" {
+		return
+	}
+	for pair := range strings.SplitSeq(pairs, separator) {
+		name, value, _ := strings.Cut(strings.TrimSpace(pair), "=")
+		value = strings.Trim(value, `"`)
+		switch {
+		case isSessionParameter(name) && separator == "&":
+			// An event holds the session's id, so redaction knows it, and --reveal can show it.
+		case value == "" && !isSetting(name):
+			c.add(name)
+		case namesCredential(name) || !isSetting(value):
+			c.add(value)
+		}
+	}
+}
+
+// isSetting reports whether a value is too short or too plain to be a credential. Such a value
+// may well be a name that has to stay: ?tools=search_docs, ?version=2025-06-18.
+func isSetting(value string) bool {
+	digits, letters := 0, 0
+	for i, char := range []byte(value) {
+		isUpper := 'A' <= char && char <= 'Z'
+		startsWord := i+1 < len(value) && 'a' <= value[i+1] && value[i+1] <= 'z'
+		switch {
+		case '0' <= char && char <= '9':
+			digits++
+		case 'a' <= char && char <= 'z', isUpper && startsWord:
+			letters++
+		case isUpper:
+			return len(value) < minUnlabelled
+		}
+	}
+	const digitsOfName, digitsOfDate = 2, 8
+	isDate := letters == 0 && digits == digitsOfDate && strings.Count(value, "-") == 2
+	return len(value) < minUnlabelled || digits <= digitsOfName || isDate
+}
+
+// add takes a value as it was sent, and as a server would decode it.
+func (c *Credentials) add(value string) {
+	if len(value) < minCredential || len(c.values) == maxCredentials {
+		return
+	}
+	// One credential may be a part of another, so the longest is masked first.
+	place, _ := slices.BinarySearchFunc(c.values, value, func(a, b string) int { return len(b) - len(a) })
+	c.values = slices.Insert(c.values, place, value)
+	if plain, err := url.PathUnescape(value); err == nil && plain != value {
+		c.add(plain)
+	}
+}
+
+// Mask masks the credentials within a text.
+func (c *Credentials) Mask(text string) string {
+	if len(text) < minCredential {
+		return text
+	}
+	for _, value := range c.values {
+		text = strings.ReplaceAll(text, value, maskedCredential)
+	}
+	return text
+}
+
+// MaskEvent masks the credentials in the values of an event that an output keeps.
+func (c *Credentials) MaskEvent(e *capture.Event) {
+	if len(c.values) == 0 {
+		return
+	}
+	for _, value := range [...]*string{&e.Trace, &e.Agent, &e.Name, &e.Peer} {
+		*value = c.Mask(*value)
+	}
+	// A verdict rests on the method, in which a weak password such as "logging" may stand by chance.
+	if !isSetting(e.Method) {
+		e.Method = c.Mask(e.Method)
+	}
+	if e.ID.IsString() {
+		e.ID = capture.ID(c.Mask(string(e.ID)))
+	}
+}
