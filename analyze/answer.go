@@ -43,9 +43,32 @@ func (r *correlator) response(e *capture.Event, at place) {
 		if parked := r.park(e, at); !parked {
 			r.answer(c, e, x)
 		}
+	case post == nil && r.failsUnseen(e, at):
+		r.answer(r.unseen(e, at), e, x)
 	case post == nil && e.ID != "":
 		r.stray(e, at)
 	}
+}
+
+// failsUnseen reports whether a response that names no request is the failure of one that the source lacks.
+func (r *correlator) failsUnseen(e *capture.Event, at place) bool {
+	isFault := e.Code == wire.CodeParse || e.Code == wire.CodeInvalid || e.Code == wire.CodeTimeout
+	if !isFault && !isMadeUp(e) && !e.Flags.Has(dropped) {
+		return false
+	}
+	x := at.exchange
+	switch {
+	case x != nil:
+		// An event without a time is sorted before the request that it is for.
+		return e.Time.Recorded && (x.shared || at.scope.session != "") && at.scope.predates(e.ID)
+	case !e.ID.Known():
+		// Once the source shows what is sent, this is for a call that waits, or for a notification.
+		return at.lane.latest == nil && !at.lane.lastFailure.Happened()
+	case at.scope.predates(e.ID):
+		return true
+	}
+	mayHaveWrongID := !isMadeUp(e) && len(at.pool.waiting.trim(isWaiting)) > 0
+	return !mayHaveWrongID && !at.lane.SDK.Habits().LogsAfterPost && !r.mayBeSpent(e, at)
 }
 
 // refusalOf returns the POST whose failing status a log has just shown, if e is the error in its body.
@@ -128,6 +151,8 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 		fill(&c.Unfinished, sign)
 	case isMadeUp(e):
 		r.madeUp(c, e, sign)
+	case e.Kind == capture.KindResult && c.failedForGood():
+		return
 	default:
 		if e.ID == "" && x == nil {
 			sign.Tie = max(sign.Tie, capture.BestFit)
@@ -136,6 +161,13 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 		c.Unfinished = nil
 		r.deliver(c, e, sign)
 	}
+}
+
+// failedForGood reports whether the caller of c has had an error that names it. A result after that reaches nobody.
+func (c *call) failedForGood() bool {
+	f := c.Failed
+	return f != nil && f.Tie == capture.Certain && f.ID.Known() && c.GaveUp == nil && len(c.Retried) == 0 &&
+		!c.post.Refused()
 }
 
 // madeUp gives c an error that is not the server's.
@@ -175,6 +207,7 @@ func (r *correlator) learn(c *call, e *capture.Event) {
 	s := c.home
 	s.lane.lastFailed = nil
 	s.lane.lastAnswer = r.now
+	s.lane.lastAnswerID = c.ID
 	s.aliveAt = r.now.Time.Nano
 	s.lastAnswered = max(s.lastAnswered, c.Sent.seq)
 	s.server = cmp.Or(e.Peer, s.server)
@@ -195,11 +228,6 @@ func (r *correlator) stray(e *capture.Event, at place) {
 	}
 	if e.Flags.Has(dropped) {
 		r.park(e, at)
-		return
-	}
-	if isMadeUp(e) && s.predates(e.ID) {
-		c := r.unseen(e, at)
-		r.madeUp(c, e, r.sign(e))
 		return
 	}
 	if s.predates(e.ID) {

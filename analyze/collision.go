@@ -14,7 +14,7 @@ func (r *correlator) collide(c *call) {
 	}
 	other := cmp.Or(slot.open.newest(isOpen), slot.last)
 	over := other.done || other.GaveUp != nil || other.Failed != nil || other.Disconnect != nil
-	if other == c || over || other.post.Refused() {
+	if other == c || over || other.post.Refused() || other.post.differsInQuery(c.post) {
 		return
 	}
 	tie, collides := r.inFlight(other)

@@ -87,6 +87,8 @@ type place struct {
 	// exchange is nil for an event without a Leg.
 	exchange *exchange
 	pool     *pool
+	// route is that of an event without a Leg or a session.
+	route capture.Secret
 }
 
 // post returns the POST with requests to which the event's leg belongs, or nil.
@@ -144,7 +146,7 @@ func (r *correlator) dispatch(e *capture.Event, at place) {
 
 func (r *correlator) locate(e *capture.Event) place {
 	if x := r.exchanges[e.Leg]; x != nil && e.Kind != capture.KindOpen {
-		return place{x.scope.lane, x.scope, x, &x.scope.pool}
+		return place{lane: x.scope.lane, scope: x.scope, exchange: x, pool: &x.scope.pool}
 	}
 	l := r.lane(e.Lane)
 	s := l.routes[e.Route]
@@ -157,6 +159,8 @@ func (r *correlator) locate(e *capture.Event) place {
 		r.exchanges[e.Leg] = at.exchange
 	} else if e.Session == "" && e.URL == "" {
 		at.pool = &l.pool
+	} else if s.session == "" {
+		at.route = e.Route
 	}
 	return at
 }

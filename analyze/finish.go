@@ -27,7 +27,7 @@ func (r *correlator) finish() {
 		if r.stopped {
 			return
 		}
-		if !c.isAftermath() {
+		if !c.isAftermath() && !c.wentThrough() {
 			r.handOver(c)
 		}
 		held[i] = nil
@@ -42,9 +42,26 @@ func (c *call) isStuck() bool {
 	return !inTime && !c.Notification && !c.Sequel.Replaced
 }
 
+// showsFault reports whether c, as it stands, is a finding. Only then may it stand for
+// another failure, as its echo or its aftermath.
+func (c *call) showsFault() bool {
+	stop := c.GaveUp
+	mayHaveTimedOut := stop != nil && stop.Means != capture.MeansAbort
+	switch {
+	case c.repeated || c.Sequel.Replaced:
+		return false
+	case c.Answer != nil:
+		return mayHaveTimedOut && !stop.MayFollowReturn
+	case mayHaveTimedOut || c.Failed != nil || c.Disconnect != nil || c.post.Refused() || c.post.unreached():
+		return true
+	}
+	leg := cmp.Or(c.channel, c.post.last())
+	return leg.Over() && leg.Body == capture.BodyComplete && (stop == nil || leg.Ended.Before(stop.Mark))
+}
+
 // noteTrouble notes c in its scope if it surely went unanswered.
 func (c *call) noteTrouble() {
-	if !c.isStuck() || (c.GaveUp == nil && c.post.Body != capture.BodyComplete) {
+	if !c.isStuck() || !c.showsFault() {
 		return
 	}
 	if s := c.scope; !s.troubled || c.Sent.seq < s.firstTrouble {
@@ -87,4 +104,9 @@ func (c *call) isAftermath() bool {
 	deleted := len(s.deletes) > 0 && s.deletes[0].Opened.seq < c.post.Headers.seq
 	channelLost := s.channel != nil && s.channel.Over() && s.channel.Ended.seq < c.Sent.seq
 	return troubled || deleted || channelLost
+}
+
+// wentThrough reports whether c is a notification with no recorded response, after which its client went on.
+func (c *call) wentThrough() bool {
+	return c.Notification && !c.post.Refused() && !c.post.unreached() && c.scope.lastAccepted > c.Sent.seq
 }

@@ -21,7 +21,7 @@ func (r *correlator) settled(e *capture.Event, at place) {
 	if c == nil {
 		return
 	}
-	if slot := r.byID[callKey{c.scope, c.ID}]; slot != nil && slot.answeredTwin != nil && !slot.twinSettled {
+	if slot := r.byID[callKey{c.scope, c.ID}]; slot != nil && slot.settlesTwin(e) {
 		slot.twinSettled = true
 		return
 	}
@@ -46,17 +46,17 @@ func (r *correlator) settledCall(e *capture.Event, at place) *call {
 	failed := e.Means != capture.MeansResult
 	if e.ID == "" {
 		c := r.pickWaiting(e, at.pool)
-		// An error that the server sent is raised to the caller too.
-		justAnswered := at.lane.lastAnswer.Happened() && r.within(echoWindow, at.lane.lastAnswer)
-		if c == nil && failed && !justAnswered && !r.echoesFailure(at.lane) {
-			return r.unseen(e, at)
+		if c == nil && failed {
+			return r.ownRequest(e, at)
 		}
 		return c
 	}
 	if c := r.find(e.ID, at); c != nil {
 		return c
 	}
-	if failed && len(at.scope.orphans[e.ID]) > 0 {
+	// Alone, the error may be an answer that came before the source began.
+	mayBeAnswer := mayBeHarmless(e) && at.scope.predates(e.ID)
+	if failed && (len(at.scope.orphans[e.ID]) > 0 || (!mayBeAnswer && !r.mayBeSpent(e, at))) {
 		return r.unseen(e, at)
 	}
 	r.keepOrphan(e, at)
@@ -67,6 +67,7 @@ func (r *correlator) settledCall(e *capture.Event, at place) *call {
 func (r *correlator) noteFailure(c *call) {
 	l := c.scope.lane
 	l.lastFailure = r.now
+	l.lastFailureOf = c
 	if c.Answer == nil && !c.Notification {
 		l.lastFailed = c
 		fill(&c.Stderr, l.stderrOf(c))
@@ -76,7 +77,7 @@ func (r *correlator) noteFailure(c *call) {
 // unsent takes a call that failed because the transport was closed. It is counted
 // with the failure that closed it, if the source has one.
 func (r *correlator) unsent(c *call, e *capture.Event) {
-	if first := c.scope.lane.lastFailed; first != nil && first != c && first.lostTransport() {
+	if first := c.scope.lane.lastFailed; first != nil && first != c && first.showsFault() && first.lostTransport() {
 		first.Unsent++
 		r.drop(c)
 		return
@@ -115,7 +116,7 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 	if r.mayBeOwnTimer(e, c) {
 		sign.Means = 0
 	}
-	sign.MayFollowReturn = isFromSignal(e) && !c.Lane.SDK.Habits().ClosesLegOnGiveUp
+	sign.MayFollowReturn = isFromSignal(e) && c.maySignalAfterReturn()
 	fill(&c.Limit, milliseconds(e.LimitMs))
 	c.scope.lastGiveUp = r.now.seq
 	c.scope.lastAbandoned = c
@@ -135,13 +136,30 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 	}
 }
 
+// maySignalAfterReturn reports whether the client of c may cancel a call that has returned. One that
+// leaves its signals running cancels every tool call, the earlier ones of the session too.
+func (c *call) maySignalAfterReturn() bool {
+	first := c.scope.firstUncancelled
+	stopsItsSignals := c.Method == methodCall && c.scope.session != "" && first != 0 && first < c.Sent.seq
+	return !c.Lane.SDK.Habits().ClosesLegOnGiveUp && (c.Answer != nil || !stopsItsSignals)
+}
+
 // merge adds a second record of one give-up: a log often has both the cancellation
-// and what the caller saw. A reason in words outranks a bare "abort", which a timer gives too.
+// and what the caller saw. A timeout that the caller saw outranks any reason, and a
+// reason in words a bare "abort", which a timer gives too.
 func (s *Sign) merge(other *Sign) {
 	isBareAbort := func(s *Sign) bool { return s.Means == capture.MeansAbort && s.Text == "" }
-	if isBareAbort(s) && other.Text != "" {
+	sawTimeout := other.Kind == capture.KindSettled && other.Means == capture.MeansTimeout
+	switch {
+	case sawTimeout && s.Means == capture.MeansAbort && !isBareAbort(s):
 		s.Means = other.Means
-	} else if !isBareAbort(other) || s.Text == "" {
+		s.Tie = max(s.Tie, capture.BestFit)
+	case sawTimeout && s.Means != other.Means:
+		s.Means = other.Means
+		s.Tie = max(s.Tie, other.Tie)
+	case isBareAbort(s) && other.Text != "":
+		s.Means = other.Means
+	case !isBareAbort(other) || s.Text == "":
 		fill(&s.Means, other.Means)
 	}
 	fill(&s.Text, other.Text)
@@ -209,7 +227,7 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 	}
 	s := at.scope
 	l := at.lane
-	if slot := r.byID[callKey{s, e.ID}]; slot != nil {
+	if slot := r.byID[callKey{s, e.ID}]; slot != nil && at.route == "" {
 		open := sentToServerOf(at.exchange, slot.open.trim(isOpen))
 		if len(open) > 1 && s.session == "" {
 			e.Tie = max(e.Tie, capture.BestFit)

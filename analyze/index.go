@@ -1,6 +1,10 @@
 package analyze
 
-import "mcpaudit/capture"
+import (
+	"slices"
+
+	"mcpaudit/capture"
+)
 
 type callKey struct {
 	scope *scope
@@ -23,9 +27,34 @@ type idSlot struct {
 	twinSettled bool
 }
 
+// settlesTwin reports whether e says how the answered twin settled. A result does not settle as a failure.
+func (s *idSlot) settlesTwin(e *capture.Event) bool {
+	twin := s.answeredTwin
+	return twin != nil && !s.twinSettled && (e.Means == capture.MeansResult || twin.Answer.Kind == capture.KindError)
+}
+
+// sentTo returns the request that may have gone to a route, first of all an open one, or nil.
+func (s *idSlot) sentTo(route capture.Secret) *call {
+	fits := func(c *call) bool { return !c.done && !differ(c.post.target.route, route) }
+	for _, c := range slices.Backward(lastFew(s.open.trim(isOpen))) {
+		if isOpen(c) && fits(c) {
+			return c
+		}
+	}
+	for _, c := range []*call{s.last, s.answeredTwin} {
+		if c != nil && fits(c) {
+			return c
+		}
+	}
+	return nil
+}
+
 // find returns the request that an event without a leg of its own names by id.
 func (r *correlator) find(id capture.ID, at place) *call {
 	slot := r.byID[callKey{at.scope, id}]
+	if slot != nil && at.route != "" {
+		return slot.sentTo(at.route)
+	}
 	if slot != nil {
 		if c := slot.open.newest(isOpen); c != nil {
 			return c

@@ -82,14 +82,17 @@ func (r *correlator) exchangeOf(e *capture.Event, at place) *exchange {
 
 func (r *correlator) exchangeByID(e *capture.Event, at place, postFailed bool) *exchange {
 	if slot := r.byID[callKey{at.scope, e.ID}]; slot != nil && slot.answeredTwin != nil && e.Kind == capture.KindEnd {
-		if leg := slot.answeredTwin.post.last(); !leg.Over() {
+		// A stream that has carried its answer ends cleanly.
+		if leg := slot.answeredTwin.post.last(); !leg.Over() && e.End != capture.EndError && at.route == "" {
 			return leg
 		}
 	}
 	if c := r.find(e.ID, at); c != nil {
 		return c.post.last()
 	}
-	if postFailed && at.scope.predates(e.ID) {
+	// A response that starts, or breaks, shows that its call was waiting. A clean end may follow the answer.
+	wasWaiting := (e.Kind == capture.KindHeaders && at.scope.predates(e.ID)) || e.End == capture.EndError
+	if (postFailed || wasWaiting) && !r.mayBeSpent(e, at) {
 		return r.unseen(e, at).post
 	}
 	r.keepOrphan(e, at)
@@ -301,6 +304,9 @@ func (r *correlator) afterEnd(x *exchange) {
 	case x.unreached():
 		r.postFailed(x)
 		r.fallbackResponse(x)
+	case x.notification != "" && x.Status == capture.StatusUnknown && x.End.May(capture.EndError|capture.EndOpen):
+		// The recorder does not say that it failed, but nor was it accepted.
+		r.listNotification(x)
 	case x.Verb == http.MethodGet && x.origin == nil && x.Body != capture.BodyComplete:
 		s.hiddenStream = true
 	case x.Body != capture.BodyComplete && x.ContentType == capture.EventStream && post.open > 0:

@@ -81,6 +81,24 @@ func TestOwnership(t *testing.T) {
 			s.Post(2, "").Reply(3, 200, Result(1))
 		}},
 		"a notification that fails is listed": {1, "http-error proven", func(s *Scene) { s.Post(0, initialized).Reply(1, 500, "") }},
+		"or if either side may have closed it": {1, "connection-failed likely", func(s *Scene) {
+			s.Post(0, initialized).End(1, capture.EndError|capture.EndClientAbort)
+		}},
+		"unless its client went on": {1, "", func(s *Scene) {
+			s.Post(0, initialized).End(1, capture.EndAny)
+			s.Call(5, 3).Reply(6, 200, Result(3))
+		}},
+		"a deliberate stop has no aftermath": {2, "3 cancelled proven, http-error proven", func(s *Scene) {
+			s.Call(0, 3).Stream(1).End(51, eof)
+			s.Cancel(50, 3, "Stopped")
+			s.Post(900, initialized).Reply(901, 500, "")
+		}},
+		"a 202 in a capture that began late": {1, "3 accepted-unanswered likely", func(s *Scene) { s.Call(0, 3).Reply(1, 202, "") }},
+		"a signal of a client that cancels no call which has returned": {2, "3 leg-lost likely", func(s *Scene) {
+			s.Call(0, 2).Stream(1).EndWith(20, eof, capture.BodyNotCaptured)
+			s.Call(30, 3).Stream(31).EndWith(50, eof, capture.BodyNotCaptured)
+			s.Cancel(2030, 3, "TimeoutError: The operation was aborted due to timeout")
+		}},
 		"but not as another finding's aftermath": {1, "3 session-expired proven", func(s *Scene) {
 			s.Call(0, 3).Reply(1, 404, "")
 			s.Post(5, initialized).Reply(6, 404, "")

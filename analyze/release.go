@@ -21,6 +21,9 @@ func (r *correlator) release(c *call) {
 		}
 		return
 	}
+	if c.scope.firstUncancelled == 0 && c.Method == methodCall {
+		c.scope.firstUncancelled = c.Sent.seq
+	}
 	if c.answeredForGood() || r.endedUnreadForGood(c) {
 		r.handOver(c)
 	}

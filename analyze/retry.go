@@ -98,6 +98,7 @@ func (r *correlator) firstTry(e *capture.Event, x *exchange) *call {
 				c.Sequel.MaybeRepeated = c.Sequel.MaybeRepeated || r.mayRepeat(c, x, e)
 				continue
 			}
+			c.repeated = true
 			turnedAway[key] = slices.Delete(tries, i, i+1)
 			if len(tries) == 1 {
 				delete(turnedAway, key)

@@ -25,6 +25,8 @@ type call struct {
 	successor *call
 	// bridged says that a bridge behind a pipe has reported on its HTTP leg.
 	bridged bool
+	// repeated says that a later try has taken its place.
+	repeated bool
 	// pinned keeps it from being handed over.
 	pinned bool
 	// done says that it has been handed over or dropped.
@@ -52,6 +54,7 @@ func isWaiting(c *call) bool {
 
 // The methods that ownership treats apart.
 const (
+	methodCall         = "tools/call"
 	methodInitialize   = "initialize"
 	methodInitialized  = "notifications/initialized"
 	methodDiscover     = "server/discover"
@@ -178,12 +181,14 @@ type lane struct {
 	needInput map[inputKey][]*call
 	// current is the scope of the latest request.
 	current *scope
-	// lastFailed is the latest request to fail, unless one was answered since, and
-	// lastFailure the latest give-up or failure.
-	lastFailed  *call
-	lastFailure Mark
-	// lastAnswer is the latest answer.
-	lastAnswer Mark
+	// lastFailed is the latest request to fail, unless one was answered since.
+	lastFailed *call
+	// lastFailure is the latest give-up or failure, and lastFailureOf its request.
+	lastFailure   Mark
+	lastFailureOf *call
+	// lastAnswer is the latest answer, and lastAnswerID its request's id.
+	lastAnswer   Mark
+	lastAnswerID capture.ID
 	// lastHandshake and lastLeft are the positions of the latest handshake, and of
 	// the client's closing its transport.
 	lastHandshake, lastLeft int
@@ -254,6 +259,8 @@ type scope struct {
 	aliveAt int64
 	// lastGiveUp and lastInitialize are the positions of the latest of each.
 	lastGiveUp, lastInitialize int
+	// firstUncancelled is the position of the first tool call that is over, and that no cancellation names.
+	firstUncancelled int
 	// firstTrouble is the position of the first request that went unanswered, if troubled is set.
 	firstTrouble int
 	troubled     bool

@@ -41,8 +41,8 @@ func (r *correlator) longestWaiter(e *capture.Event, at place) *call {
 	failure := capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Time: e.Time, Tie: e.Tie}
 	c := r.pickWaiting(&failure, at.pool)
 	e.Tie = failure.Tie
-	if c == nil && !r.echoesFailure(at.lane) {
-		return r.unseen(e, at)
+	if c == nil {
+		return r.ownRequest(e, at)
 	}
 	return c
 }
@@ -50,43 +50,84 @@ func (r *correlator) longestWaiter(e *capture.Event, at place) *call {
 // echoWindow is how long after a failure a log may report it again in other words.
 const echoWindow = 5 * time.Second
 
-// echoesFailure reports whether a failure for which no call waits is one already known.
-func (r *correlator) echoesFailure(l *lane) bool {
-	return l.lastFailure.Happened() && r.within(echoWindow, l.lastFailure)
+// ownRequest takes a failure that fits no request in sight. It is a request of its own,
+// unless it only repeats what is known, and then ownRequest returns nil.
+func (r *correlator) ownRequest(e *capture.Event, at place) *call {
+	l := at.lane
+	justStopped := l.lastFailure.Happened() && r.within(echoWindow, l.lastFailure)
+	repeatsFinding := justStopped && l.lastFailureOf.showsFault()
+	// An error that the server sent, and a deliberate stop, are raised to the caller too.
+	repeatsOutcome := (justStopped || r.justAnswered(l)) && mayBeHarmless(e)
+	if repeatsFinding || repeatsOutcome {
+		return nil
+	}
+	return r.unseen(e, at)
+}
+
+func (r *correlator) justAnswered(l *lane) bool {
+	return l.lastAnswer.Happened() && r.within(echoWindow, l.lastAnswer)
+}
+
+// mayBeHarmless reports whether an error may be no more than an answer or a stop, as the caller saw it.
+func mayBeHarmless(e *capture.Event) bool {
+	// A client also tries to resume its standalone stream.
+	const harmless = capture.FailedByAnswer | capture.FailedByClient | capture.FailedResume
+	return e.Means == capture.MeansCancelled ||
+		(e.Means == capture.MeansFailure && (e.Failure == 0 || e.Failure.May(harmless)))
 }
 
 // failedPost returns the POST of a failure that names none, or nil.
 func (r *correlator) failedPost(e *capture.Event, at place) *exchange {
+	if x := r.postInSight(e, at); x != nil {
+		return x
+	}
+	if c := r.ownRequest(e, at); c != nil {
+		return c.post
+	}
+	return nil
+}
+
+// postInSight returns the recorded POST that can have failed as e says, or nil.
+func (r *correlator) postInSight(e *capture.Event, at place) *exchange {
 	latest := at.pool.latest
 	if latest == nil {
-		if r.echoesFailure(at.lane) {
-			return nil
-		}
-		return r.unseen(e, at).post
+		return nil
 	}
-	if latest.Refused() {
-		// The log repeats itself, or adds the body.
-		return latest
-	}
-	// A notification or a cancellation that fails is not the failure of any call. An
-	// error answer may be the body of the status that is logged after it.
-	isNoCall := len(latest.calls) == 0
-	hasError := !isNoCall && latest.calls[0].Answer != nil && latest.calls[0].Answer.Kind == capture.KindError
+	mayBeLatest := r.mayHaveFailed(latest, e)
+	// A log may repeat a refusal. A notification or a cancellation that fails is not the failure
+	// of any call, and an error answer may be the body of the status that is logged after it.
+	waitsForNothing := len(latest.calls) == 0 || latest.calls[0].Answer != nil
 	isTimer := inflight.ClueOf(e).Kind == inflight.Timeout
-	if (isNoCall || hasError) && !isTimer {
+	if mayBeLatest && (latest.Refused() || (waitsForNothing && !isTimer)) {
 		return latest
 	}
 	awaitsHeaders := func(c *call) bool { return isWaiting(c) && !c.post.Headers.Happened() }
-	c := pick(e, at.pool, awaitsHeaders)
-	switch {
-	case c == nil && (isNoCall || latest.calls[0].Answer == nil || hasError):
-		return latest
-	case c == nil:
-		return nil
-	case c.post != latest:
-		e.Tie = max(e.Tie, capture.BestFit)
+	if c := pick(e, at.pool, awaitsHeaders); c != nil {
+		if c.post != latest {
+			e.Tie = max(e.Tie, capture.BestFit)
+		}
+		return c.post
 	}
-	return c.post
+	if mayBeLatest {
+		return latest
+	}
+	return nil
+}
+
+// mayHaveFailed reports whether nothing shows that the POST x went otherwise than the failure e says.
+func (r *correlator) mayHaveFailed(x *exchange, e *capture.Event) bool {
+	c := x.call("")
+	isStatus := e.Kind == capture.KindHeaders
+	wasAccepted := x.Status/100 == 2 && x.Tie == capture.Certain
+	switch {
+	case c == nil:
+		return true
+	case isStatus && wasAccepted:
+		return false
+	case c.Answer != nil:
+		return isStatus && c.Answer.Kind == capture.KindError && r.within(echoWindow, c.Answer.Mark)
+	}
+	return !c.Sequel.Replaced
 }
 
 // abandonedUnnamed returns the request of a give-up that names none, or nil.
@@ -121,10 +162,14 @@ func (r *correlator) timedOutUnawaited(e *capture.Event, at place) *call {
 		e.Tie = max(e.Tie, capture.BestFit)
 		return c
 	}
-	if r.echoesFailure(at.lane) {
-		return nil
+	// A cancellation that gave no reason, or another one, may be followed by what the caller saw.
+	if c := at.lane.lastAbandoned; c != nil && !c.done && c.GaveUp != nil && r.within(echoWindow, c.GaveUp.Mark) {
+		if c.GaveUp.Means != capture.MeansTimeout {
+			e.Tie = max(e.Tie, capture.BestFit)
+			return c
+		}
 	}
-	return r.unseen(e, at)
+	return r.ownRequest(e, at)
 }
 
 // deletedSession returns the session that a message without one comes from, if

@@ -13,7 +13,10 @@ import (
 // unseen makes a request of one that only the failure e shows.
 func (r *correlator) unseen(e *capture.Event, at place) *call {
 	s := cmp.Or(at.scope.deletedSession(), at.scope)
-	x := &exchange{scope: s, group: e.Group}
+	x := &exchange{scope: s, group: e.Group, target: target{e.URL, at.route}}
+	if e.ID == capture.NullID {
+		e.ID = ""
+	}
 	if e.ID != "" || at.exchange != nil {
 		// Whatever came on its leg came before the source began, or has no entry.
 		x.End = capture.EndAny
@@ -48,6 +51,21 @@ func (s *scope) predates(id capture.ID) bool {
 	// Ids count up, so one above the first request's is a wrong one.
 	n, numeric := numberOf(id)
 	return !numeric || !s.numbered || n < s.lowestID
+}
+
+// mayBeSpent reports whether the id of e, which names no request, may be of one that the
+// source has shown, and that was let go with its answer.
+func (r *correlator) mayBeSpent(e *capture.Event, at place) bool {
+	n, numeric := numberOf(e.ID)
+	if !numeric {
+		return !e.ID.Known() || e.ID == at.lane.lastAnswerID || (r.justAnswered(at.lane) && mayBeHarmless(e))
+	}
+	covers := func(s *scope) bool { return s != nil && s.numbered && s.lowestID <= n && n <= s.highestID }
+	// A log's lines need not all name the session.
+	if at.scope.session == "" {
+		return covers(at.scope) || covers(at.lane.current)
+	}
+	return covers(at.scope) || covers(at.lane.scopes[""])
 }
 
 // keepOrphan keeps an event whose id names no request, if a give-up or a failure may

@@ -161,3 +161,10 @@ func (f *facts) standaloneStreamHidden() bool {
 	leftOut := f.hides(capture.HidesOpenLegs) && f.Delete == nil && !f.Stateless()
 	return f.Sequel.HiddenStream || f.Sequel.MissedStream || leftOut
 }
+
+// mayBeAnsweredElsewhere reports whether anything suggests that a request which got 202 was answered on
+// another stream. A session shows that the transport is Streamable HTTP, whose standalone stream must
+// carry no answers, so it is not enough that such a stream may be missing from the source.
+func (f *facts) mayBeAnsweredElsewhere() bool {
+	return f.Sequel.HiddenStream || (f.Session == "" && f.standaloneStreamHidden())
+}

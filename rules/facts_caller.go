@@ -123,7 +123,12 @@ func (f *facts) waitedTooLong() bool {
 		// A host that was still waiting would have logged its timeout.
 		return false
 	}
-	return f.waited() > f.opts.stuckAfter() && !f.withinRetryPause(f.Horizon)
+	waited := f.waited()
+	if sinceHeaders, timed := f.sourceAfter(f.post.Headers); timed && f.Unseen && f.GaveUp == nil {
+		// Its start may not be known.
+		waited = max(waited, sinceHeaders)
+	}
+	return waited > f.opts.stuckAfter() && !f.withinRetryPause(f.Horizon)
 }
 
 // failedFast reports whether the caller stopped waiting for a lost leg as soon as the user asks.

@@ -274,6 +274,7 @@ var acceptedUnanswered = Rule{
 			tied(post.Tie),
 			f.atMost(likely, mayBeLegacy, "the transport may be HTTP+SSE"),
 			f.atMost(likely, f.Sequel.MissedStream, "the capture may have missed the standalone stream"),
+			f.atMost(likely, f.standaloneStreamHidden() && !f.callerHadNoAnswer(), "the caller may have had an answer"),
 		)
 	},
 }

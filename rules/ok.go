@@ -19,7 +19,7 @@ var answered = Rule{
 		switch {
 		case f.Answer == nil:
 			return f.answeredUnseen()
-		case f.relayedTimeout() >= likely || f.unfinished():
+		case f.relayedTimeout() >= likely || f.answerIsFault() || f.unfinished():
 			return ruledOut
 		case f.Collision != nil && f.stdio:
 			// On a pipe, nothing says which of the two the answer is for.
@@ -39,10 +39,19 @@ var answered = Rule{
 	},
 }
 
+// answerIsFault reports whether the answer is an error that has a cause of its own.
+func (f *facts) answerIsFault() bool {
+	a := f.Answer
+	isFault := saysUnreadable(a.Code, a.Means) || (a.Kind == capture.KindError && f.Method == "initialize")
+	return isFault && f.GaveUp == nil && !f.post.Refused()
+}
+
 // answeredUnseen is the fit of "an answer came, and the source hides it".
 func (f *facts) answeredUnseen() fit {
 	leg := f.leg
 	switch {
+	case f.Misnamed != nil:
+		return ruledOut
 	case f.Failed != nil && f.Failed.Kind == capture.KindSettled && f.hides(capture.HidesAnswers) && readable(f.post):
 		// The error that the caller saw may have been the server's answer, unless something else explains it.
 		broke := leg.Over() && !leg.End.May(capture.EndEOF)
@@ -51,7 +60,7 @@ func (f *facts) answeredUnseen() fit {
 	case f.callerHadNoAnswer() || f.Notification:
 		return when(f.answerMayBeHidden() && readable(leg) && f.crossedByCancel(), possible)
 	case accepted(f.post) && !f.legacy():
-		return when(f.standaloneStreamHidden(), unlikely)
+		return when(f.mayBeAnsweredElsewhere(), unlikely)
 	case !f.answerMayBeHidden() || !readable(leg):
 		return ruledOut
 	case f.Sequel.Acknowledged:

@@ -164,6 +164,9 @@ func TestEveryScenarioThroughEveryRecorder(t *testing.T) {
 	}
 }
 
+// The standalone stream has no entry while it is open, and a server must not answer there.
+const answeredOffTheRecord = "accepted-unanswered/answered on the standalone stream"
+
 // beyond lists what a recorder cannot tell from a commoner case. Nothing is proven of these either.
 var beyond = map[string][]string{
 	// An error in a hidden body is taken for an answer if the status is 200, and for a refusal if not.
@@ -175,7 +178,9 @@ var beyond = map[string][]string{
 		"id-collision/in flight together",
 		// The event id is in a hidden body, and the GET that used it has no entry.
 		"resume-failed/resumed, and silent after that",
+		answeredOffTheRecord,
 	},
+	"mitmproxy storing": {answeredOffTheRecord},
 	// So many causes fit an entry without a response that these are not among the first six.
 	"martian": {"client-closed/its own timer", "unterminated-event/left open"},
 	"unknown": {"client-closed/its own timer"},

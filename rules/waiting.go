@@ -271,6 +271,9 @@ var stillOpen = Rule{
 			return likely
 		case f.GaveUp != nil || f.Failed != nil || f.Disconnect != nil || f.post.Refused():
 			return ruledOut
+		case f.Notification:
+			// It waits for its 202.
+			return when(f.post.End.May(capture.EndOpen), likely)
 		}
 		leg := f.leg
 		open := max(

@@ -23,7 +23,13 @@ type client struct {
 	// starts counts the signs that a client has started: logger lines, and handshakes.
 	starts int
 	// calls holds, by id, the requests of unnamed clients that have no session either.
-	calls map[capture.ID][]*call
+	calls map[callKey][]*call
+}
+
+// callKey is an id at one server.
+type callKey struct {
+	id    capture.ID
+	route capture.Secret
 }
 
 // call is a request whose lines have only its id to go by.
@@ -32,6 +38,8 @@ type call struct {
 	// kinds has a bit for each kind of fact that it has been given.
 	kinds          uint32
 	answered, over bool
+	// legEnded says that nothing more comes on its latest leg.
+	legEnded bool
 }
 
 // clientOf returns the client of an event, by its client field and by the process that loggers such as pino add.
@@ -86,19 +94,20 @@ func (r *events) lane(c *client, index int) *dialect.Lane {
 // Without a client or a session, two waiting requests with one id are far more often two clients, or a process and
 // its successor, than one client's mistake. So the second gets another lane, and nothing is proven of either.
 func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
+	key := callKey{e.ID, e.Route}
 	switch {
 	case c.named || !e.ID.Known():
 		return r.mainLane(c)
 	case e.Kind != capture.KindRequest:
 		return r.lane(c, c.attribute(e))
 	case e.Session != "":
-		delete(c.calls, e.ID)
+		delete(c.calls, key)
 		return r.mainLane(c)
 	}
 	if e.Method == "initialize" {
 		c.starts++
 	}
-	rivals := slices.DeleteFunc(c.calls[e.ID], func(other *call) bool { return other.over })
+	rivals := slices.DeleteFunc(c.calls[key], func(other *call) bool { return other.over || other.legEnded })
 	rivals = rivals[max(0, len(rivals)-maxRivals):]
 	added := &call{start: c.starts}
 	for slices.ContainsFunc(rivals, func(other *call) bool { return other.lane == added.lane }) {
@@ -110,9 +119,9 @@ func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 		c.crowded = true
 	}
 	if c.calls == nil {
-		c.calls = map[capture.ID][]*call{}
+		c.calls = map[callKey][]*call{}
 	}
-	c.calls[e.ID] = append(rivals, added)
+	c.calls[key] = append(rivals, added)
 	return r.lane(c, added.lane)
 }
 
@@ -121,7 +130,8 @@ const maxRivals = 32
 
 // attribute gives a fact to one of the calls with its id, and returns that call's lane.
 func (c *client) attribute(e *capture.Event) int {
-	rivals := c.calls[e.ID]
+	key := callKey{e.ID, e.Route}
+	rivals := c.calls[key]
 	if len(rivals) == 0 {
 		return 0
 	}
@@ -135,7 +145,7 @@ func (c *client) attribute(e *capture.Event) int {
 	}
 	best.take(e)
 	if len(rivals) == 1 && best.over && best.lane == 0 {
-		delete(c.calls, e.ID)
+		delete(c.calls, key)
 	}
 	return best.lane
 }
@@ -164,5 +174,8 @@ func (c *call) take(e *capture.Event) {
 	case capture.KindHeaders:
 		// After a refusal, the same id is a retry.
 		c.over = c.over || e.Status >= 300
+		c.legEnded = false
+	case capture.KindEnd:
+		c.legEnded = true
 	}
 }

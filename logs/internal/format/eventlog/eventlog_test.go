@@ -23,6 +23,8 @@ const (
 	answered = `@2500 "response","id":1`
 	failed   = `@3000 "settled","id":1,"outcome":"error"`
 	timedOut = `@61000 "settled","id":1,"outcome":"timeout"`
+	serverA  = `,"url":"http://tools.test/mcp?server=a"`
+	serverB  = `,"url":"http://tools.test/mcp?server=b"`
 )
 
 var cases = []dialecttest.Case{
@@ -81,6 +83,42 @@ var cases = []dialecttest.Case{
 			allKinds, request, `@1001 "request","id":1,"method":"ping"`, streamed,
 			`@1011 "headers","id":1,"status":200,"content_type":"text/event-stream"`, `@1500 "response","id":1`, ended,
 			answered, `@2501 "leg_end","id":1,"end":"eof"`,
+		},
+	},
+	{
+		Name: "a failed POST after the last answer", Want: "http-error proven", Requests: 2,
+		Log: []string{allKinds, request, answered, `@3000 "transport_error","error":"Error POSTing to endpoint (HTTP 502): x"`},
+	},
+	{
+		Name: "a timeout as the transport's error", Want: "server-silent likely", Requests: 2,
+		Log: []string{allKinds, request, answered, `@3000 "transport_error","error":"MCP error -32001: Request timed out"`},
+	},
+	{
+		Name: "an id that is used again after its leg broke", Want: "1 leg-lost proven", Requests: 2,
+		Log: []string{
+			allKinds, request, streamed, `@2000 "leg_end","id":1,"end":"error"`,
+			`@500000 "request","id":1,"method":"ping"`, `@500100 "response","id":1`,
+		},
+	},
+	{
+		Name: "one server fails, and one under another query does not", Want: "1 http-error proven", Requests: 2,
+		Log: []string{
+			request + serverA, `@1010 "headers","id":1,"status":503`, `@1100 "request","id":1,"method":"ping"` + serverB, answered,
+		},
+	},
+	{
+		Name: "or under none", Want: "1 http-error proven", Requests: 2,
+		Log: []string{
+			request + serverA, `@1010 "headers","id":1,"status":503`,
+			`@1100 "request","id":1,"method":"ping","url":"http://tools.test/mcp"`, answered,
+		},
+	},
+	{
+		Name: "the two at once", Want: "1 leg-lost proven", Requests: 2,
+		Log: []string{
+			allKinds, request + serverA, request + serverB, streamed + serverA, streamed + serverB,
+			`@1500 "response","id":1` + serverA, `@1600 "session_delete","status":200` + serverA,
+			ended + serverB, ended + serverA, timedOut + serverB,
 		},
 	},
 	{

@@ -31,6 +31,14 @@ type events struct {
 	// fields is room for those of the current event.
 	fields fields
 	words  jsonwalk.Walker
+	// url is the latest event's.
+	url address
+}
+
+// address is a URL, and what events keep of it.
+type address struct {
+	whole, endpoint string
+	route           capture.Secret
 }
 
 func newEvents(s *dialect.Stream) *events { return &events{stream: s, clients: map[string]*client{}} }
@@ -80,14 +88,25 @@ func (r *events) take(kind string, f *fields) {
 		return
 	}
 	r.coverage.add(kind)
-	e.Session = capture.Secret(r.word(f.session))
-	e.URL = wire.Endpoint(r.word(f.url))
+	r.locate(&e, f)
 	place := c.tick.place(r.stream.Here(), e.Kind)
 	c.last = r.stream.Here()
 	c.lastIsEnd = e.Kind == capture.KindEnd
 	e.Record = place.Line
 	e.Time = place.Time
 	r.laneOf(c, &e).Emit(e.From, e)
+}
+
+// locate gives an event its session and its server's URL.
+func (r *events) locate(e *capture.Event, f *fields) {
+	if url := r.word(f.url); url != r.url.whole {
+		r.url = address{url, wire.Endpoint(url), wire.QueryRoute(url)}
+	}
+	e.Session = capture.Secret(r.word(f.session))
+	e.URL = r.url.endpoint
+	if e.Session == "" {
+		e.Route = r.url.route
+	}
 }
 
 func (r *events) request(e *capture.Event, f *fields) {
@@ -165,14 +184,25 @@ func (r *events) transportError(e *capture.Event, f *fields) {
 	text := errorText(f.error)
 	said, known := catalog.TransportError(text)
 	if !known {
-		// Another SDK's words. With an id it is the end of that request's leg.
-		said = capture.Event{Kind: capture.KindEnd, End: capture.EndError, Text: text}
+		said = otherError(text)
 	}
 	*e = said
 	e.ID = cmp.Or(id, said.ID)
 	if e.Kind == capture.KindEnd && e.ID == "" {
 		r.coverage.unnamedBreak = true
 	}
+}
+
+// otherError reads an error that no transport is known to report by itself.
+func otherError(text string) capture.Event {
+	reading, _ := catalog.Read(text)
+	switch reading.Fact {
+	case catalog.TimedOut, catalog.NotSent, catalog.UpstreamFailed, catalog.UpstreamTimedOut:
+		// An application may log its calls' errors in the same way.
+		return reading.Event()
+	}
+	// Another SDK's words. With an id it is the end of that request's leg.
+	return capture.Event{Kind: capture.KindEnd, End: capture.EndError, Text: text}
 }
 
 func (r *events) settled(e *capture.Event, f *fields) {
@@ -206,7 +236,9 @@ func (r *events) sessionDelete(c *client, f *fields) {
 	c.lastIsEnd = false
 	here := r.stream.Here()
 	leg := r.mainLane(c).Leg(r.stream.NewLeg())
-	leg.At(c.tick.placeDelete(here)).Session(r.word(f.session)).URL(r.word(f.url)).Open(http.MethodDelete)
+	open := capture.Event{Kind: capture.KindOpen, Verb: http.MethodDelete}
+	r.locate(&open, f)
+	leg.At(c.tick.placeDelete(here)).Emit(capture.Client, open)
 	leg = leg.At(c.tick.placeAfterAll(here))
 	leg.Headers("", r.number(f.status), "")
 	leg.Ended("", capture.EndEOF, "")
