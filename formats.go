@@ -1,9 +1,7 @@
 package mcpaudit
 
 import (
-	"bytes"
 	"errors"
-	"io"
 
 	"mcpaudit/capture"
 	"mcpaudit/har"
@@ -39,11 +37,7 @@ var formats = []format{
 // fileHead is the start of a file: as it is stored, and as UTF-8.
 type fileHead struct{ bytes, text []byte }
 
-func headOf(start []byte) fileHead {
-	// A character that the end of the head cuts in two is no damage.
-	decoded, _ := io.ReadAll(text.NewReader(bytes.NewReader(start)))
-	return fileHead{bytes: start, text: decoded}
-}
+func headOf(start []byte) fileHead { return fileHead{bytes: start, text: text.Decode(start)} }
 
 func formatOf(head fileHead) format {
 	for _, f := range formats {

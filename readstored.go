@@ -18,8 +18,11 @@ import (
 var evidenceStart = regexp.MustCompile(`^(.*\n){0,4}?\s*\{\s*"mcpaudit_evidence"`)
 
 func isStoredEvidence(head fileHead) bool {
-	return bytes.Contains(head.text, []byte(`"mcpaudit_evidence"`)) && evidenceStart.Match(head.text)
+	return mentionsEvidence(head) && evidenceStart.Match(head.text)
 }
+
+// mentionsEvidence spares most files the patterns. Its text starts with a rare byte, which makes the search fast.
+func mentionsEvidence(head fileHead) bool { return bytes.Contains(head.text, []byte(`_evidence"`)) }
 
 func readStoredEvidence(file *source.File, _ *Options) (*Evidence, error) {
 	sources, err := stored.ReadEvidence(text.NewReader(file.Reader))
@@ -31,7 +34,7 @@ func readStoredEvidence(file *source.File, _ *Options) (*Evidence, error) {
 var runStart = regexp.MustCompile(`^(.*\n){0,4}?\s*` + regexp.QuoteMeta(stored.RunPrefix))
 
 func isStdioRecording(head fileHead) bool {
-	return bytes.Contains(head.text, []byte(`"mcpaudit_evidence"`)) && runStart.Match(head.text)
+	return mentionsEvidence(head) && runStart.Match(head.text)
 }
 
 func readStdioRecording(file *source.File, _ *Options) (*Evidence, error) {

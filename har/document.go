@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -14,12 +15,12 @@ import (
 // document walks the JSON of a HAR and hands on its entries in batches, so that
 // reading overlaps with the work on their bodies.
 type document struct {
-	in             input
-	walk           jsonwalk.Walker
-	batches, spare chan *batch
-	batch          *batch
-	count          int
-	found          bool
+	in      input
+	walk    jsonwalk.Walker
+	batches chan *batch
+	batch   *batch
+	count   int
+	found   bool
 	// base is the offset in the input at which the walker started.
 	base int64
 	// shareFrom is the offset from which entries may be shared out in runs.
@@ -43,9 +44,22 @@ type batch struct {
 	run     run
 }
 
-func (b *batch) reset() {
+// batchPool keeps the buffers, and the headers that are known, from one batch and one file to the next.
+var batchPool = sync.Pool{New: func() any { return new(batch) }}
+
+func newBatch() *batch {
+	b := batchPool.Get().(*batch)
+	b.creator = ""
 	b.entries = b.entries[:0]
 	b.text = b.text[:0]
+	return b
+}
+
+func (b *batch) release() {
+	// One large entry must not keep its memory for good.
+	if cap(b.text) <= 4*runBytes {
+		batchPool.Put(b)
+	}
 }
 
 // add reads an entry to the end of the batch.
@@ -62,19 +76,13 @@ func (b *batch) add(w *jsonwalk.Walker) *entry {
 const (
 	batchEntries = 64
 	batchBytes   = 256 << 10
-	batchCount   = runsAtOnce + 3
 )
 
 func newDocument(r io.Reader, maxEntry int) *document {
-	d := &document{
+	return &document{
 		in: input{r: r, limit: int64(maxEntry)}, shareFrom: runBytes,
-		batches: make(chan *batch, batchCount), spare: make(chan *batch, batchCount),
+		batches: make(chan *batch, 1), batch: newBatch(),
 	}
-	for range batchCount - 1 {
-		d.spare <- new(batch)
-	}
-	d.batch = new(batch)
-	return d
 }
 
 func (d *document) read() {
@@ -172,8 +180,7 @@ func (d *document) keep(e *entry) {
 
 func (d *document) flush() {
 	d.batches <- d.batch
-	d.batch = <-d.spare
-	d.batch.reset()
+	d.batch = newBatch()
 }
 
 // salvage goes on after an error by trying each later object as an entry.

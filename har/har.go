@@ -42,7 +42,7 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	t.source = capture.Source{Format: "har", Unit: "entry"}
 	for b := range doc.batches {
 		t.take(b)
-		doc.spare <- b
+		b.release()
 	}
 	if doc.err != nil {
 		return t.source, doc.err

@@ -61,10 +61,10 @@ func (d *document) runs(cutAt []byte) {
 	more := true
 	for {
 		for more && len(begun) < runsAtOnce {
-			b := <-d.spare
+			b := newBatch()
 			more = d.cutRun(&b.run, cutAt)
 			if !more {
-				d.spare <- b
+				b.release()
 				break
 			}
 			begun = append(begun, b)
@@ -91,7 +91,7 @@ func (d *document) runs(cutAt []byte) {
 	}
 	for _, b := range slices.Backward(begun) {
 		d.in.unread(b.run.raw)
-		d.spare <- b
+		b.release()
 	}
 }
 
@@ -111,7 +111,6 @@ func (d *document) cutRun(r *run, cutAt []byte) bool {
 
 // readRun reads the run as a list of its own, and reports whether it is one.
 func (b *batch) readRun() bool {
-	b.reset()
 	w := &b.run.walk
 	list := append(b.run.raw, ']') //nolint:gocritic // The room is reserved, and raw keeps its length.
 	list[0] = '['

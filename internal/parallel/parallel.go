@@ -4,8 +4,8 @@ package parallel
 
 // Queue runs tasks. Its methods are for one goroutine.
 type Queue struct {
-	// slots holds a token for each task that is running. It is nil for one job.
-	slots   chan struct{}
+	// tasks goes to the workers, which keep the stacks that they have grown. It is nil for one job.
+	tasks   chan func()
 	pending chan chan func()
 	drained chan struct{}
 }
@@ -19,7 +19,14 @@ func NewQueue(jobs int) *Queue {
 	if jobs <= 1 {
 		return new(Queue)
 	}
-	q := &Queue{slots: make(chan struct{}, jobs), pending: make(chan chan func(), lead*jobs), drained: make(chan struct{})}
+	q := &Queue{tasks: make(chan func()), pending: make(chan chan func(), lead*jobs), drained: make(chan struct{})}
+	for range jobs {
+		go func() {
+			for task := range q.tasks {
+				task()
+			}
+		}()
+	}
 	go func() {
 		defer close(q.drained)
 		for result := range q.pending {
@@ -32,22 +39,18 @@ func NewQueue(jobs int) *Queue {
 // Go runs task alongside others. The function that it returns is called after
 // those of all earlier tasks, and never at the same time as another.
 func (q *Queue) Go(task func() (finish func())) {
-	if q.slots == nil {
+	if q.tasks == nil {
 		task()()
 		return
 	}
 	result := make(chan func(), 1)
 	q.pending <- result
-	q.slots <- struct{}{}
-	go func() {
-		result <- task()
-		<-q.slots
-	}()
+	q.tasks <- func() { result <- task() }
 }
 
 // Then calls finish in its turn, as for a task that is already done.
 func (q *Queue) Then(finish func()) {
-	if q.slots == nil {
+	if q.tasks == nil {
 		finish()
 		return
 	}
@@ -58,7 +61,8 @@ func (q *Queue) Then(finish func()) {
 
 // Wait returns when everything has finished. The Queue cannot be used again.
 func (q *Queue) Wait() {
-	if q.slots != nil {
+	if q.tasks != nil {
+		close(q.tasks)
 		close(q.pending)
 		<-q.drained
 	}

@@ -10,6 +10,12 @@ import (
 	"golang.org/x/text/transform"
 )
 
+// Decode is [NewReader] for the start of a file. A character that its end cuts in two is replaced.
+func Decode(start []byte) []byte {
+	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), start) // Neither decoder fails.
+	return decoded
+}
+
 // NewReader returns r as UTF-8. A byte order mark selects UTF-16, and is dropped.
 func NewReader(r io.Reader) io.Reader {
 	buffered := bufio.NewReader(r)
