@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/recent"
 	"mcpaudit/internal/wire"
 )
 
@@ -14,7 +15,7 @@ import (
 type exports struct {
 	// open holds the exchanges that may be open, and finished the others that got no refusal.
 	open     map[uint64]*openExchange
-	finished recentHashes
+	finished recent.Set
 	merged   int
 }
 
@@ -43,7 +44,7 @@ func (t *translator) mergeExports(d *digest, o outcome) (isOutdated bool) {
 		x.noteFinished(d)
 		return false
 	}
-	isFinished := x.finished.has(d.exchange)
+	isFinished := x.finished.Has(d.exchange)
 	isKnown := earlier != nil || isFinished
 	if isKnown && !t.startNamesExchange(d) {
 		return false
@@ -84,7 +85,7 @@ func (t *translator) startNamesExchange(d *digest) bool {
 func (x *exports) noteFinished(d *digest) {
 	// The retry of a refusal can start within the same second.
 	if !d.wholeSeconds || !d.invitesNextTry() {
-		x.finished.add(d.exchange)
+		x.finished.Add(d.exchange)
 	}
 }
 

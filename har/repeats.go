@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/recent"
 )
 
 // repeats finds the entries that a file has twice, as when two exports that overlap were merged.
 type repeats struct {
-	seen  recentHashes
+	seen  recent.Set
 	count int
 }
 
@@ -53,37 +54,18 @@ func (e *entry) identity() uint64 {
 	})
 }
 
+// expect prepares for the entries that come next.
+func (r *repeats) expect(entries []entry) {
+	for i := range entries {
+		r.seen.Expect(entries[i].hash)
+	}
+}
+
 // add reports whether an entry was there already.
 func (r *repeats) add(identity uint64) bool {
-	if identity == 0 {
-		return false
-	}
-	if r.seen.has(identity) {
+	isRepeat := identity != 0 && r.seen.Add(identity)
+	if isRepeat {
 		r.count++
-		return true
 	}
-	r.seen.add(identity)
-	return false
-}
-
-// recentHashes is a set that holds at least the latest maxRemembered hashes.
-type recentHashes struct {
-	// When newer is full, it takes the place of older.
-	newer, older map[uint64]struct{}
-}
-
-const maxRemembered = 1 << 17
-
-func (r *recentHashes) has(hash uint64) bool {
-	_, isInNewer := r.newer[hash]
-	_, isInOlder := r.older[hash]
-	return isInNewer || isInOlder
-}
-
-func (r *recentHashes) add(hash uint64) {
-	if r.newer == nil || len(r.newer) == maxRemembered {
-		r.older = r.newer
-		r.newer = map[uint64]struct{}{}
-	}
-	r.newer[hash] = struct{}{}
+	return isRepeat
 }

@@ -48,6 +48,7 @@ func (t *translator) take(b *batch) {
 	if t.recorder == nil && b.creator != "" {
 		t.recorder = recorderOf(b.creator)
 	}
+	t.repeats.expect(b.entries)
 	for i := range b.entries {
 		e := &b.entries[i]
 		t.source.Records = e.number

@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"capture"},
 	{
 		"internal/atomicfile", "internal/catalog", "internal/clock", "internal/coding", "internal/inflight", "internal/jsonwalk",
-		"internal/limit", "internal/pack", "internal/parallel", "internal/redact", "internal/schema", "internal/shell",
+		"internal/limit", "internal/pack", "internal/parallel", "internal/recent", "internal/redact", "internal/schema", "internal/shell",
 		"internal/skeleton", "internal/spool", "internal/sse", "internal/text", "internal/tlspair", "internal/version",
 		"internal/wire",
 	},

@@ -1,5 +1,5 @@
-// Package pack holds an event as a bit mask of the fields that are set, followed
-// by those fields. That is less than a tenth of the struct's size.
+// Package pack holds an event as its time and a bit mask of the fields that are set,
+// followed by those fields. That is less than a tenth of the struct's size.
 package pack
 
 import (
@@ -63,21 +63,20 @@ const (
 	failureBit
 	triggerBit
 	untilBit
-	nanoBit
 	recordBit
 	legBit
 	recordedBit
 )
 
-// maskSize is the length of the mask in bytes.
-const maskSize = recordedBit/8 + 1
+// maskSize is the length of the mask in bytes. A test checks that every field has room in it.
+const maskSize = 6
 
 // Packer encodes events, and owns the tables of words and triggers.
 type Packer struct {
 	table []string
 	index map[string]int
 	// recent is in front of index, which is slow once it has outgrown the processor's cache.
-	recent [256]int32
+	recent [1 << recentBits]int32
 
 	triggers     []*capture.Trigger
 	triggerIndex map[capture.Trigger]int
@@ -85,8 +84,7 @@ type Packer struct {
 
 // Word returns the index of s, which must not be empty, in the table of words.
 func (p *Packer) Word(s string) int {
-	hash := uint8(len(s))*29 + s[0]*11 + s[len(s)/2]*5 + s[len(s)-1]*3 + s[min(1, len(s)-1)]*17
-	recent := &p.recent[hash]
+	recent := &p.recent[quickHash(s)]
 	if n := int(*recent); n < len(p.table) && p.table[n] == s {
 		return n
 	}
@@ -103,6 +101,17 @@ func (p *Packer) Word(s string) int {
 	}
 	*recent = int32(n)
 	return n
+}
+
+const recentBits = 10
+
+// quickHash tells words apart by their two ends, where session ids and paths differ.
+func quickHash(s string) uint32 {
+	ends := uint32(s[0]) | uint32(s[len(s)-1])<<8 | uint32(len(s))<<16
+	if len(s) >= 4 {
+		ends += binary.LittleEndian.Uint32([]byte(s[:4]))*31 + binary.LittleEndian.Uint32([]byte(s[len(s)-4:]))
+	}
+	return ends * 0x9E3779B1 >> (32 - recentBits)
 }
 
 // trigger returns the index of t in the table of triggers.
@@ -122,6 +131,7 @@ func (p *Packer) trigger(t *capture.Trigger) int {
 // Pack appends the slot's event. The fields follow the mask in the order of their bits.
 func (p *Packer) Pack(dst []byte, s *Slot) []byte {
 	e := &s.Event
+	dst = binary.AppendVarint(dst, e.Time.Nano-s.Base.Nano)
 	start := len(dst)
 	dst = append(dst, make([]byte, maskSize)...)
 	var mask uint64
@@ -158,26 +168,31 @@ func (p *Packer) Pack(dst []byte, s *Slot) []byte {
 	}
 	if e.Time.Until != 0 {
 		mask |= 1 << untilBit
-		dst = binary.AppendVarint(dst, e.Time.Until-s.Base.Nano)
+		dst = binary.AppendVarint(dst, e.Time.Until-e.Time.Nano)
 	}
-	number(nanoBit, e.Time.Nano-s.Base.Nano)
 	number(recordBit, int64(e.Record-s.Base.record))
 	number(legBit, int64(e.Leg-s.Base.leg))
 	if e.Time.Recorded {
 		mask |= 1 << recordedBit
 	}
-	var maskBytes [8]byte
-	binary.LittleEndian.PutUint64(maskBytes[:], mask)
-	copy(dst[start:start+maskSize], maskBytes[:])
+	binary.LittleEndian.PutUint32(dst[start:], uint32(mask))
+	binary.LittleEndian.PutUint16(dst[start+4:], uint16(mask>>32))
 	s.Base = Position{e.Time.Nano, e.Record, e.Leg}
 	return dst
 }
 
+// NextTime returns the time in Unix nanoseconds of the event at the start of src, which follows the one at base.
+func NextTime(src []byte, base Position) int64 {
+	step, _ := binary.Varint(src)
+	return base.Nano + step
+}
+
 // Unpack reads into the slot the event at the start of src, and returns the rest.
 func (p *Packer) Unpack(src []byte, s *Slot) []byte {
-	var maskBytes [8]byte
-	copy(maskBytes[:], src[:maskSize])
-	mask := binary.LittleEndian.Uint64(maskBytes[:])
+	step, size := binary.Varint(src)
+	s.Base.Nano += step
+	src = src[size:]
+	mask := uint64(binary.LittleEndian.Uint32(src)) | uint64(binary.LittleEndian.Uint16(src[4:]))<<32
 	src = src[maskSize:]
 
 	e := &s.Event
@@ -208,8 +223,6 @@ func (p *Packer) Unpack(src []byte, s *Slot) []byte {
 			e.Trigger = p.triggers[n-1]
 		case bit == untilBit:
 			e.Time.Until = s.Base.Nano + n
-		case bit == nanoBit:
-			s.Base.Nano += n
 		case bit == recordBit:
 			s.Base.record += int(n)
 		case bit == legBit:

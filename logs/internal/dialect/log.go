@@ -8,6 +8,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
+	"mcpaudit/internal/recent"
 	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/lines"
 )
@@ -43,10 +44,11 @@ type Log struct {
 	// partStarts holds the number of lines before each part.
 	partStarts []int
 	// formats names the dialects and wrappers that were found.
-	formats   []string
-	legs      int
-	digester  wire.Digester
-	seen      seenLines
+	formats  []string
+	legs     int
+	digester wire.Digester
+	// seen holds the hashes of the latest lines that were offered to a dialect.
+	seen      recent.Set
 	numbering numbering
 	// skipped holds the latest records that were not offered, and serial counts those and the others.
 	skipped recentLines

@@ -10,74 +10,29 @@ import (
 	"mcpaudit/logs/internal/marker"
 )
 
-// seenLines holds the hashes of the latest lines that were offered to a dialect.
-type seenLines struct {
-	// slots are two open-addressed tables side by side, so that a look-up in both misses the cache once. When the
-	// newer is full, the older is emptied and becomes the newer.
-	slots [][2]uint64
-	newer int
-	count int
-}
+var seed = maphash.MakeSeed()
 
-// maxSeen is the least number of lines that are remembered.
-const maxSeen = 1 << 17
-
-// add reports whether the hash was there already.
-func (s *seenLines) add(hash uint64) bool {
-	hash |= 1
-	if 2*s.count >= len(s.slots) {
-		s.makeRoom()
-	}
-	slot := s.find(s.newer, hash)
-	if *slot == hash {
-		return true
-	}
-	*slot = hash
-	s.count++
-	return *s.find(1-s.newer, hash) == hash
-}
-
-func (s *seenLines) makeRoom() {
-	if s.count >= maxSeen {
-		s.newer = 1 - s.newer
-		s.count = 0
-		for i := range s.slots {
-			s.slots[i][s.newer] = 0
-		}
+// Expect prepares for lines that are likely to be offered soon, as they are and for the latest process.
+func (l *Log) Expect(coming []lines.Line) {
+	if l.current == nil {
 		return
 	}
-	full := s.slots
-	s.slots = make([][2]uint64, max(4*len(full), 1<<8))
-	for _, slot := range full {
-		if hash := slot[s.newer]; hash != 0 {
-			*s.find(s.newer, hash) = hash
-		}
+	for i := range coming {
+		l.seen.Expect(coming[i].Hash() ^ l.current.hash)
 	}
 }
-
-// find returns the slot of a table that holds the hash, or else the empty one in which it belongs.
-func (s *seenLines) find(table int, hash uint64) *uint64 {
-	mask := uint64(len(s.slots) - 1)
-	at := hash >> 32 & mask
-	for s.slots[at][table] != 0 && s.slots[at][table] != hash {
-		at = (at + 1) & mask
-	}
-	return &s.slots[at][table]
-}
-
-var seed = maphash.MakeSeed()
 
 // isRepeat reports whether a line is a copy that a shipper or a rotation has made. A program may write one line twice
 // within a tick of its clock, so the same text and time are not always enough.
 func (l *Log) isRepeat(p *process, line *lines.Line, wanting marker.Owners) bool {
-	hash := maphash.Bytes(seed, line.Text) ^ p.hash
+	hash := line.Hash() ^ p.hash
 	if line.WrapperTime.Recorded && line.Timestamp() == "" {
 		hash ^= maphash.Comparable(seed, line.WrapperTime.Nano)
 	}
 	adjacent := hash == p.previousHash
 	p.previousHash = hash
 	switch {
-	case !l.seen.add(hash):
+	case !l.seen.Add(hash):
 		p.replaying = false
 	case !p.replaying:
 		p.replaying = l.startsReplay(p, line, adjacent, p.likelyWriter(wanting))

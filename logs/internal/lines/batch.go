@@ -133,6 +133,8 @@ func (b *batch) parseAhead(r *record) {
 	b.members = slices.Grow(b.members, usualMembers)
 	line.members = b.members[used : used : used+usualMembers]
 	b.parse(r, line)
+	// The sink will ask for it, and has only one core.
+	line.Hash()
 	b.members = b.members[:used+min(len(line.members), usualMembers)]
 }
 

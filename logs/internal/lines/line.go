@@ -3,6 +3,7 @@ package lines
 
 import (
 	"bytes"
+	"hash/maphash"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/jsonwalk"
@@ -28,6 +29,7 @@ type Line struct {
 	// names has a bit for each member's name, so that most look-ups fail at once.
 	names    uint64
 	asString string
+	hash     uint64
 }
 
 var (
@@ -81,6 +83,16 @@ func trimLineEnd(text []byte) []byte {
 
 // BrokenJSON reports whether the line starts as a JSON object, and is none.
 func (l *Line) BrokenJSON() bool { return !l.IsJSON && bytes.HasPrefix(l.Text, []byte(`{"`)) }
+
+var seed = maphash.MakeSeed()
+
+// Hash returns a hash of the text.
+func (l *Line) Hash() uint64 {
+	if l.hash == 0 {
+		l.hash = maphash.Bytes(seed, l.Text)
+	}
+	return l.hash
+}
 
 // String returns the text, converted once however many dialects ask.
 func (l *Line) String() string {

@@ -30,6 +30,7 @@ type collector struct{ records []string }
 
 func (*collector) Begin(Survey)    {}
 func (*collector) Attentive() bool { return true }
+func (*collector) Expect([]Line)   {}
 func (*collector) Skipped([]byte)  {}
 func (*collector) KeepSkipped()    {}
 

@@ -34,6 +34,8 @@ type Options struct {
 type Sink interface {
 	// Begin is called before any record.
 	Begin(Survey)
+	// Expect is told of the lines of a batch that are parsed already, before it is given any of them.
+	Expect(coming []Line)
 	// Attentive reports whether the next line is needed even if the sieve has passed over it.
 	Attentive() bool
 	// Skipped takes the last of the lines that were passed over before a record, up to [Options.LinesBefore].
@@ -130,6 +132,7 @@ func (d *delivery) take(b *batch) {
 		return
 	}
 	d.outlineEnd(b)
+	d.sink.Expect(b.lines)
 	needsAll := d.needsAll.Load()
 	attentive := needsAll || d.sink.Attentive()
 	// skipped counts the records since the last that was given.
@@ -180,8 +183,6 @@ func (d *delivery) give(b *batch, r *record) {
 		d.sink.Line(b.line(r, &d.spare), r.is(isUnfinished))
 	}
 }
-
-var seed = maphash.MakeSeed()
 
 func (b *batch) hashOf(r *record) uint64 { return maphash.Bytes(seed, trimLineEnd(b.textOf(r))) }
 

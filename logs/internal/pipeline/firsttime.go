@@ -39,6 +39,7 @@ func (f *timeFinder) Line(line *lines.Line, _ bool) {
 
 func (*timeFinder) Begin(lines.Survey)       {}
 func (*timeFinder) Attentive() bool          { return true }
+func (*timeFinder) Expect([]lines.Line)      {}
 func (*timeFinder) Skipped([]byte)           {}
 func (*timeFinder) KeepSkipped()             {}
 func (*timeFinder) Damage(int, string, bool) {}

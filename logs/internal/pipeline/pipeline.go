@@ -168,6 +168,8 @@ func (r *reading) Begin(survey lines.Survey) {
 	}
 }
 
+func (r *reading) Expect(coming []lines.Line) { r.log.Expect(coming) }
+
 func (r *reading) Attentive() bool { return r.log.Following() || r.unwrapper.Attentive() }
 
 func (r *reading) Skipped(line []byte) { r.log.Skipped(line) }
