@@ -13,11 +13,18 @@ import (
 
 // command is what is measured.
 type command struct {
+	// name is what a row calls it, where it stands beside mcpaudit.
+	name string
 	args []string
 	// repeats is how many more times it runs within one measurement.
 	repeats int
 	// verify, if set, checks its output.
 	verify func([]byte) error
+}
+
+func (c command) named(name string) command {
+	c.name = name
+	return c
 }
 
 // cost is the wall time of each run, and the peak memory of the largest.
@@ -32,7 +39,7 @@ func median(values []float64) float64 { return slices.Sorted(slices.Values(value
 
 // compare prints one row. The commands take turns, and each turn gives a ratio,
 // since a shared machine's speed drifts from one minute to the next.
-func (b *bench) compare(input string, subject command, name string, other command, target string) {
+func (b *bench) compare(input string, subject, other command, target string) {
 	var got, beside cost
 	var ratios []float64
 	for i := 0; i < *runs && b.err == nil; i++ {
@@ -42,7 +49,7 @@ func (b *bench) compare(input string, subject command, name string, other comman
 	}
 	if b.err == nil {
 		fmt.Printf("| %s | %v | %s: %v | %.2f (%.2f to %.2f) | %s |\n",
-			input, got, name, beside, median(ratios), slices.Min(ratios), slices.Max(ratios), target)
+			input, got, other.name, beside, median(ratios), slices.Min(ratios), slices.Max(ratios), target)
 	}
 }
 
