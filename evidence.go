@@ -110,7 +110,10 @@ func (e *Evidence) judge(opts *Options) judgement {
 		if e.Keeps(opts.Filter, request) {
 			builder.Add(request, verdict)
 			judged.outline.addRequest(request, &verdict)
-		} else if opts.Filter.dropsAsUntimed(request) {
+			continue
+		}
+		builder.Pass(request)
+		if opts.Filter.dropsAsUntimed(request) {
 			judged.untimed++
 		}
 	}

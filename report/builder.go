@@ -20,8 +20,6 @@ type Builder struct {
 	entries  []entry
 	sources  []*sourceCounts
 	bySource map[*capture.Source]*sourceCounts
-	// inPaths are the sessions that a source is named after.
-	inPaths redact.Sessions
 }
 
 // sourceCounts is what has been added for one source.
@@ -96,14 +94,13 @@ func (b *Builder) naming(sentences []string) []string {
 // Add counts a request with its verdict, and lists it if the options say so. It keeps no pointer into either.
 func (b *Builder) Add(r *analyze.Request, v rules.Verdict) {
 	source := b.source(r.Sent.Source)
-	b.learnSession(r)
+	b.Pass(r)
 	mark := source.counter.count(r, &v)
 	if len(r.Views) == 0 {
 		source.holds(r, v.Severity)
 	}
 	for _, view := range r.Views {
 		b.source(view.Sent.Source).holds(view, v.Severity)
-		b.learnSession(view)
 	}
 	if b.opts.lists(v.Class, v.Cause) {
 		f := describe(r, &v, b.redactor)
@@ -112,9 +109,12 @@ func (b *Builder) Add(r *analyze.Request, v rules.Verdict) {
 	}
 }
 
-func (b *Builder) learnSession(r *analyze.Request) {
-	if !b.opts.Reveal {
-		b.inPaths.Learn(r.Session, r.Sent.Source.Path)
+// Pass takes a request that is neither counted nor listed. Its session and its host
+// are still hidden in what is, such as the name of its file.
+func (b *Builder) Pass(r *analyze.Request) {
+	b.redactor.learn(r)
+	for _, view := range r.Views {
+		b.redactor.learn(view)
 	}
 }
 
@@ -154,7 +154,7 @@ func (b *Builder) Report() *Report {
 		r.Hosts = HostsHashed
 		r.numbering.Hosts.LearnFrom(&b.redactor.hosts)
 	}
-	r.numbering.Sessions.LearnFrom(&b.inPaths)
+	r.numbering.Sessions.LearnFrom(&b.redactor.inPaths)
 	for _, counts := range b.sources {
 		source := counts.Source
 		for protocol := range counts.protocols {

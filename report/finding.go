@@ -35,7 +35,7 @@ func describe(r *analyze.Request, v *rules.Verdict, x *redactor) *Request {
 		Protocol:   optional(shown.protocol),
 		Transport:  optional(r.Lane.Transport.String()),
 		Group:      optional(shown.group),
-		Trace:      traceOf(r, p),
+		Trace:      traceOf(r, p, &x.sessions),
 
 		Class:       v.Class,
 		Cause:       v.Cause,
@@ -215,13 +215,13 @@ func (f *Request) setLegs(r *analyze.Request, p redact.Policy) {
 }
 
 // traceOf returns the trace ids of the POST, as any source saw them.
-func traceOf(r *analyze.Request, p redact.Policy) map[string]string {
+func traceOf(r *analyze.Request, p redact.Policy, sessions *redact.RecentSessions) map[string]string {
 	var trace map[string]string
 	for _, view := range append([]*analyze.Request{r}, r.Views...) {
 		if len(view.Legs) == 0 {
 			continue
 		}
-		for line := range strings.Lines(p.Trace(view.Legs[0].Trace)) {
+		for line := range strings.Lines(p.Trace(sessions.Mask(view.Legs[0].Trace))) {
 			name, id, _ := strings.Cut(strings.TrimSpace(line), ": ")
 			if trace == nil {
 				trace = map[string]string{}

@@ -14,7 +14,8 @@ import (
 // Finish applies the options that need the whole report: it narrows the list, numbers
 // hidden hosts, and compares with a baseline. Call it once, after the last [Merge].
 //
-// A report that lacks some of its shards keeps its hosts hashed, so that it can still be merged.
+// A report that lacks some of its shards keeps its hosts hashed, so that it can still be merged,
+// unless it is [Options.Final].
 func (r *Report) Finish(opts Options) {
 	r.entries = slices.DeleteFunc(r.entries, func(e entry) bool { return !opts.lists(e.class, e.cause) })
 	if len(opts.Causes) > 0 {
@@ -31,7 +32,8 @@ func (r *Report) Finish(opts Options) {
 	if opts.Baseline != nil {
 		r.Baseline = r.compare(opts.Baseline)
 	}
-	if r.Hosts != HostsShown && len(r.Shards) == 0 {
+	awaitsMerge := len(r.Shards) > 0 && !opts.Final
+	if r.Hosts != HostsShown && !awaitsMerge {
 		r.numberHosts()
 	}
 }

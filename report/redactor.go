@@ -19,7 +19,10 @@ type redactor struct {
 	by     string
 	text   func(string) string
 	// hosts are those that it has hidden.
-	hosts redact.Hosts
+	hosts    redact.Hosts
+	sessions redact.RecentSessions
+	// inPaths are the sessions that a source is named after.
+	inPaths redact.Sessions
 
 	latestEndpoint              string
 	latestPath, latestPathShown string
@@ -38,6 +41,18 @@ type parties struct {
 	session capture.Secret
 	// neutralEndpoint is shown without the server's own words, which not every source knows.
 	neutralEndpoint string
+}
+
+// learn notes a request's session and host, which other values may repeat.
+func (x *redactor) learn(r *analyze.Request) {
+	if !x.policy.Reveal {
+		x.sessions.Add(r.Session)
+		x.inPaths.Learn(r.Session, r.Sent.Source.Path)
+	}
+	if x.policy.HideHosts && r.Endpoint != x.latestEndpoint {
+		x.latestEndpoint = r.Endpoint
+		x.hosts.Learn(r.Endpoint)
+	}
 }
 
 func (x *redactor) capturedParties(r *analyze.Request) parties {
@@ -60,10 +75,6 @@ func (x *redactor) capturedParties(r *analyze.Request) parties {
 
 // shown returns the parties as a report may show them. The endpoint is the label where there is no URL.
 func (x *redactor) shown(raw parties) parties {
-	if x.policy.HideHosts && raw.endpoint != x.latestEndpoint {
-		x.latestEndpoint = raw.endpoint
-		x.hosts.Learn(raw.endpoint)
-	}
 	return shownParties(redaction{policy: x.policy, by: x.by, raw: raw})
 }
 

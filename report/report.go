@@ -29,6 +29,8 @@ type Options struct {
 	Reveal bool
 	// RedactHosts hides host names too, with or without Reveal.
 	RedactHosts bool
+	// Final says that the report will not be merged, so that even a shard can number its hidden hosts.
+	Final bool
 	// Version becomes [Report.ToolVersion].
 	Version string
 }

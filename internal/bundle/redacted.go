@@ -34,7 +34,7 @@ func redacted(in analyze.Input, events iter.Seq2[capture.Event, capture.Secret],
 			source.Last = capture.Time{Nano: e.Time.Nano, Recorded: true}
 		}
 	}
-	c := censor{policy, map[string]capture.Secret{}}
+	c := censor{policy: policy, holding: map[string]capture.Secret{}}
 	for e, session := range events {
 		c.learn(&e, session)
 	}
@@ -61,6 +61,7 @@ type censor struct {
 	// holding has the kept values that hold a session id. They have to come out
 	// the same in the events that do not name the session.
 	holding map[string]capture.Secret
+	recent  redact.RecentSessions
 }
 
 func (c *censor) learn(e *capture.Event, session capture.Secret) {
@@ -79,6 +80,10 @@ func (c *censor) event(e *capture.Event, lane string) capture.Event {
 	var session capture.Secret
 	for _, value := range keptValues(e) {
 		session = cmp.Or(session, c.holding[value])
+	}
+	if !c.policy.Reveal {
+		c.recent.Add(e.Session)
+		e.Trace = c.recent.Mask(e.Trace)
 	}
 	kept := c.policy.Knowing(session).Event(*e)
 	kept.Lane = lane

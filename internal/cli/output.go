@@ -92,6 +92,8 @@ func (c *scanner) resolveOutput(inputs []string) error {
 			out.format = byExtension
 		}
 	}
+	// Only JSON can be merged.
+	c.options.Report.Final = out.format.Name != "json"
 	if out.baselinePath != "" {
 		baseline, err := readReport(out.baselinePath, c.streams)
 		if err != nil {

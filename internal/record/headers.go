@@ -19,13 +19,13 @@ import (
 const withheld = "redacted"
 
 // requestHead returns a request's head as the HAR shows it.
-func requestHead(request *http.Request, credentials *wire.Credentials, reveal bool) *har.Request {
+func requestHead(request *http.Request, maskEchoes func(string) string, reveal bool) *har.Request {
 	// With no length, martian does not look for a body, which is all that it can fail on.
 	shown := &http.Request{
 		Method: request.Method, Proto: request.Proto, Host: request.Host, URL: request.URL, Header: request.Header,
 	}
 	if !reveal {
-		shown.Header = maskHeaders(request.Header, wire.LegacySession(request.URL.String()), credentials)
+		shown.Header = maskHeaders(request.Header, wire.LegacySession(request.URL.String()), maskEchoes)
 		shown.URL = maskedURL(request.URL)
 	}
 	head, _ := har.NewRequest(shown, false)
@@ -36,10 +36,10 @@ func requestHead(request *http.Request, credentials *wire.Credentials, reveal bo
 }
 
 // responseHead returns a response's head as the HAR shows it. Session is that of its request.
-func responseHead(response *http.Response, session capture.Secret, credentials *wire.Credentials, reveal bool) *har.Response {
+func responseHead(response *http.Response, session capture.Secret, maskEchoes func(string) string, reveal bool) *har.Response {
 	shown := *response
 	if !reveal {
-		shown.Header = maskHeaders(response.Header, session, credentials)
+		shown.Header = maskHeaders(response.Header, session, maskEchoes)
 	}
 	head, _ := har.NewResponse(&shown, false) // It can only fail on a body.
 	sortHeaders(head.Headers)
@@ -52,12 +52,12 @@ func sortHeaders(headers []har.Header) {
 
 // maskHeaders masks the credentials and the session id also where another header repeats them.
 // That id is the one among the headers, or else session.
-func maskHeaders(header http.Header, session capture.Secret, credentials *wire.Credentials) http.Header {
+func maskHeaders(header http.Header, session capture.Secret, maskEchoes func(string) string) http.Header {
 	policy := redact.Policy{}.Knowing(cmp.Or(capture.Secret(header.Get("Mcp-Session-Id")), session))
 	shown := header.Clone()
 	for name, values := range shown {
 		for i, value := range values {
-			values[i] = credentials.Mask(maskHeader(policy, strings.ToLower(name), value))
+			values[i] = maskEchoes(maskHeader(policy, strings.ToLower(name), value))
 		}
 	}
 	return shown

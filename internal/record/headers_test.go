@@ -19,7 +19,7 @@ func TestAHeaderThatIsKeptHoldsNoSecret(t *testing.T) {
 	}
 	issuing := header.Clone()
 	issuing.Set("Mcp-Session-Id", "the-session-id")
-	none := new(wire.Credentials)
+	none := new(wire.Credentials).Mask
 	for _, masked := range []http.Header{maskHeaders(header, "the-session-id", none), maskHeaders(issuing, "", none)} {
 		shown := fmt.Sprint(masked)
 		for _, secret := range []string{"the-session-id", "hunter2", "ann@"} {

@@ -29,6 +29,8 @@ type leg struct {
 	session capture.Secret
 	// credentials are those of any exchange, MCP or not, for the headers that are written.
 	credentials wire.Credentials
+	// sessions are those of all exchanges.
+	sessions *redact.RecentSessions
 	// ownFault says that the recorder may have caused the exchange's failure.
 	ownFault bool
 
@@ -42,6 +44,7 @@ type leg struct {
 
 func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, cut bool) *leg {
 	l := &leg{journal: r.journal, watch: r.watch, number: int(r.legs.Add(1)), reveal: r.config.Reveal, at: at}
+	l.sessions = &r.sessions
 	l.exchange.Emit = l.emit
 
 	sent := wire.Request{Verb: request.Method, URL: request.URL.String(), Header: wireHeader(request.Header)}
@@ -53,7 +56,7 @@ func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, 
 
 	l.credentials.AddURL(sent.URL)
 	l.credentials.AddHeader(&sent.Header)
-	l.note(&note{Request: requestHead(request, &l.credentials, l.reveal), Rebuilt: !l.reveal})
+	l.note(&note{Request: requestHead(request, l.maskEchoes, l.reveal), Rebuilt: !l.reveal})
 	// Some clients put MCP's headers on their OAuth requests too.
 	speaksRPC := bytes.Contains(sent.Body, []byte(`"jsonrpc"`))
 	if len(body) == 0 || speaksRPC || strings.Contains(sent.Header.Accept, capture.EventStream) {
@@ -88,7 +91,7 @@ func (l *leg) headers(at capture.Time, response *http.Response) {
 		l.decoder = coding.NewDecoder(h.ContentEncoding, l.decoded)
 	}
 	l.credentials.AddHeader(&h)
-	head := responseHead(response, l.session, &l.credentials, l.reveal)
+	head := responseHead(response, l.session, l.maskEchoes, l.reveal)
 	l.note(&note{Response: head, Omitted: !readsBody && response.ContentLength != 0})
 	l.commit()
 }
@@ -148,6 +151,8 @@ func (l *leg) end(at capture.Time, end capture.End, cause error) {
 	l.commit()
 }
 
+func (l *leg) maskEchoes(value string) string { return l.sessions.Mask(l.credentials.Mask(value)) }
+
 func (l *leg) stamp() wire.Stamp { return wire.Stamp{Time: l.at, Record: l.number} }
 
 func (l *leg) emit(e capture.Event) {
@@ -156,6 +161,8 @@ func (l *leg) emit(e capture.Event) {
 	}
 	if !l.reveal {
 		l.session = cmp.Or(e.Session, l.session)
+		l.sessions.Add(e.Session)
+		e.Trace = l.sessions.Mask(e.Trace)
 		e = redact.Policy{}.Knowing(l.session).Event(e)
 	}
 	l.lines = capture.AppendEvent(l.lines, e)

@@ -21,6 +21,7 @@ import (
 	"mcpaudit/capture"
 	"mcpaudit/internal/record/journal"
 	"mcpaudit/internal/record/notice"
+	"mcpaudit/internal/redact"
 )
 
 // JournalSuffix makes the journal's name from the HAR's.
@@ -69,6 +70,7 @@ type Recorder struct {
 	notices   *notice.Printer
 	legs      atomic.Int64
 	oauth     oauthTrail
+	sessions  redact.RecentSessions
 	// incomplete says why some traffic never reached the proxy.
 	incomplete atomic.Pointer[error]
 	// These keep a notice from being repeated.

@@ -15,14 +15,18 @@ type credentialForm struct {
 
 var labelledForms = []credentialForm{
 	// Bearer abcdefgh1234
-	{`(?i:\b(bearer|basic) +[\w.+/=-]{8,})`, []string{"bearer ", "basic "}},
+	{`(?i:\b(bearer|basic)(\s+|%20)[\w.+/=-]{8,})`, []string{"bearer", "basic"}},
 	// api_key=hunter2
 	{
-		`(?i:(token|secret|passw(or)?d|api[_-]?key|authorization|cookie)["']? ?[=:] ?(bearer +|basic +)?[^\s~]\S*)`,
+		`(?i:(token|secret|passw(or)?d|api[_-]?key|authorization|cookie)["']? ?([=:]|%3D) ?(bearer +|basic +)?("[^"]*"|[^\s~]\S*))`,
 		[]string{"token", "secret", "passw", "key", "authorization", "cookie"},
 	},
 	// DB_PWD=hunter2. These words are too common to count before a colon.
 	{`(?i:(key|pwd|pass|auth|sig|signature|session[_-]?id)=[^\s~]\S*)`, []string{"="}},
+	// lookup({"city":"Oslo"}) or lookup(city=Oslo), as a model writes a call in place of a name; /orders?city=Oslo
+	{`(\{\s*\\?["'][\w-]+\\?["']\s*:|[?(]\w+=)(?s:.*)`, []string{"{", "="}},
+	// -----BEGIN RSA PRIVATE KEY-----
+	{`-----BEGIN (?s:.*)`, []string{"-----begin"}},
 	// ann:hunter2@db.internal:5432, which is not npm:server@1.2.3 or npm:server@latest
 	{`[\w.-]+:[^\s:@/]+@[a-zA-Z][\w-]*[.:/][\w.-]*`, []string{"@"}},
 }

@@ -10,14 +10,14 @@ const anyEmail = "~email"
 
 var (
 	// ann.lee+mcp@example.com, or ann%40example.com. A package's version, as in server@1.2.3, is no domain.
-	email = regexp.MustCompile(`[\pL\pN._%+'-]+(@|%(25)?40|＠)([\pL\pN-]+\.)+\pL{2,}`)
+	email = regexp.MustCompile(`[\pL\pN._%+'-]+(@|%(25)?40|＠|\\u0040|&#64;)([\pL\pN-]+\.)+\pL{2,}`)
 	// ~email-9f86d081
 	maskedEmail = regexp.MustCompile(anyEmail + `-[0-9a-f]{8}`)
 )
 
 // withoutEmails replaces each e-mail address within a value.
 func (p Policy) withoutEmails(value string) string {
-	if strings.ContainsAny(value, "@%＠") {
+	if strings.ContainsAny(value, `@%＠\&`) {
 		value = email.ReplaceAllStringFunc(value, maskEmail)
 	}
 	return p.anonymous(value)

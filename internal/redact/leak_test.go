@@ -161,3 +161,57 @@ func TestNoPlantedSecretReachesAnyOutput(t *testing.T) {
 		}
 	}
 }
+
+// exchange returns a HAR entry for a call whose stream ends unanswered. Headers are written as "name: value".
+func exchange(id int, host string, sent string, received ...string) object {
+	headers := func(lines ...string) (list []object) {
+		for _, line := range lines {
+			name, value, _ := strings.Cut(line, ": ")
+			list = append(list, object{"name": name, "value": value})
+		}
+		return list
+	}
+	body := fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"lookup"}}`, id)
+	return object{
+		"startedDateTime": fmt.Sprintf("2026-03-02T12:00:%02d.001Z", id), "time": 9,
+		"request": object{
+			"method": "POST", "url": "https://" + host + "/mcp", "headers": headers(sent), "postData": object{"text": body},
+		},
+		"response": object{"status": 200, "headers": headers(append(received, "Content-Type: text/event-stream")...)},
+	}
+}
+
+func writeHAR(t *testing.T, path string, entries ...object) {
+	t.Helper()
+	text, _ := json.Marshal(object{"log": object{"entries": entries}})
+	if err := os.WriteFile(path, text, 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantNone(t *testing.T, secret string, args ...string) {
+	t.Helper()
+	for name, text := range outputs(t, args...) {
+		if strings.Contains(text, secret) {
+			t.Errorf("%s holds %s", name, secret)
+		}
+	}
+}
+
+func TestATraceIDHoldsNoOtherSessionsID(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.har")
+	writeHAR(t, path,
+		exchange(1, "example.com", "Mcp-Session-Id: hidden-one"),
+		exchange(2, "example.com", "X-Request-Id: hidden-one:2"),
+		exchange(3, "example.com", "Mcp-Session-Id: hidden-one", "Mcp-Session-Id: hidden-two", "X-Request-Id: hidden-two:3"),
+	)
+	wantNone(t, "hidden-", "--all", path)
+}
+
+func TestAFileThatAFilterEmptiesIsStillRedacted(t *testing.T) {
+	folder := t.TempDir()
+	writeHAR(t, filepath.Join(folder, "a.har"), exchange(1, "example.com", "Mcp-Session-Id: one"))
+	writeHAR(t, filepath.Join(folder, "hidden.de-hidden-session-two.har"), exchange(2, "hidden.de", "Mcp-Session-Id: hidden-session-two"))
+	wantNone(t, "hidden-session", "--id", "1", folder)
+	wantNone(t, "hidden.de", "--id", "1", "--redact-hosts", folder)
+}

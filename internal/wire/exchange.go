@@ -55,6 +55,7 @@ type state struct {
 	leg         int
 	url         string
 	verb        string
+	session     string
 	certain     bool
 	status      int
 	contentType string
@@ -70,7 +71,7 @@ type state struct {
 // if the request cannot be MCP; the other methods must then not be called.
 func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	h := &r.Header
-	x.state = state{leg: leg, url: r.URL, verb: strings.ToUpper(r.Verb), stamp: at}
+	x.state = state{leg: leg, url: r.URL, verb: strings.ToUpper(r.Verb), session: h.Session, stamp: at}
 	x.certain = h.Session != "" || h.Protocol != "" || h.Method != ""
 	open := capture.Event{
 		Kind: capture.KindOpen, Verb: x.verb, URL: Endpoint(r.URL), Session: capture.Secret(h.Session),
@@ -164,6 +165,10 @@ func (x *Exchange) Headers(at Stamp, status int, h *Header) {
 	x.parser.Limit = x.Limit
 	x.parser.Reset()
 	x.credentials.AddHeader(h)
+	if x.session != "" && h.Session != x.session {
+		// Redaction will know the request by the session that it sent.
+		x.credentials.add(h.Session)
+	}
 	headers := capture.Event{
 		Kind: capture.KindHeaders, Status: status, ContentType: h.ContentType,
 		Session: capture.Secret(h.Session), Trace: h.trace,
