@@ -88,5 +88,7 @@ func isReport(head fileHead) bool { return reportformat.IsReport(head.text) }
 
 // readReport keeps an earlier report, which quotes error texts, from being read as a log of them.
 func readReport(file *source.File, _ *Options) (*Evidence, error) {
-	return nil, ifExpected(file, errors.New("this is a report of mcpaudit, and no evidence; mcpaudit merge shows a JSON report again, in any format"))
+	return nil, ifExpected(file, errIsReport)
 }
+
+var errIsReport = errors.New("this is a report of mcpaudit, and no evidence; mcpaudit merge shows a JSON report again, in any format")

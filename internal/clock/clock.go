@@ -90,8 +90,11 @@ func (p *Parser) zone() *time.Location {
 
 func (p *Parser) variation(s string) (time.Time, error) {
 	parts := spelling.FindStringSubmatch(s)
+	if parts == nil {
+		return time.Time{}, ErrSyntax
+	}
 	// A zone known only by an abbreviation, such as CST, could be any of several.
-	if parts == nil || parts[4] == "" && !strings.HasSuffix(s, cmp.Or(parts[3], parts[2])) {
+	if parts[4] == "" && !strings.HasSuffix(s, cmp.Or(parts[3], parts[2])) {
 		return time.Time{}, ErrSyntax
 	}
 	day, err := date(parts[1])
@@ -147,7 +150,9 @@ func offset(s string) *time.Location {
 // epoch reads a count of seconds, milliseconds, microseconds or nanoseconds.
 // Any date from 1974 to 2200 has a magnitude of its own in each unit.
 func epoch(s string) (time.Time, bool) {
-	if s == "" || s[0] < '0' || s[0] > '9' || len(s) > 4 && (s[4] == '-' || s[4] == '/') {
+	startsWithDigit := s != "" && s[0] >= '0' && s[0] <= '9'
+	startsWithYear := len(s) > 4 && (s[4] == '-' || s[4] == '/')
+	if !startsWithDigit || startsWithYear {
 		return time.Time{}, false
 	}
 	if n, err := strconv.ParseInt(s, 10, 64); err == nil {

@@ -110,15 +110,18 @@ func syntax(document []byte, repeats bool) (p Problem, ok bool) {
 	dec := decoder(document, repeats)
 	_, err := dec.ReadValue()
 	if err == nil {
-		if _, err = dec.ReadToken(); errors.Is(err, io.EOF) {
+		_, err = dec.ReadToken()
+		if errors.Is(err, io.EOF) {
 			return p, true
 		}
 	}
 	offset := dec.InputOffset()
 	p.Message = "invalid JSON"
 	if e, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if offset = e.ByteOffset; errors.Is(err, jsontext.ErrDuplicateName) {
-			p.Field, p.Message = fieldAt(e.JSONPointer), "is given twice"
+		offset = e.ByteOffset
+		if errors.Is(err, jsontext.ErrDuplicateName) {
+			p.Field = fieldAt(e.JSONPointer)
+			p.Message = "is given twice"
 		}
 	}
 	p.Line = 1 + bytes.Count(document[:min(int(offset), len(document))], []byte("\n"))
@@ -137,9 +140,12 @@ func locate(document []byte, problems []Problem) {
 	parent := func(field string) string { return field[:max(0, strings.LastIndexByte(field, '.'))] }
 	lines := map[string]int{}
 	for _, p := range problems {
-		lines[p.Field], lines[parent(p.Field)] = 0, 0
+		lines[p.Field] = 0
+		lines[parent(p.Field)] = 0
 	}
-	dec, line, counted := decoder(document, true), 1, int64(0)
+	dec := decoder(document, true)
+	line := 1
+	var counted int64
 	for _, err := dec.ReadToken(); err == nil; _, err = dec.ReadToken() {
 		line += bytes.Count(document[counted:dec.InputOffset()], []byte("\n"))
 		counted = dec.InputOffset()

@@ -51,7 +51,8 @@ func (w *walker) skip(e *entry) {
 
 // unreadable returns an entry that fails to open.
 func unreadable(path, root string, err error) *entry {
-	return &entry{path: path, root: root, named: path == root, budget: new(budget), open: func(*budget) (io.ReadCloser, error) { return nil, err }}
+	open := func(*budget) (io.ReadCloser, error) { return nil, err }
+	return &entry{path: path, root: root, named: path == root, budget: new(budget), open: open}
 }
 
 // Playwright names a body that it stores beside a HAR by its SHA-1.

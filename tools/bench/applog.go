@@ -46,7 +46,9 @@ func (a appLog) write(w io.Writer, size int) counts {
 		if random.IntN(200) == 0 {
 			message = serviceFailures[random.IntN(len(serviceFailures))]
 		}
-		trace, order, took := random.Uint64(), random.IntN(100_000), random.IntN(400)
+		trace := random.Uint64()
+		order := random.IntN(100_000)
+		took := random.IntN(400)
 		line(fmt.Sprintf(`"trace":"%016x","route":"/v2/orders/%d","status":200,"took_ms":%d,"msg":%q`, trace, order, took, message),
 			fmt.Sprintf("shop.web %s trace=%016x route=/v2/orders/%d status=200 took_ms=%d", message, trace, order, took))
 	}

@@ -76,9 +76,11 @@ func (g *generator) write(w io.Writer, size int) {
 			g.counts["answered"] += s.requests - 1
 			g.counts[cause]++
 			for _, r := range s.records {
-				text := strings.ReplaceAll(strings.Replace(r.text, "@TIME@", now.Add(r.start).Format(time.RFC3339Nano), 1), "@SESSION@", sessionID(g.next))
+				text := strings.Replace(r.text, "@TIME@", now.Add(r.start).Format(time.RFC3339Nano), 1)
+				text = strings.ReplaceAll(text, "@SESSION@", sessionID(g.next))
 				at, _ := slices.BinarySearchFunc(waiting, now.Add(r.end+1), func(d due, t time.Time) int { return d.at.Compare(t) })
-				waiting, written = slices.Insert(waiting, at, due{now.Add(r.end), text}), written+len(text)
+				waiting = slices.Insert(waiting, at, due{now.Add(r.end), text})
+				written += len(text)
 			}
 			g.next++
 		}

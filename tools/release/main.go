@@ -98,9 +98,13 @@ func (r release) archive(target string) (name string, data []byte, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	program, extension, pack := "mcpaudit", ".tar.gz", packTar
+	program := "mcpaudit"
+	extension := ".tar.gz"
+	pack := packTar
 	if system == "windows" {
-		program, extension, pack = "mcpaudit.exe", ".zip", packZip
+		program = "mcpaudit.exe"
+		extension = ".zip"
+		pack = packZip
 	}
 	files = append(files, file{"THIRD-PARTY-NOTICES.txt", 0o644, notices}, file{program, 0o755, binary})
 	folder := fmt.Sprintf("mcpaudit_%s_%s_%s", r.version, system, arch)

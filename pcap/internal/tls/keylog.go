@@ -56,7 +56,7 @@ const maxKeyLogLine = 64 << 10
 func (k *KeyLog) Add(r io.Reader) error {
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxKeyLogLine)
-	number, understood, firstBad := 0, 0, 0
+	var number, understood, firstBad int
 	for lines.Scan() {
 		number++
 		// Two logs that were joined with cat may each start with a byte order mark.
