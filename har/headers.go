@@ -70,6 +70,10 @@ func (r *headerReader) find(raw []byte) *header {
 		h = r.parse(raw)
 		h.raw = string(raw)
 		r.seen[h.raw] = h
+		if usual := r.last.next[0]; usual != nil {
+			// A new session id or date is followed by what followed the old one.
+			h.next = usual.next
+		}
 	}
 	copy(r.last.next[1:], r.last.next[:])
 	r.last.next[0] = h

@@ -36,6 +36,8 @@ type translator struct {
 	hidden   int
 	detached bool
 
+	// current is room for the digest of the entry at hand.
+	current         digest
 	exchange        wire.Exchange
 	check           jsonwalk.Walker
 	events          []capture.Event
@@ -62,14 +64,15 @@ func (t *translator) take(b *batch) {
 		if t.repeats.add(e.hash) {
 			continue
 		}
-		d := digest{brief: e.brief, start: t.started(e), wholeSeconds: t.countsWholeSeconds(e), leg: e.number}
+		d := &t.current
+		*d = digest{brief: e.brief, start: t.started(e), wholeSeconds: t.countsWholeSeconds(e), leg: e.number}
 		switch {
 		case e.evidence != nil:
 			t.own(e)
 		case strings.HasPrefix(e.request.URL, syntheticScheme):
-			t.synthetic(&d, e.request.URL)
+			t.synthetic(d, e.request.URL)
 		default:
-			t.takeExchange(e, &d)
+			t.takeExchange(e, d)
 		}
 	}
 }
