@@ -56,6 +56,11 @@ func (d *delivery) surveyOf(b *batch) Survey {
 	}
 	survey := Survey{doubled: isDoubled(b)}
 	survey.NewestFirst = falls > 2*rises
+	if rises+falls == 0 && protocolRunsBackwards(b) {
+		survey.NewestFirst = true
+		d.outline.newestFirst = true
+		return survey
+	}
 	if falls == 1 && d.opts.MayContinue {
 		// One step back in a short part says less than the way in which the part before it ran.
 		survey.NewestFirst = survey.NewestFirst && d.opts.Before != nil && d.opts.Before.newestFirst
