@@ -172,12 +172,12 @@ func (m Emitter) Emit(sender capture.Side, e capture.Event) {
 		e.From = sender
 	}
 	m.complete(&e)
-	m.stream.send(&e)
+	m.stream.send(&e, m.lane)
 }
 
 func (m *Emitter) emit(e capture.Event) {
 	m.complete(&e)
-	m.stream.send(&e)
+	m.stream.send(&e, m.lane)
 }
 
 // complete adds the emitter's details to an event.

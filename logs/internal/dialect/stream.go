@@ -122,22 +122,6 @@ func (s *Stream) Preceding() iter.Seq[[]byte] {
 // turn have finished by the time that this one does.
 func (s *Stream) Others() Findings { return s.process.findings }
 
-// Findings sums up facts, so that a [Fallback] does not count a failure a second time.
-type Findings struct {
-	// Requests counts the client's requests.
-	Requests int
-	// Failures are the facts that an application may go on to log as an error, in the order stated.
-	Failures []Failure
-}
-
-// Failure is a cancellation, an outcome other than a result, an error, a refusal, a break or a disconnection.
-type Failure struct {
-	Place
-	Kind capture.Kind
-	// Writer is that of the dialect which has stated it.
-	Writer Writer
-}
-
 // Here returns the current line's place.
 func (s *Stream) Here() Place { return s.process.here }
 
@@ -153,8 +137,7 @@ func (s *Stream) StampOn(timeline *Timeline, text string) {
 		return
 	}
 	if !s.dialect.OutOfOrder {
-		s.process.latestStamp = max(s.process.latestStamp, t.Nano)
-		t = s.log.advance(timeline, t)
+		t = s.Advance(timeline, t)
 	}
 	s.SetTime(t)
 }
@@ -179,6 +162,21 @@ func (s *Stream) FindTime(line *lines.Line) (t capture.Time, tick time.Duration,
 	}
 	t, err := s.log.parseTime(s.process, text)
 	return t, clock.Tick(text), err == nil
+}
+
+// Advance returns a time that [Stream.FindTime] has found as the next of a timeline, on which it never runs backwards.
+func (s *Stream) Advance(timeline *Timeline, t capture.Time) capture.Time {
+	s.process.latestStamp = max(s.process.latestStamp, t.Nano)
+	return s.log.advance(timeline, t)
+}
+
+// StampFound is [Stream.Stamp] for a line of any program, and reports whether it has a time.
+func (s *Stream) StampFound(line *lines.Line) bool {
+	t, _, found := s.FindTime(line)
+	if found {
+		s.SetTime(s.Advance(&s.timeline, t))
+	}
+	return found
 }
 
 // SetTime gives the current line its time.
@@ -222,7 +220,7 @@ func (s *Stream) Decode(line *lines.Line, v any) bool {
 }
 
 // send emits an event, by default with the current line's number and time.
-func (s *Stream) send(e *capture.Event) {
+func (s *Stream) send(e *capture.Event, lane *Lane) {
 	here := s.process.here
 	untimed := e.Time == capture.Time{}
 	if e.Record == 0 {
@@ -242,7 +240,7 @@ func (s *Stream) send(e *capture.Event) {
 	}
 	e.Text = e.Text[:min(len(e.Text), limit.Text)]
 	if s.dialect.Turn != Observer {
-		s.process.findings.add(e, s.dialect.Writer)
+		s.process.findings.add(e, lane)
 	}
 	if s.log.GroupBy != "" && (e.Kind == capture.KindRequest || e.Kind == capture.KindOpen) {
 		e.Group = s.process.groups.of(e.Record)
@@ -261,29 +259,4 @@ func restsOnText(e *capture.Event) bool {
 	}
 	unreached := e.Flags&capture.NoHeaders != 0
 	return unreached || e.Kind == capture.KindError || means == capture.MeansOther
-}
-
-func isRefusal(e *capture.Event) bool {
-	return e.Kind == capture.KindHeaders && (e.Status >= 300 || e.Status == capture.StatusFailed)
-}
-
-func (f *Findings) add(e *capture.Event, writer Writer) {
-	failed := false
-	switch e.Kind {
-	case capture.KindRequest:
-		if e.From == capture.Client {
-			f.Requests++
-		}
-	case capture.KindCancel, capture.KindError, capture.KindInvalid, capture.KindDisconnect:
-		failed = true
-	case capture.KindSettled:
-		failed = e.Means != capture.MeansResult
-	case capture.KindHeaders:
-		failed = isRefusal(e)
-	case capture.KindEnd:
-		failed = e.End.Only(capture.EndError)
-	}
-	if failed {
-		f.Failures = append(f.Failures, Failure{PlaceOf(e), e.Kind, writer})
-	}
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
@@ -120,7 +121,10 @@ func (h *History) Fail(at dialect.Place, call *StoredCall, err Error) {
 // an answer, and can quote anything, so the host's are known by how they start.
 func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text string) {
 	err := ReadError(text)
+	wait := WaitOf(call.Start.Time, at)
 	switch {
+	case err.Fact == catalog.TimedOut && err.Writer == catalog.MostlyMCP && rulesOutTimer(wait):
+		h.Settle(at, call, capture.Event{Kind: capture.KindResult, Flags: capture.Inferred})
 	case err.isHosts():
 		h.Fail(at, call, err)
 	case err.Leads && catalog.IsPostFailure(&err.forCall):
@@ -132,7 +136,7 @@ func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text strin
 		h.Settle(at, call, capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: ways})
 	default:
 		answer := ToolError(text)
-		if answer.Kind == capture.KindResult && isTimersWait(WaitOf(call.Start.Time, at)) {
+		if answer.Kind == capture.KindResult && isTimersWait(wait) {
 			// The host's timeout in new words would look the same.
 			h.Settle(at, call, presumedTimeout)
 			return
@@ -141,6 +145,13 @@ func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text strin
 		h.Settle(at, call, answer)
 	}
 }
+
+// rulesOutTimer reports whether a wait is too short for a host's limit. A longer one need not be round, since it may
+// include the user's approval.
+func rulesOutTimer(wait time.Duration) bool { return wait >= 0 && wait < shortestLimit }
+
+// shortestLimit is just under the least limit that anyone sets.
+const shortestLimit = 900 * time.Millisecond
 
 // isHosts reports whether an error starts in words that a tool would hardly use for its own.
 func (err *Error) isHosts() bool {

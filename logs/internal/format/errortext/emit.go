@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sort"
 	"time"
 
 	"mcpaudit/capture"
@@ -19,16 +18,23 @@ var strayOutput = &capture.Trigger{
 	Kind: capture.TriggerStrayOutput, What: "other text on the server's stdout shared the answer's line",
 }
 
-// emit states each failure as a request, unless another dialect has stated it.
+// emit states each failure that no other dialect has, and a request for it unless one is open.
 func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 	st.linkOmens()
 	others := stream.Others()
 	slices.SortStableFunc(others.Failures, func(a, b dialect.Failure) int { return cmp.Compare(a.Line, b.Line) })
+	open := others.Open()
 	stated := 0
 	lanes := map[dialect.LaneInfo]*dialect.Lane{}
 	var lane *dialect.Lane
 	for _, f := range st.failures {
 		if f.isAmong(others) {
+			continue
+		}
+		stream.Reach(f.latest.at.Time)
+		stated++
+		if ended := f.endOpen(open); ended >= 0 {
+			open = slices.Delete(open, ended, ended+1)
 			continue
 		}
 		// A call that was never sent is the aftermath of the failure before it.
@@ -38,9 +44,7 @@ func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 		for ; len(stderr) > 0 && stderr[0].Line < f.at.Line; stderr = stderr[1:] {
 			lane.At(stderr[0]).Emit(capture.Server, capture.Event{Kind: capture.KindStderr})
 		}
-		f.emit(lane)
-		stream.Reach(f.latest.at.Time)
-		stated++
+		f.emitOutcome(lane.Emitter, f.emitRequest(lane))
 	}
 	if stated > 0 {
 		stream.Recognized()
@@ -48,25 +52,6 @@ func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 	if others.Requests == 0 {
 		st.note(stream, stated > 0)
 	}
-}
-
-// otherWindow is how long after another dialect's failure an application may still be logging it.
-const otherWindow = 2 * time.Second
-
-// isAmong reports whether the failure is one that another dialect has found, with more of its story.
-func (f *failure) isAmong(others dialect.Findings) bool {
-	if f.Fact == catalog.Answered && others.Requests > 0 {
-		return true
-	}
-	next := sort.Search(len(others.Failures), func(i int) bool { return others.Failures[i].Line >= f.at.Line })
-	// The nearest one on each side is enough: the log is in the order of time.
-	for _, other := range others.Failures[max(0, next-1):min(next+1, len(others.Failures))] {
-		gap, timed := f.at.Time.Since(other.Time)
-		if !timed || gap.Abs() <= otherWindow+f.at.tick {
-			return true
-		}
-	}
-	return false
 }
 
 // laneOf returns the lane of all failures with the same server, client, transport and advice.
@@ -109,21 +94,30 @@ func (f *failure) cheapestStep() string {
 		"after it (slow), or never."
 }
 
-func (f *failure) emit(lane *dialect.Lane) {
-	id := cmp.Or(f.ID, f.at.StandIn())
-	var doubt capture.Flags
+// doubt returns the flag of a failure that may be another library's.
+func (f *failure) doubt() capture.Flags {
 	if f.certainty != certain {
-		doubt = capture.MaybeNotMCP
+		return capture.MaybeNotMCP
 	}
+	return 0
+}
+
+// emitRequest states the request that only its failure shows, and returns its id.
+func (f *failure) emitRequest(lane *dialect.Lane) capture.ID {
+	id := cmp.Or(f.ID, f.at.StandIn())
 	lane.At(f.start()).Emit(capture.Client, capture.Event{
-		Kind: capture.KindRequest, ID: id, Method: f.Method, Name: f.Tool, Flags: capture.Implied | doubt,
+		Kind: capture.KindRequest, ID: id, Method: f.Method, Name: f.Tool, Flags: capture.Implied | f.doubt(),
 	})
+	return id
+}
+
+func (f *failure) emitOutcome(lane dialect.Emitter, id capture.ID) {
 	if f.omen != nil {
 		f.omen.emit(lane, id)
 	}
 	outcome := f.outcome()
 	outcome.ID = id
-	outcome.Flags |= doubt
+	outcome.Flags |= f.doubt()
 	lane.At(f.at.Place).Emit(capture.Server, outcome)
 	switch {
 	case f.timeout != nil:
@@ -167,7 +161,7 @@ func (f *failure) outcome() capture.Event {
 	return e
 }
 
-func (o *omen) emit(lane *dialect.Lane, id capture.ID) {
+func (o *omen) emit(lane dialect.Emitter, id capture.ID) {
 	e := o.Event()
 	e.ID = id
 	e.Tie = capture.BestFit

@@ -60,7 +60,8 @@ type reader struct {
 	sightings []sighting
 	stderr    []dialect.Place
 	// latest is the time of the latest record.
-	latest capture.Time
+	latest   capture.Time
+	timeline dialect.Timeline
 	// mentionsMCP says that some line names MCP, if only in a URL.
 	mentionsMCP bool
 }

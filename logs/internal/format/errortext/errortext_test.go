@@ -12,6 +12,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
+	"mcpaudit/internal/verdicttest"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/dialecttest"
 	"mcpaudit/logs/internal/lines"
@@ -159,6 +160,18 @@ func TestRequests(t *testing.T) {
 		{"the client's fetch", "TypeError: fetch failed" + sdkFrame, "request: js-fetch-failed"},
 		{"a fetch that the application explains", "Failed to connect to MCP server a: fetch failed", "maybe: js-fetch-failed"},
 		{"a quote in a result", "result { content: [ { type: 'text', text: 'it printed " + timeout + "' } ] }", ""},
+		{"code that tests for it", `if (err.message.includes("` + timeout + `")) {`, ""},
+		{"Go that does", `	if strings.Contains(err.Error(), "request terminated without response") {`, ""},
+		{"Python that does", `    if "` + pythonWaited + `" in str(e):`, ""},
+		{"code that throws it", `throw new Error('` + timeout + `');`, ""},
+		{"a test that expects it", `await expect(call).rejects.toThrow(/MCP error -32001: Request timed out/);`, ""},
+		{"a comment", "  // The SDK then throws " + timeout, ""},
+		{"a manual", "If you see `" + timeout + "`, raise the limit.", ""},
+		{"another", "Long calls may fail with " + timeout + ".", ""},
+		{"a user's report", "When I call it I get `" + timeout + "`", "request: ts1-timeout"},
+		{"advice before a failure", "If you see this, report it: " + timeout, "request: ts1-timeout"},
+		{"a test that has failed on it", "AssertionError: assert 'ok' == '" + timeout + "'", "request: ts1-timeout"},
+		{"a repr", "failed: McpError('" + pythonWaited + "')", "request: py1-timeout"},
 		{"a result's error", `{"msg":"failed","result":{"error":"` + timeout + `"}}`, "request: ts1-timeout"},
 		{"a result's error object", `{"result":{"error":{"message":"` + timeout + `"}}}`, "request: ts1-timeout"},
 		{"an error in a result's data", `{"result":{"structuredContent":{"error":"` + timeout + `"}}}`, ""},
@@ -270,6 +283,13 @@ func TestVerdicts(t *testing.T) {
 			Want: "process-exited proven",
 		},
 	})
+}
+
+func TestTheOrderOfLinesOutranksTheClock(t *testing.T) {
+	log := at(57000, "up") + at(58000, "busy") + at(60000, broke) + at(20000, timeout)
+	if _, findings := dialecttest.Read(t, log, Dialect); verdicttest.Summary(findings) != "leg-lost likely" {
+		t.Errorf("got %q", verdicttest.Summary(findings))
+	}
 }
 
 func TestExceptionHasItsLoggersTime(t *testing.T) {

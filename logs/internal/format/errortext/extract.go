@@ -175,6 +175,9 @@ var quotingNames = []string{
 
 func isQuoted(reading catalog.Reading, text string) bool {
 	before := text[:reading.Start]
+	if isMentioned(before) {
+		return true
+	}
 	if !strings.ContainsAny(before, "\"'`") || !quotedValue.MatchString(before) {
 		return false
 	}

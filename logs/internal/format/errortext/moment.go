@@ -24,7 +24,7 @@ func (m moment) since(earlier moment) (gap, slack time.Duration, timed bool) {
 func (r *reader) placeOf(line *lines.Line) moment {
 	at := moment{Place: r.stream.Here()}
 	if t, tick, timed := r.stream.FindTime(line); timed && (tick < time.Second || !line.WrapperTime.Recorded) {
-		at.Time = t
+		at.Time = r.stream.Advance(&r.timeline, t)
 		at.tick = tick
 	}
 	if !at.Time.Recorded && !line.IsJSON {
@@ -50,11 +50,11 @@ func (r *reader) takeTimeFromAbove(at *moment, isException bool) {
 		}
 		switch {
 		case timed && isException && looksLikeFailure.Match(text):
-			at.Time = t
+			at.Time = r.stream.Advance(&r.timeline, t)
 			at.tick = tick
 			return
 		case timed:
-			at.Time = t.Next()
+			at.Time = r.stream.Advance(&r.timeline, t).Next()
 			return
 		}
 		isException = isException && continues

@@ -47,6 +47,8 @@ var (
 		`During handling of the above|The above exception was|For more information check|\+[-+]{2})`)
 	//                ^
 	caretLine = regexp.MustCompile(`^\s*\^+\s*$`)
+	// McpError: MCP error -32001: Request timed out
+	errorLine = regexp.MustCompile(`^\w*Error: `)
 	// reactor.core.Exceptions$ReactiveException: java.util.concurrent.TimeoutException: ...
 	exceptionLine = regexp.MustCompile(`^\s*(?:[\w$]+\.)+[\w$]*(?:Exception|Error)\b`)
 )
@@ -59,7 +61,7 @@ func (r *record) take(line string, number int) bool {
 	switch {
 	case strings.TrimSpace(text) == "":
 		return true
-	case len(r.rest) <= 1 && !r.inTraceback && caretLine.MatchString(text):
+	case len(r.rest) <= 1 && !r.inTraceback && caretLine.MatchString(text) && !errorLine.MatchString(r.head):
 		r.isSourceLine = true
 	case r.isSourceLine:
 		return false

@@ -30,7 +30,7 @@ Error: SSE stream disconnected: TypeError: terminated`,
 	Shows:   dialect.Calls | dialect.Invalid | dialect.Strays | dialect.Failures | dialect.Aborts,
 	MayShow: dialect.HTTP,
 	New: func(stream *dialect.Stream) dialect.Reader {
-		return &reader{stream: stream, sent: map[string]sentCall{}}
+		return &reader{stream: stream, sent: map[string]sentCall{}, seen: map[string]bool{}}
 	},
 }
 
@@ -41,6 +41,8 @@ type reader struct {
 	servers dialect.Roster[host.Calls]
 	// sent has the calls that are under way, by the model's id.
 	sent map[string]sentCall
+	// seen has the ids of all MCP calls so far.
+	seen map[string]bool
 	// failing is the server whose error starts on the next line.
 	failing   *host.Calls
 	longError host.LongError
@@ -136,15 +138,36 @@ func (r *reader) readUpdate(update *lines.Line) bool {
 	for record := range update.Elements("toolCalls") {
 		name, tool, isMCP := geminicall.Names(lines.Scalar(record.Path("tool.displayName")))
 		key := lines.Scalar(record.Path("request.callId"))
-		if _, isSent := r.sent[key]; isSent {
-			r.readOutcome(key, record)
-			took = true
-		} else if isMCP && record.Str("status") == "executing" {
-			r.readStart(key, r.server(name), tool, record)
-			took = true
+		isNew := isMCP && !r.seen[key]
+		if isMCP {
+			r.seen[key] = true
 		}
+		_, isSent := r.sent[key]
+		switch {
+		case isSent:
+			r.readOutcome(key, record)
+		case isMCP && record.Str("status") == "executing":
+			r.readStart(key, r.server(name), tool, record)
+		case isNew && showsFailure(record):
+			// The log starts during the call.
+			r.readStart(key, r.server(name), tool, record)
+			r.readOutcome(key, record)
+		default:
+			continue
+		}
+		took = true
 	}
 	return took
+}
+
+func outcomeOf(record *lines.Line) (geminicall.Outcome, string) {
+	return geminicall.Read(record.Str("status"), record.Object("response"), "responseParts")
+}
+
+// showsFailure reports an outcome that only a call which was sent can have, and that is no answer.
+func showsFailure(record *lines.Line) bool {
+	outcome, _ := outcomeOf(record)
+	return outcome == geminicall.Failed
 }
 
 func (r *reader) readStart(key string, server *host.Calls, tool string, record *lines.Line) {
@@ -154,7 +177,7 @@ func (r *reader) readStart(key string, server *host.Calls, tool string, record *
 }
 
 func (r *reader) readOutcome(key string, record *lines.Line) {
-	outcome, text := geminicall.Read(record.Str("status"), record.Object("response"), "responseParts")
+	outcome, text := outcomeOf(record)
 	if outcome == geminicall.Pending {
 		return
 	}

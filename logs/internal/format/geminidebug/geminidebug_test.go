@@ -34,6 +34,7 @@ func cases() []dialecttest.Case {
 		{Name: "answered", Log: dialecttest.Lines(call, ends(1010, "success", ""), ends(1010, "success", "")), Requests: 1},
 		{Name: "the tool's own error", Log: dialecttest.Lines(call, ends(1010, "error", hosttest.GeminiToolError("SECRET timed out"))), Requests: 1},
 		{Name: "timeout", Log: dialecttest.Lines(call, timeout), Want: "undetermined undetermined", Fits: []string{"leg-lost", "server-silent"}},
+		{Name: "the log starts during the call", Log: []string{timeout, timeout}, Want: "undetermined undetermined"},
 		{Name: "timeout on stdio", Log: dialecttest.Lines(stderr, call, timeout), Want: "server-silent likely"},
 		{Name: "stream breaks", Log: dialecttest.Lines(call, broke, timeout), Want: "leg-lost likely"},
 		{Name: "idle stream breaks", Log: dialecttest.Lines(call, broke, ends(9000, "success", ""))},

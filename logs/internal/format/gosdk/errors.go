@@ -115,9 +115,9 @@ func (r *reader) readFailed(text string, reading catalog.Reading) {
 		})
 	case reading.Fact == catalog.Unreadable:
 		lane.Emit(capture.Server, reading.Event())
-	case r.deadline.Line != 0 && r.waiting.Len() > 0:
+	default:
 		// A client that is closing waits for its calls' deadlines, and cancels none.
-		lane.At(dialect.Place{Line: r.deadline.Line, Time: r.stream.Here().Time}).Inferred().TimedOut("")
+		r.stateDeadline()
 	}
 
 	switch {
@@ -133,6 +133,13 @@ func (r *reader) readFailed(text string, reading catalog.Reading) {
 	r.earlyAnswers.Clear()
 	r.writeError = ""
 	r.deadline = dialect.Place{}
+}
+
+// stateDeadline takes a deadline that the application has reported, with no message after it, for a waiting call's.
+func (r *reader) stateDeadline() {
+	if r.deadline.Line != 0 && r.waiting.Len() > 0 {
+		r.lane().At(dialect.Place{Line: r.deadline.Line, Time: r.stream.Here().Time}).Inferred().TimedOut("")
+	}
 }
 
 func (r *reader) waitingFor(method string) []capture.ID {

@@ -203,4 +203,9 @@ func (r *reader) stopWaiting(id capture.ID) bool {
 	return found
 }
 
-func (r *reader) Finish() { r.stateUnsent() }
+func (r *reader) Finish() {
+	r.stateUnsent()
+	if !r.isServer {
+		r.stateDeadline()
+	}
+}

@@ -88,17 +88,14 @@ func (r *reader) Read(line *lines.Line) bool {
 
 // stamp takes the line's time or, for an exception, that of the logger's line above it.
 func (r *reader) stamp(line *lines.Line) {
-	if _, _, timed := r.stream.FindTime(line); timed {
-		r.stream.Stamp(line.Timestamp())
-		return
-	}
-	if line.WrapperTime.Recorded {
+	if r.stream.StampFound(line) || line.WrapperTime.Recorded {
 		return
 	}
 	for above := range r.stream.Preceding() {
-		if t, _, timed := r.stream.FindTime(lines.Parse(above)); timed {
-			r.stream.SetTime(t)
-		} else if latest := r.stream.Here().Time; latest.Nano != 0 {
+		if r.stream.StampFound(lines.Parse(above)) {
+			return
+		}
+		if latest := r.stream.Here().Time; latest.Nano != 0 {
 			// Spring's lines begin with a time that is taken off as a platform's.
 			r.stream.SetTime(capture.At(time.Unix(0, latest.Nano)))
 		}

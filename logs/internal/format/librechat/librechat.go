@@ -5,7 +5,9 @@ package librechat
 import (
 	"cmp"
 	"regexp"
+	"strconv"
 	"strings"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
@@ -47,14 +49,18 @@ type reader struct {
 
 // connection is one user's, or the application's, to one server. Each has its own ids.
 type connection struct {
-	lane    *dialect.Lane
-	url     string
+	lane *dialect.Lane
+	url  string
+	// waiting holds the requests that have no answer in the log, which in the releases of 2025 are all.
 	waiting inflight.List[call]
+	// lastID is that of the latest request. The SDK counts them up.
+	lastID capture.ID
 }
 
 type call struct {
-	id     capture.ID
-	method string
+	id           capture.ID
+	method, tool string
+	sent         capture.Time
 }
 
 func (r *reader) Read(line *lines.Line) bool {
@@ -66,9 +72,7 @@ func (r *reader) Read(line *lines.Line) bool {
 	if m == nil {
 		return false
 	}
-	if _, _, timed := r.stream.FindTime(line); timed {
-		r.stream.Stamp(line.Timestamp())
-	}
+	r.stream.StampFound(line)
 	c := r.connection(cmp.Or(m[1], m[3]), m[2])
 	message := m[4]
 	if sent, ok := strings.CutPrefix(message, "Transport sending: "); ok {
@@ -142,11 +146,23 @@ func (c *connection) sent(e capture.Event, here dialect.Place) {
 		if e.Method == "initialize" {
 			c.lane.Connected(0)
 			c.waiting.Clear()
+			c.lastID = ""
 		}
-		e.ID = cmp.Or(e.ID, here.StandIn())
-		c.waiting.Add(call{e.ID, e.Method}, here.Time)
+		// A long request is cut before its id.
+		e.ID = cmp.Or(e.ID, c.nextID(), here.StandIn())
+		c.lastID = e.ID
+		c.waiting.Add(call{e.ID, e.Method, e.Name, here.Time}, here.Time)
 	}
 	c.lane.URL(c.url).Emit(capture.Client, e)
+}
+
+// nextID returns the id that follows the latest, or "".
+func (c *connection) nextID() capture.ID {
+	last, err := strconv.Atoi(string(c.lastID))
+	if err != nil {
+		return ""
+	}
+	return capture.ID(strconv.Itoa(last + 1))
 }
 
 func (c *connection) received(e capture.Event) {
@@ -168,16 +184,43 @@ func (c *connection) failed(text string, here dialect.Place) bool {
 		c.lane.Emit(capture.Server, e)
 		return true
 	}
-	e.Time = here.Time
-	failed, tie, found := c.waiting.Pick(inflight.ClueOf(&e), func(w call) bool { return w.method == reading.Method })
-	if !found || reading.Fact == catalog.Answered {
+	if reading.Fact == catalog.Answered {
+		if reading.Code != 0 || reading.Method == "" {
+			return false
+		}
+		// The SDK puts its code before every error that a server has sent.
+		e = capture.Event{
+			Kind: capture.KindSettled, Means: capture.MeansFailure,
+			Failure: capture.FailedConnection | capture.FailedAuth | capture.FailedStatus,
+		}
+	}
+	e = here.Mark(e)
+	failed, tie, found := c.waiting.Pick(inflight.ClueOf(&e), func(w call) bool { return w.fits(reading, here) })
+	if !found {
 		return false
 	}
-	c.waiting.Remove(failed)
+	if reading.Method == "" {
+		// It is the transport's error. The caller's own may follow, and names the tool.
+		tie = capture.BestFit
+	} else {
+		c.waiting.Remove(failed)
+	}
 	e.ID = failed.id
-	c.lane.Tied(tie).Emit(capture.Server, here.Mark(e))
+	c.lane.Tied(tie).Emit(capture.Server, e)
 	if e.Kind != capture.KindSettled {
 		c.lane.Tied(tie).Failed(failed.id)
 	}
 	return true
+}
+
+// atOnce is how soon after its line a POST finds that nothing listens. A later failure may be that of the GET.
+const atOnce = 2 * time.Second
+
+// fits reports whether an error may be this call's.
+func (w call) fits(err catalog.Reading, here dialect.Place) bool {
+	if err.Method != "" {
+		return w.method == err.Method && (w.tool == "" || err.Tool == "" || w.tool == err.Tool)
+	}
+	wait, timed := here.Time.Since(w.sent)
+	return err.Fact == catalog.Unreachable && timed && wait < atOnce
 }

@@ -14,9 +14,11 @@ func FuzzRead(f *testing.F) { dialecttest.Fuzz(f, Dialect) }
 func TestStories(t *testing.T) {
 	format := func(at time.Time, text string) string { return at.Format(dialecttest.ISO) + " debug: [MCP]" + text }
 	const (
-		user    = "[User: SECRET][billing] "
-		call    = user + "Transport sending: method=tools/call id=5"
-		timeout = "[billing][lookup][User: SECRET] Error calling MCP tool: MCP error -32001: Request timed out"
+		user     = "[User: SECRET][billing] "
+		call     = user + "Transport sending: method=tools/call id=5"
+		ping2025 = user + `Transport sending: {"method":"ping","jsonrpc":"2.0","id":1}`
+		call2025 = user + `Transport sending: {"method":"tools/call","params":{"name":"lookup","arguments":{"q":"S... [truncated]`
+		timeout  = "[billing][lookup][User: SECRET] Error calling MCP tool: MCP error -32001: Request timed out"
 	)
 	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
 		{
@@ -40,6 +42,23 @@ func TestStories(t *testing.T) {
 				"@30000 " + timeout,
 			},
 			Want: "5 leg-lost likely",
+		},
+		{
+			Name: "2025: a call that was cut before its id",
+			Log: []string{
+				"@0 " + ping2025, "@10 " + call2025,
+				"@30010 " + user + `Transport sending: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2,"re`,
+				"@30011 " + timeout,
+			},
+			Want: "1 undetermined undetermined, 2 undetermined undetermined", Requests: 2,
+		},
+		{
+			Name: "2025: a POST that fails", Log: []string{"@0 " + call2025, "@20 " + user + "Transport error: fetch failed"},
+			Want: "connection-failed likely",
+		},
+		{
+			Name: "an error in unknown words", Log: []string{"@0 " + call, "@20 [billing][lookup][User: SECRET] Error calling MCP tool: no token"},
+			Want: "5 undetermined undetermined", Fits: []string{"auth-rejected"},
 		},
 		{
 			Name: "a user's call on the application's connection",

@@ -40,9 +40,7 @@ func (r reader) Read(line *lines.Line) bool {
 	r.stream.Note("mcp-proxy logs no requests. Scan its output together with the client's log, with --join.")
 	// [mcp-proxy] the upstream server exited; shutting down so a supervisor can restart the proxy
 	if lines.StartsWith(message, "the upstream server exited") {
-		if at, _, isTimed := r.stream.FindTime(line); isTimed {
-			r.stream.SetTime(at)
-		}
+		r.stream.StampFound(line)
 		lane := r.stream.Lane("mcp-proxy", dialect.LaneInfo{})
 		lane.Emit(capture.Server, capture.Event{Kind: capture.KindServerDown, Trigger: serverExit})
 	}

@@ -120,6 +120,10 @@ func isTraceStep(text []byte) bool {
 
 // placeError gives an error to its call, and reports whether the log has one for it.
 func (r *reader) placeError(reading catalog.Reading, text []byte) bool {
+	if reading.SDK == capture.Python2 && r.levels.hasVersion1 {
+		// It is another client's.
+		return false
+	}
 	switch reading.Fact {
 	case catalog.TimedOut:
 		t := timeout{at: r.here(), method: reading.Method, limit: reading.Wait}
@@ -158,7 +162,8 @@ func (r *reader) streamFailed(reading catalog.Reading) bool {
 				r.stateUnowned(r.here(), end, calls)
 			}
 			r.bodies.unowned--
-			return true
+			// As an error in any log, it goes to a call that is left open.
+			return false
 		}
 	}
 	call, tie := pick(inflight.FailedPost, r.here(), calls)
@@ -186,6 +191,10 @@ func (r *reader) refused(reading catalog.Reading, text []byte) bool {
 		x.url = wire.Endpoint(string(named[1]))
 	}
 	isOurs := len(r.sessionsThat(func(s *session) bool { return s.serves(x.url) })) > 0
+	if r.heard.httpx && x.status != r.responses.latestRefusal && !r.bodies.getHasFailed {
+		// It may be another client's. As an error in any log, it counts unless a refusal is stated beside it.
+		return false
+	}
 	if r.heard.httpx || !isOurs || r.bodies.getHasFailed || r.errors.isRepeatOf(reading.Fact, r.here()) {
 		return isOurs
 	}

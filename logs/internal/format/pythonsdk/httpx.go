@@ -13,6 +13,8 @@ import (
 
 // responses is what is known of the responses that httpx logs, which name a URL and no request.
 type responses struct {
+	// latestRefusal is the latest failing status that has been stated.
+	latestRefusal int
 	// headers are httpcore's for the response that httpx is about to log.
 	headers *response
 	// latest is the last response, whoever it was for.

@@ -1,6 +1,8 @@
 package pythonsdk
 
 import (
+	"bytes"
+
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/dialect"
@@ -17,7 +19,9 @@ type levels struct {
 	headers int
 	// hasConnected says that the log has the start of a session at DEBUG.
 	hasConnected bool
-	areMixed     bool
+	// hasVersion1 says that some message has the form of 1.x.
+	hasVersion1 bool
+	areMixed    bool
 }
 
 func (r *reader) markMixed() {
@@ -25,6 +29,15 @@ func (r *reader) markMixed() {
 	r.ambiguous |= dialect.Deletes | dialect.CleanEnds | dialect.Breaks | dialect.Failures
 	r.lane.Mixed("This file mixes Python clients that log at different levels, so a response may be another " +
 		"client's. Give each process its own file.")
+}
+
+// checkVersion takes a message. The two versions have different loggers beneath them, so one's lines say nothing of
+// what the other's show.
+func (r *reader) checkVersion(message []byte) {
+	r.levels.hasVersion1 = r.levels.hasVersion1 || bytes.HasPrefix(message, []byte("root="))
+	if r.levels.hasVersion1 && r.isVersion2 && !r.levels.areMixed {
+		r.markMixed()
+	}
 }
 
 // checkStartLevel takes the start of a session at DEBUG, which may follow one at INFO.
@@ -50,6 +63,17 @@ func (r *reader) checkResponseLevel(x *response) {
 		r.levels.headers--
 	} else if x.isMCP && r.heard.httpcore {
 		r.markMixed()
+	} else if x.isMCP {
+		// If httpcore is heard later on, that is another run's.
+		r.ambiguous |= dialect.CleanEnds | dialect.Breaks
+	}
+}
+
+// checkEventLevel takes an event on a call's stream, before which httpx has a line if it is logged at all. Another
+// run in the same file may log it.
+func (r *reader) checkEventLevel(call *post) {
+	if call.stage == awaitingHeaders && !call.session.isLegacy {
+		r.ambiguous |= dialect.Headers | dialect.Failures | dialect.Deletes | dialect.CleanEnds | dialect.Breaks
 	}
 }
 

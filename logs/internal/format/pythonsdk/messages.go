@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/catalog"
 	"mcpaudit/internal/inflight"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/literal"
@@ -43,6 +44,7 @@ func (r *reader) readMessage(sender capture.Side, text []byte) capture.Event {
 	if isVersion2Repr(text) || bytes.HasPrefix(text, []byte("SessionMessage(message=JSONRPCRe")) {
 		r.isVersion2 = true
 	}
+	r.checkVersion(text)
 	r.json = literal.AppendJSON(r.json[:0], repr)
 	return r.stream.Messages(sender, r.json)[0]
 }
@@ -66,6 +68,10 @@ func (r *reader) sending(text []byte) {
 	case capture.KindCancel:
 		if call := r.givenUp(p.message.ID); call != nil {
 			p.session = call.session
+			if reason := catalog.Meaning(&p.message); reason == capture.MeansAbort || reason == capture.MeansOther {
+				// No timeout is due for a call that the user has stopped.
+				r.errors.givenUp.Remove(call)
+			}
 		}
 	case capture.KindNotification:
 		if p.message.Method == "notifications/initialized" && r.isVersion2 {
@@ -111,6 +117,7 @@ func (r *reader) receiving(text []byte) {
 	likeliest := prefer(prefer(calls, isAwaited), func(p *post) bool { return p.stage == streaming })
 	call, _ := pick(inflight.Headers, r.here(), likeliest)
 	r.takeStream(call)
+	r.checkEventLevel(call)
 	if message.Kind == capture.KindProgress {
 		r.stateOf(call, r.here(), message)
 		return

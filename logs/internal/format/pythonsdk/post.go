@@ -80,6 +80,8 @@ func prefer(posts []*post, fits func(*post) bool) []*post {
 
 func isAwaited(p *post) bool { return !p.isSettled }
 
+func isAwaitedCall(p *post) bool { return p.isCall() && isAwaited(p) }
+
 // pick returns the post that a line of this kind is about, or nil, and how sure that is.
 func pick(kind inflight.Kind, at mark, posts []*post) (*post, capture.Tie) {
 	p, tie, _ := inflight.Pick(inflight.Clue{Kind: kind, At: at.Time}, posts, sentAt)

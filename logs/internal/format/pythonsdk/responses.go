@@ -51,8 +51,9 @@ func (x *response) clueKind() inflight.Kind {
 // placeResponse gives x to its POST, at the latest once every POST that is out has had a response.
 func (r *reader) placeResponse(x *response) {
 	posts := r.candidatesFor(x)
-	if len(posts) == 0 && r.levels.areMixed && x.status >= http.StatusBadRequest {
+	if r.levels.areMixed && x.status >= http.StatusBadRequest && !slices.ContainsFunc(posts, isAwaitedCall) {
 		r.stateRefusedAtInfo(x, capture.BestFit)
+		return
 	}
 	if len(posts) == 0 {
 		return
@@ -160,6 +161,9 @@ func (r *reader) assign(x *response, p *post) {
 	x.post = p
 	p.challenge = nil
 	p.stage = ended
+	if x.status >= http.StatusMultipleChoices {
+		r.responses.latestRefusal = x.status
+	}
 
 	headers := capture.Event{Kind: capture.KindHeaders, Status: x.status, ContentType: x.contentType, Trace: x.trace}
 	issuesSession := p.message.Method == "initialize" && x.status == http.StatusOK && x.session != ""

@@ -260,7 +260,7 @@ func (r *reader) deleted(x *response) {
 	s := fitting[len(fitting)-1]
 	s.isDeleted = true
 	// A call whose lines may have gone to its twin in another session may not have been waiting at all.
-	_, mayBeOver := r.posts.Find(func(p *post) bool { return p.session == s && p.hadTwin && !p.isSettled })
+	_, mayBeOver := r.posts.Find(func(p *post) bool { return p.session == s && p.hadTwin })
 	if len(fitting) > 1 || mayBeOver || (r.levels.areMixed && x.session == "") {
 		r.ambiguous |= dialect.Deletes
 		return

@@ -29,7 +29,7 @@ func (r *reader) timedOut(t timeout) bool {
 		r.stateTimeout(call, t, capture.Certain)
 		return true
 	}
-	_, isAnyWaiting := r.posts.Find(func(p *post) bool { return p.isCall() && !p.isSettled && t.fits(p) })
+	_, isAnyWaiting := r.posts.Find(func(p *post) bool { return isAwaitedCall(p) && t.fits(p) })
 	if isAnyWaiting && len(r.errors.heldTimeouts) < maxHeld {
 		r.errors.heldTimeouts = append(r.errors.heldTimeouts, t)
 	}

@@ -77,9 +77,7 @@ func (r *reader) Read(line *lines.Line) bool {
 	r.takeHeld()
 	// A process manager may put a time before each line.
 	if len(before) > 0 {
-		if at, _, isTimed := r.stream.FindTime(lines.Parse(before)); isTimed {
-			r.stream.SetTime(at)
-		}
+		r.stream.StampFound(lines.Parse(before))
 	}
 	r.held = record{place: r.stream.Here(), text: append(r.held.text[:0], message...)}
 	r.stream.Follow(1)

@@ -91,10 +91,14 @@ func (r *run) failingStatus(at dialect.Place, text string) {
 	target := match[3]
 	if match[2] == "connecting" {
 		r.streamRefused(status)
-		if strings.HasSuffix(target, " as SSE") {
-			r.abandonFallBack()
-		} else {
+		switch {
+		case !strings.HasSuffix(target, " as SSE"):
 			r.Use(capture.Streamable)
+		case r.isFallingBack:
+			r.abandonFallBack()
+		default:
+			// The POST before it is another server's, or from before the log's start.
+			r.stateAlone(at.Mark(catalog.Refusal(status, "")), "initialize")
 		}
 		return
 	}
@@ -108,7 +112,6 @@ func (r *run) failingStatus(at dialect.Place, text string) {
 	if fallsBack && r.mix.hasResult {
 		// A server that has answered needs no fallback, so this is another's handshake.
 		r.markMixed()
-		r.stateAlone(refusal)
 		return
 	}
 	if fallsBack && !r.hasMessages && r.handshake.request.Kind == 0 {
@@ -128,18 +131,20 @@ func (r *run) blamePost(failure capture.Event) {
 	r.flush()
 	at := dialect.PlaceOf(&failure)
 	failure.Session = r.session
-	if !r.hasMessages && !r.confirmHandshake(at) {
-		r.stateAlone(failure)
+	isAnothers := r.mix.isMixed && r.mix.waiting == 0 && r.hasMessages
+	if isAnothers || (!r.hasMessages && !r.confirmHandshake(at)) {
+		r.stateAlone(failure, "")
 		return
 	}
+	r.mix.blamed = failure
 	r.Emit(failure)
 }
 
 // stateAlone states the failure of a POST that has no line, with a request for it.
-func (r *run) stateAlone(failure capture.Event) {
+func (r *run) stateAlone(failure capture.Event, method string) {
 	failure.Leg = r.stream.NewLeg()
 	failure.Body = capture.BodyNotCaptured
-	request := capture.Event{Kind: capture.KindRequest, From: capture.Client, Leg: failure.Leg}
+	request := capture.Event{Kind: capture.KindRequest, From: capture.Client, Leg: failure.Leg, Method: method}
 	r.Emit(dialect.PlaceOf(&failure).Untimed().Mark(request))
 	r.Emit(failure)
 }
@@ -147,6 +152,7 @@ func (r *run) stateAlone(failure capture.Event) {
 // fallBack repeats the initialize on the legacy transport, for which no message line is written.
 func (r *run) fallBack(at dialect.Place) {
 	r.flush()
+	r.isFallingBack = true
 	r.useLegacy()
 	again := r.initialize
 	if !r.hasMessages {
@@ -165,6 +171,7 @@ func (r *run) useLegacy() {
 
 // abandonFallBack takes back the repeated initialize, since no stream opened for it.
 func (r *run) abandonFallBack() {
+	r.isFallingBack = false
 	if r.Transport() == capture.Legacy {
 		r.unsent = r.unsent[:0]
 		r.Use(capture.Streamable)

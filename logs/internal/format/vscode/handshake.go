@@ -76,6 +76,7 @@ func (r *run) discovered(at dialect.Place, text string) {
 	if r.hasMessages || !strings.HasSuffix(text, " tools") {
 		return
 	}
+	r.mix.hasResult = true
 	r.stream.Note("This VS Code log is at level info, which has no requests. " + program.Advice)
 	if r.confirmHandshake(at) {
 		r.Lane.At(at).Returned(handshakeID)

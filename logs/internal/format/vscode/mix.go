@@ -23,6 +23,8 @@ type mix struct {
 	isMixed bool
 	// hasResult says that some request has had a result.
 	hasResult bool
+	// blamed is the latest failure of a POST that was given to one of the run's requests by elimination.
+	blamed capture.Event
 	// lastID is that of the latest request, and waiting counts those without an answer or a cancellation.
 	lastID, waiting int
 }
@@ -41,6 +43,9 @@ func (r *run) count(sender capture.Side, e *capture.Event) {
 	if isAnswer || (sender == capture.Client && e.Kind == capture.KindCancel) {
 		r.mix.waiting = max(0, r.mix.waiting-1)
 	}
+	if isAnswer && r.mix.isOver {
+		r.outliveStop()
+	}
 	id, err := strconv.Atoi(string(e.ID))
 	if sender != capture.Client || e.Kind != capture.KindRequest || err != nil {
 		return
@@ -50,6 +55,17 @@ func (r *run) count(sender capture.Side, e *capture.Event) {
 	}
 	r.mix.lastID = id
 	r.mix.waiting++
+}
+
+// outliveStop takes an answer after a stop. A server that has stopped gets none, so the stop was another's, and so
+// was the failure that led to it.
+func (r *run) outliveStop() {
+	r.mix.isOver = false
+	r.markMixed()
+	if r.mix.blamed.Kind != 0 {
+		r.stateAlone(r.mix.blamed, "")
+		r.mix.blamed = capture.Event{}
+	}
 }
 
 // Stopping server inventory

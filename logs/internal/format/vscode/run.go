@@ -17,7 +17,8 @@ type run struct {
 	// hasMessages says that the level is debug or higher, and hasFetches that it is trace.
 	hasMessages, hasFetches bool
 	session                 capture.Secret
-	stopping                bool
+	// isFallingBack says that the first POST has been refused, and HTTP+SSE is tried in its place.
+	stopping, isFallingBack bool
 
 	// unsent are the client's messages whose HTTP request may yet be logged.
 	unsent []capture.Event

@@ -133,17 +133,40 @@ func TestNothingIsProvenOfTwoServersInOneFile(t *testing.T) {
 		log      []string
 		isProven bool
 	}{
-		"both run":               {dialecttest.Lines(start(0, "a"), start(100, "b"), call, exit), false},
-		"the ids go back":        {dialecttest.Lines(sends(0, hosttest.Call(7)), gets(1, hosttest.Result(7)), call, exit), false},
-		"another one stops":      {dialecttest.Lines(start(0, "a"), call, "@9400 Stopping server b", exit), false},
-		"another one falls back": {dialecttest.Lines(start(0, "a"), "@90 404 status sending message to "+endpoint+", will attempt to fall back to legacy SSE"), false},
-		"one after the other":    {dialecttest.Lines(start(0, "a"), "@50 Connection state: Stopped", start(100, "b"), call, exit), true},
-		"one log appended":       {dialecttest.Lines(start(5000, "a"), start(100, "b"), call, exit), true},
+		"both run":            {dialecttest.Lines(start(0, "a"), start(100, "b"), call, exit), false},
+		"the ids go back":     {dialecttest.Lines(sends(0, hosttest.Call(7)), gets(1, hosttest.Result(7)), call, exit), false},
+		"another one stops":   {dialecttest.Lines(start(0, "a"), call, "@9400 Stopping server b", exit), false},
+		"one after the other": {dialecttest.Lines(start(0, "a"), "@50 Connection state: Stopped", start(100, "b"), call, exit), true},
+		"one log appended":    {dialecttest.Lines(start(5000, "a"), start(100, "b"), call, exit), true},
 	} {
 		log := dialecttest.Case{Log: c.log}
 		_, findings := dialecttest.Read(t, log.Render(hosttest.EditorFormat), Dialect)
 		if got := verdicttest.Summary(findings); got == "" || strings.Contains(got, "proven") != c.isProven {
 			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}
+
+func TestAnotherServersFailureIsNotExcused(t *testing.T) {
+	const (
+		fallsBack = "@20 404 status sending message to " + endpoint + ", will attempt to fall back to legacy SSE"
+		fails     = "@21 Connection state: Error 404 status connecting to " + endpoint + " as SSE: no"
+		refused   = "@21 Connection state: Error 504 status sending message to " + endpoint + ": Gateway Timeout"
+	)
+	hello, answer := sends(1, hosttest.Initialize(1)), gets(30, hosttest.Result(1))
+	for name, c := range map[string]struct {
+		log  []string
+		want string
+	}{
+		"during a handshake":        {[]string{hello, fallsBack, fails, answer}, "http-error likely"},
+		"after it":                  {[]string{hello, gets(2, hosttest.Result(1)), fallsBack, fails}, "http-error likely"},
+		"a fallback that works":     {[]string{hello, gets(2, hosttest.Result(1)), fallsBack}, ""},
+		"during a call":             {[]string{sends(1, hosttest.Call(1)), refused, answer}, "proxy-timeout likely"},
+		"a paste of the last error": {[]string{fails}, "http-error proven"},
+	} {
+		_, findings := dialecttest.Read(t, (&dialecttest.Case{Log: c.log}).Render(hosttest.EditorFormat), Dialect)
+		if got := verdicttest.Summary(findings); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
 }

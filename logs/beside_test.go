@@ -1,0 +1,127 @@
+package logs
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"mcpaudit/internal/verdicttest"
+	"mcpaudit/logs/internal/dialecttest"
+	"mcpaudit/rules"
+)
+
+const (
+	goCall     = `write: {"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"lookup"}}`
+	goAnswer   = `read: {"jsonrpc":"2.0","id":5,"result":{}}`
+	goDeadline = `lookup failed: calling "tools/call": context deadline exceeded`
+	sdkTimeout = "lookup failed: McpError: MCP error -32001: Request timed out"
+	pyEvent    = "DEBUG Connecting to StreamableHTTP endpoint: https://tools.test/mcp\n" +
+		"DEBUG SSE message: root=JSONRPCNotification(method='notifications/message', jsonrpc='2.0')"
+	pyCall = "DEBUG Sending client message: root=JSONRPCRequest(method='tools/call', params={}, jsonrpc='2.0', id=5)"
+)
+
+func judge(t *testing.T, log ...string) []verdicttest.Finding {
+	t.Helper()
+	_, findings := dialecttest.Read(t, strings.Join(log, "\n")+"\n", dialects()...)
+	return findings
+}
+
+func TestAnApplicationsErrorEndsTheOpenRequest(t *testing.T) {
+	const startUp = "2026/03/17 12:59:00 starting\n2026/03/17 12:59:01 ready"
+	requests := []string{
+		goCall, pyEvent + "\n" + pyCall, "[7] [Local→Remote] tools/call",
+		`{"time":"2026-03-17T13:00:00Z","mcp_event":"response","id":4}` + "\n" +
+			`{"time":"2026-03-17T13:00:00Z","mcp_event":"request","id":5,"method":"tools/call","session":"s"}`,
+		`--> {"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"lookup"}}`,
+		`2026-03-17T13:00:00.000Z [DEBUG] MCP server "notes": Calling MCP tool: lookup`,
+		`2026-03-17 13:00:00.000 [debug] [editor -> server] {"jsonrpc":"2.0","id":5,"method":"tools/call"}`,
+		"2026-03-17T13:00:00.000Z debug: [MCP][billing] Transport sending: method=tools/call id=5",
+	}
+	errors := []string{
+		goDeadline, sdkTimeout, "McpError: MCP error -32000: Connection closed",
+		"Error POSTing to endpoint (HTTP 504): Gateway Timeout",
+	}
+	for _, request := range requests {
+		// The last clock is in another zone than the request's.
+		for _, clock := range []string{"", "2026/03/17 13:01:00 ", "2026/03/17 05:01:00 "} {
+			for _, text := range errors {
+				findings := judge(t, startUp, request, "working", clock+text)
+				if len(findings) != 1 || findings[0].Severity == rules.SeverityInfo || findings[0].Cause == "still-open" {
+					t.Errorf("%s\n%s\ngive %q", request, clock+text, verdicttest.Summary(findings))
+				}
+			}
+		}
+	}
+}
+
+func TestAnApplicationsErrorBesideOtherLines(t *testing.T) {
+	const (
+		declined = `write error: sending "server/discover": Bad Request: rejected by transport`
+		unknown  = `read: {"jsonrpc":"2.0","id":5,"error":{"code":-32601,"message":"Method not found"}}`
+		stopped  = `write: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":5,"reason":"the user pressed Stop"}}`
+		timedOut = `write: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":5,"reason":"context deadline exceeded"}}`
+		hello    = `write: {"jsonrpc":"2.0","id":2,"method":"initialize"}` + "\n" + `read: {"jsonrpc":"2.0","id":2,"result":{}}`
+	)
+	for name, c := range map[string]struct {
+		log  []string
+		want string
+	}{
+		"it repeats a timeout":         {[]string{goCall, timedOut, goDeadline}, "5 server-silent likely"},
+		"the call has its answer":      {[]string{goCall, goAnswer, sdkTimeout}, "undetermined undetermined"},
+		"an error answer is not it":    {[]string{goCall, unknown, sdkTimeout}, "undetermined undetermined"},
+		"nor is a user's stop":         {[]string{goCall, stopped, sdkTimeout}, "5 cancelled proven, undetermined undetermined"},
+		"nor is a declined first try":  {[]string{declined, hello, goCall, sdkTimeout}, "5 server-silent likely"},
+		"it comes before the request":  {[]string{sdkTimeout, goCall}, "undetermined undetermined, 5 still-open proven"},
+		"it names another method":      {[]string{goCall, `calling "tools/list": request terminated without response`}, "5 still-open proven, leg-lost likely"},
+		"it may be either of two":      {[]string{goCall, strings.Replace(goCall, "5", "6", 1), sdkTimeout}, "5 server-silent likely, 6 still-open likely"},
+		"a bare deadline ends the log": {[]string{goCall, "lookup failed: context deadline exceeded"}, "5 server-silent likely"},
+	} {
+		got := strings.Split(verdicttest.Summary(judge(t, c.log...)), ", ")
+		want := strings.Split(c.want, ", ")
+		slices.Sort(got)
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
+	}
+}
+
+func TestAnotherPythonClientsErrorCounts(t *testing.T) {
+	const (
+		start  = "DEBUG Connecting to StreamableHTTP endpoint: https://tools.test/mcp\n" + pyCall
+		stream = `INFO HTTP Request: POST https://tools.test/mcp "HTTP/1.1 200 OK"`
+		answer = "DEBUG SSE message: root=JSONRPCResponse(jsonrpc='2.0', id=5, result={})"
+	)
+	for _, text := range []string{
+		"ERROR call failed: SSE stream ended without a response",
+		"ERROR call failed: Request 'tools/call' timed out",
+		"Traceback (most recent call last):\n" + `  File "/lib/mcp/client/streamable_http.py", line 1, in _handle_post_request` +
+			"\nhttpx.HTTPStatusError: Client error '401 Unauthorized' for url 'https://tools.test/mcp'",
+	} {
+		findings := judge(t, start, stream, text, answer)
+		if len(findings) != 2 || verdicttest.Summary(findings) == "" {
+			t.Errorf("%s: got %q among %d requests", text, verdicttest.Summary(findings), len(findings))
+		}
+	}
+}
+
+func TestALogWithoutTimesMayRunNewestFirst(t *testing.T) {
+	for _, log := range [][]string{
+		{
+			"[7] [Local→Remote] initialize", "[7] [Remote→Local] 0", "[7] [Local→Remote] notifications/initialized",
+			"[7] [Local→Remote] tools/call", "[7] [Remote→Local] 1",
+		},
+		slices.Concat(goCalls("5"), goCalls("6"), goCalls("7"), goCalls("8")),
+	} {
+		forward := judge(t, log...)
+		slices.Reverse(log)
+		backward := judge(t, log...)
+		if got := verdicttest.Summary(backward); got != "" || len(backward) != len(forward) {
+			t.Errorf("%q gives %q among %d requests", log, got, len(backward))
+		}
+	}
+}
+
+func goCalls(id string) []string {
+	return []string{strings.Replace(goCall, "5", id, 1), strings.Replace(goAnswer, "5", id, 1)}
+}

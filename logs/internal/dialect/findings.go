@@ -1,0 +1,157 @@
+package dialect
+
+import (
+	"slices"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/catalog"
+)
+
+// Findings sums up facts, so that a [Fallback] counts no failure a second time, and no request either.
+type Findings struct {
+	// Requests counts the client's requests.
+	Requests int
+	// Failures are the facts that an application may go on to log as an error, in the order stated.
+	Failures []Failure
+
+	// open holds the latest requests that have no outcome.
+	open []OpenRequest
+}
+
+// Failure is a cancellation, an outcome other than a result, an error, a refusal, a break or a disconnection.
+type Failure struct {
+	Place
+	Kind  capture.Kind
+	Means capture.Meaning
+	// Writer is that of the dialect which has stated it.
+	Writer Writer
+	Status int
+	// NextRequest is the line of the first request that was stated after it, or 0.
+	NextRequest int
+}
+
+// OpenRequest is a request of which its own dialect has stated no outcome.
+type OpenRequest struct {
+	Sent         Place
+	ID           capture.ID
+	Method, Tool string
+	Lane         *Lane
+
+	session capture.Secret
+	url     string
+	leg     int
+}
+
+// maxOpen bounds the open requests that are kept, and so the search at each answer.
+const maxOpen = 32
+
+// Open returns the requests that are known to be waiting at the end of the log, in the order stated.
+func (f Findings) Open() []OpenRequest {
+	return slices.DeleteFunc(slices.Clone(f.open), func(o OpenRequest) bool {
+		// What a server's own client logs is not about the calls that it serves.
+		return !o.Lane.Shows(Answers) || o.info().Vantage == capture.AtServer
+	})
+}
+
+// Server returns the host's name for the request's server, or "".
+func (o OpenRequest) Server() string { return o.info().Server }
+
+func (o OpenRequest) info() capture.Lane { return o.Lane.stream.log.Source.Lanes[o.Lane.key] }
+
+// Emitter states further facts of the request, which still need its ID.
+func (o OpenRequest) Emitter() Emitter {
+	m := o.Lane.Emitter
+	m.session = o.session
+	m.url = o.url
+	m.leg = o.leg
+	return m
+}
+
+func (f *Findings) add(e *capture.Event, lane *Lane) {
+	d := lane.stream.dialect
+	if isFailure(e) {
+		f.Failures = append(f.Failures, Failure{
+			Place: PlaceOf(e), Kind: e.Kind, Means: catalog.Meaning(e), Writer: d.Writer, Status: e.Status,
+		})
+	}
+	isCall := e.Kind == capture.KindRequest && e.From == capture.Client
+	if isCall {
+		f.Requests++
+		for i := len(f.Failures) - 1; i >= 0 && f.Failures[i].NextRequest == 0; i-- {
+			f.Failures[i].NextRequest = e.Record
+		}
+	}
+	switch {
+	case (d.Shows|d.MayShow)&Answers == 0:
+		// Every request would stay open.
+	case isCall:
+		f.begin(e, lane)
+	case e.Kind == capture.KindConnect || (e.Kind == capture.KindDisconnect && e.ID == ""):
+		f.open = slices.DeleteFunc(f.open, func(o OpenRequest) bool { return o.Lane == lane })
+	case endsWait(e):
+		f.end(e, lane)
+	}
+}
+
+func (f *Findings) begin(e *capture.Event, lane *Lane) {
+	if e.ID == "" {
+		return
+	}
+	// It replaces an earlier try.
+	f.end(e, lane)
+	if len(f.open) == maxOpen {
+		f.open = slices.Delete(f.open, 0, 1)
+	}
+	f.open = append(f.open, OpenRequest{
+		Sent: PlaceOf(e), ID: e.ID, Method: e.Method, Tool: e.Name, Lane: lane, session: e.Session, url: e.URL, leg: e.Leg,
+	})
+}
+
+// end drops the request that e is about, which is the longest waiter if it names none.
+func (f *Findings) end(e *capture.Event, lane *Lane) {
+	for i := range f.open {
+		if o := &f.open[i]; o.Lane == lane && o.mayBeNamedBy(e) {
+			f.open = slices.Delete(f.open, i, i+1)
+			return
+		}
+	}
+}
+
+func (o *OpenRequest) mayBeNamedBy(e *capture.Event) bool {
+	if e.ID == "" {
+		return e.Leg == o.leg || e.Leg == 0
+	}
+	inOtherSession := e.Session != "" && o.session != "" && e.Session != o.session
+	return e.ID == o.ID && !inOtherSession
+}
+
+// endsWait reports whether e is the outcome of a request, or may hide it. A caller waits on after its leg has ended.
+func endsWait(e *capture.Event) bool {
+	switch e.Kind {
+	case capture.KindResult, capture.KindError, capture.KindOpaque:
+		return e.From == capture.Server
+	case capture.KindCancel:
+		return e.From == capture.Client
+	case capture.KindSettled, capture.KindDisconnect:
+		return true
+	case capture.KindEnd:
+		return e.Flags.Has(capture.NoHeaders) || e.Body != capture.BodyComplete
+	}
+	return isRefusal(e)
+}
+
+func isFailure(e *capture.Event) bool {
+	switch e.Kind {
+	case capture.KindCancel, capture.KindError, capture.KindInvalid, capture.KindDisconnect:
+		return true
+	case capture.KindSettled:
+		return e.Means != capture.MeansResult
+	case capture.KindEnd:
+		return e.End.Only(capture.EndError)
+	}
+	return isRefusal(e)
+}
+
+func isRefusal(e *capture.Event) bool {
+	return e.Kind == capture.KindHeaders && (e.Status >= 300 || e.Status == capture.StatusFailed)
+}
