@@ -128,6 +128,28 @@ func beat(l stored) members {
 	return members{"@timestamp": l.at, "agent": members{"type": "filebeat"}, "host": members{"name": l.process}, "message": l.text}
 }
 
+func cells(l stored) any { return []any{l.at, l.process, l.text} }
+
+func otlpLog(l stored, record members) members {
+	record["timeUnixNano"] = fmt.Sprint(l.at.UnixNano())
+	resource := members{"attributes": []members{{"key": "k8s.pod.name", "value": members{"stringValue": l.process}}}}
+	return members{"resourceLogs": []members{{"resource": resource, "scopeLogs": []members{{"logRecords": []members{record}}}}}}
+}
+
+// otlpPairs returns the members of a JSON line as OTLP has them.
+func otlpPairs(text string) (pairs []members) {
+	var parsed members
+	_ = json.Unmarshal([]byte(text), &parsed)
+	for key, value := range parsed {
+		kind := "intValue"
+		if _, isText := value.(string); isText {
+			kind = "stringValue"
+		}
+		pairs = append(pairs, members{"key": key, "value": members{kind: fmt.Sprint(value)}})
+	}
+	return pairs
+}
+
 // table writes the time, the process and the text as CSV.
 func table(separator rune, header, layout string) func([]stored) string {
 	return func(lines []stored) string {
@@ -259,6 +281,46 @@ var platforms = map[string]struct {
 		record := members{"timeUnixNano": fmt.Sprint(l.at.UnixNano()), "body": members{"stringValue": l.text}}
 		return members{"resourceLogs": []members{{"resource": resource, "scopeLogs": []members{{"logRecords": []members{record}}}}}}
 	})},
+	"OpenTelemetry, from a logger's bridge": {false, jsonLines(func(l stored) members {
+		return otlpLog(l, members{"body": members{"stringValue": "mcp"}, "attributes": otlpPairs(l.text)})
+	})},
+	"OpenTelemetry, with a parsed body": {false, jsonLines(func(l stored) members {
+		return otlpLog(l, members{"body": members{"kvlistValue": members{"values": otlpPairs(l.text)}}})
+	})},
+	"a Heroku drain": {false, eachLine(func(l stored) string {
+		return "71 <190>1 " + l.at.Format(microseconds) + " host app web." + l.process + " - " + l.text + "\n"
+	})},
+	"RFC 5424": {false, eachLine(func(l stored) string {
+		return "<14>1 " + l.at.Format(microseconds) + " " + l.process + ` agent 412 - [origin ip="10.0.0.7"] ` + l.text + "\n"
+	})},
+	"Fluent Bit's file": {false, eachLine(func(l stored) string {
+		return fmt.Sprintf("kube.%s: [%d.000000000, %s]\n", l.process, l.at.Unix(), asJSON(members{"log": l.text}))
+	})},
+	"Fluentd's file": {false, eachLine(func(l stored) string {
+		return l.at.Format(microseconds) + "\tapp." + l.process + "\t" + asJSON(members{"message": l.text}) + "\n"
+	})},
+	"Fluent Bit's format json": {true, eachLine(func(l stored) string {
+		return asJSON([]members{{"date": l.at.Format("2006-01-02 15:04:05.000000"), "log": l.text}}) + "\n"
+	})},
+	"Fluent Bit, reading the journal": {false, jsonLines(func(l stored) members {
+		return members{"date": l.at.Unix(), "_BOOT_ID": "b", "_PID": l.process, "MESSAGE": l.text}
+	})},
+	"Vector, reading the journal": {false, jsonLines(func(l stored) members {
+		return members{"__REALTIME_TIMESTAMP": fmt.Sprint(l.at.UnixMicro()), "host": l.process, "_PID": "1", "message": l.text}
+	})},
+	"Filebeat without its agent": {false, jsonLines(func(l stored) members {
+		return members{"@timestamp": l.at, "@metadata": members{"beat": "filebeat"}, "log": members{"file": members{"path": l.process}}, "message": l.text}
+	})},
+	"Elasticsearch's fields": {false, backwards(jsonList(`{"hits":{"total":{"value":7},"hits":%s}}`, func(l stored) any {
+		return members{"_index": "logs", "fields": members{"@timestamp": []any{l.at}, "host.name": []any{l.process}, "message": []any{l.text}}}
+	}))},
+	"ES|QL":               {false, backwards(jsonList(`{"columns":[{"name":"@timestamp"},{"name":"host.name"},{"name":"message"}],"values":%s}`, cells))},
+	"Splunk's json_rows":  {false, backwards(jsonList(`{"fields":["_time","host","_raw"],"rows":%s}`, cells))},
+	"Azure Monitor's API": {false, jsonList(`{"tables":[{"columns":[{"name":"TimeGenerated"},{"name":"PodName"},{"name":"LogMessage"}],"rows":%s}]}`, cells)},
+	"Kibana's CSV, with formulas escaped": {false, func(lines []stored) string {
+		rows := table(',', `"'@timestamp",message,pod,log`, "Jan 2, 2006 @ 15:04:05.000")(lines)
+		return strings.NewReplacer(`",a,`, `",'-,a,`, `",b,`, `",'-,b,`).Replace(rows)
+	}},
 	"JSON in a message field":      {true, jsonLines(func(l stored) members { return members{"time": l.at.UnixMilli(), "msg": l.text} })},
 	"Datadog's CSV":                {false, backwards(table(',', "Date,Host,Content", milliseconds))},
 	"Kibana's CSV":                 {false, backwards(table(',', "@timestamp,host.name,message", "Jan 2, 2006 @ 15:04:05.000"))},
@@ -303,10 +365,42 @@ func TestALostLineMayHaveBeenTheAnswer(t *testing.T) {
 	}
 }
 
+// withoutAnswer is twoProcesses with the answer given to a call from before the log.
+func withoutAnswer() []stored {
+	lines := twoProcesses()
+	lines[4].text = `{"mcp_event":"response","id":0}`
+	return lines
+}
+
 func TestAMissingPageMayHoldTheAnswer(t *testing.T) {
-	_, findings := read(t, asJSON(members{"events": cloudWatchEvents(slices.Delete(twoProcesses(), 4, 5)), "nextToken": "t"})+"\n", logs.Options{})
+	_, findings := read(t, asJSON(members{"events": cloudWatchEvents(withoutAnswer()), "nextToken": "t"})+"\n", logs.Options{})
 	if got := verdicttest.Summary(findings); got != "1 leg-lost proven, 1 undetermined undetermined" || !findings[1].Fits("answered") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAResponseMayLackLines(t *testing.T) {
+	sorted := func(l stored) any { return members{"_source": beat(l), "sort": []int{1}} }
+	unsorted := func(l stored) any { return members{"_source": beat(l)} }
+	insights := func(l stored) any {
+		return []members{{"field": "@logStream", "value": l.process}, {"field": "@message", "value": l.text}}
+	}
+	const stopsEarly = "1 leg-lost proven, 1 undetermined undetermined"
+	for _, c := range []struct {
+		document string
+		record   func(stored) any
+		want     string
+	}{
+		{`{"hits":{"total":{"value":7},"hits":%s}}`, unsorted, "1 leg-lost proven, 1 still-open likely"},
+		{`{"hits":{"total":{"value":8},"hits":%s}}`, sorted, stopsEarly},
+		{`{"hits":{"total":8,"hits":%s}}`, unsorted, "1 leg-lost likely, 1 undetermined undetermined"},
+		{`{"results":%s,"statistics":{"recordsMatched":8.0},"status":"Complete"}`, insights, stopsEarly},
+		{`{"results":%s,"status":"Running"}`, insights, stopsEarly},
+	} {
+		_, findings := read(t, jsonList(c.document, c.record)(withoutAnswer()), logs.Options{})
+		if got := verdicttest.Summary(findings); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.document, got, c.want)
+		}
 	}
 }
 

@@ -2,7 +2,7 @@ package wrapper
 
 import (
 	"bytes"
-	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -15,8 +15,7 @@ import (
 // {"@timestamp":"2026-11-03 09:14:00.100","@logStream":"ecs/agent/0a1b","@message":"..."}
 func openCloudWatch(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if line.Has("nextToken") && line.Has("events") {
-		u.morePages = true
-		u.log.Note("The export has a nextToken, so later pages are missing from it.")
+		u.coverage.stopsEarly = true
 	}
 	if line.Has("@message") {
 		stream := line.Str("@logStream")
@@ -40,38 +39,17 @@ func inUTC(time string) string {
 }
 
 // {"messageType":"DATA_MESSAGE","logStream":"ecs/agent/0a1b","logEvents":[{"timestamp":1793697240100,"message":"..."}]}
-// {"results":[[{"field":"@timestamp","value":"2026-11-03 09:14:00.100"},{"field":"@message","value":"..."}]]}
-func openCloudWatchLists(_ *Unwrapper, line *lines.Line) []wrapped {
+func openSubscription(_ *Unwrapper, line *lines.Line) []wrapped {
+	if !line.Has("logEvents") {
+		return nil
+	}
 	var all []wrapped
-	if line.Has("logEvents") {
-		stream := line.Str("logStream")
-		for event := range line.Elements("logEvents") {
-			all = append(all, wrapped{
-				text: []byte(event.Str("message")), time: event.Str("timestamp"),
-				process: stream, pod: stream, number: event.Number,
-			})
-		}
-	}
-	if !line.Has("results") || !line.Has("status") {
-		return all
-	}
-	for row := range line.Elements("results") {
-		var cells []struct {
-			Field string `json:"field"`
-			Value string `json:"value"`
-		}
-		if row.Decode(&cells) != nil {
-			return nil
-		}
-		values := map[string]string{}
-		for _, cell := range cells {
-			values[cell.Field] = cell.Value
-		}
-		if message, ok := values["@message"]; ok {
-			stream := values["@logStream"]
-			time := inUTC(values["@timestamp"])
-			all = append(all, wrapped{text: []byte(message), time: time, process: stream, pod: stream, number: row.Number})
-		}
+	stream := line.Str("logStream")
+	for event := range line.Elements("logEvents") {
+		all = append(all, wrapped{
+			text: []byte(event.Str("message")), time: event.Str("timestamp"),
+			process: stream, pod: stream, number: event.Number,
+		})
 	}
 	return all
 }
@@ -101,14 +79,7 @@ func openAzure(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if !line.Has("TimeGenerated") {
 		return wrapped{}, false
 	}
-	for _, name := range [...]string{"LogMessage", "LogEntry", "Log_s", "Log", "ResultDescription"} {
-		if text := line.Raw(name); text != nil {
-			pod := firstText(line, "PodName", "ContainerGroupName_s", "ContainerGroupName", "ContainerID", "Host")
-			process := pod + "/" + firstText(line, "ContainerName", "ContainerName_s")
-			return wrapped{text: payload(text), time: line.Str("TimeGenerated"), process: process, pod: pod, fields: line}, true
-		}
-	}
-	return wrapped{}, false
+	return rowOf(line), slices.ContainsFunc(textColumns, line.Has)
 }
 
 // logcli:  {"labels":{"app":"agent"},"line":"...","timestamp":"2026-11-03T09:14:00.1Z"}
@@ -198,9 +169,10 @@ func openDatadog(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 }
 
 // {"_index":"logs","_id":"x1","_source":{"@timestamp":"2026-11-03T09:14:00.100Z","message":"..."}}
+// {"_index":"logs","_id":"x1","fields":{"@timestamp":["2026-11-03T09:14:00.100Z"],"message":["..."]}}
 func openElastic(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if !line.Has("_source") {
-		return wrapped{}, false
+		return openElasticFields(line)
 	}
 	source := line.Object("_source")
 	time := source.Str("@timestamp")
@@ -212,34 +184,17 @@ func openElastic(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	return w, true
 }
 
-// openResults opens the response to a search, whose results are records of the platforms above.
-//
-// Elasticsearch: {"took":3,"hits":{"hits":[{"_source":{...}}]}}
-// Datadog:       {"data":[{"type":"log","attributes":{...}}],"meta":{...}}
-// Splunk:        {"preview":false,"init_offset":0,"results":[{"_raw":"..."}]}
-func openResults(u *Unwrapper, line *lines.Line) []wrapped {
-	list := line
-	var name string
-	var open func(*Unwrapper, *lines.Line) (wrapped, bool)
-	switch {
-	case line.Has("hits"):
-		list = line.Object("hits")
-		name, open = "hits", openElastic
-	case lines.StartsWith(line.Raw("data"), "["):
-		name, open = "data", openDatadog
-	case line.Has("results"):
-		name, open = "results", openSplunk
-	default:
-		return nil
+// openElasticFields opens a hit as Kibana asks for it, in which each value is a list.
+func openElasticFields(hit *lines.Line) (wrapped, bool) {
+	var fields map[string][]jsontext.Value
+	if !hit.Has("_index") || hit.Object("fields").Decode(&fields) != nil {
+		return wrapped{}, false
 	}
-	var all []wrapped
-	for result := range list.Elements(name) {
-		w, ok := open(u, lines.Parse(result.Text))
-		if !ok {
-			return nil
+	cells := map[string]jsontext.Value{}
+	for name, values := range fields {
+		if len(values) > 0 {
+			cells[name] = values[0]
 		}
-		w.number = cmp.Or(w.number, result.Number)
-		all = append(all, w)
 	}
-	return all
+	return openCells(cells, 0), true
 }

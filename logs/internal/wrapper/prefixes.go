@@ -97,12 +97,42 @@ func openSyslog(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if m == nil {
 		return wrapped{}, false
 	}
-	w := wrapped{text: line.Text[len(m[0]):], process: string(m[2]), pod: string(m[3]) + string(m[4])}
-	// Whole seconds would pass for exact times.
-	if bytes.ContainsRune(m[1], '.') {
-		w.time = string(m[1])
+	return wrapped{
+		text: line.Text[len(m[0]):], time: exactTime(m[1]), process: string(m[2]), pod: string(m[3]) + string(m[4]),
+	}, true
+}
+
+// RFC 5424:        <14>1 2026-11-03T09:14:02.100000+00:00 web-1 agent 412 - - listening
+// a Heroku drain:  71 <190>1 2026-11-03T09:14:02.100000+00:00 host app web.1 - listening
+var syslogFrame = regexp.MustCompile(`^(?:\d+ )?<\d{1,3}>1 (\S+) ((\S+) (\S+) (\S+)) \S+ `)
+
+// - or [origin ip="10.0.0.7"], which Heroku leaves out
+var structuredData = regexp.MustCompile(`^(?:-|(?:\[[^\s\]="]+(?: [^\s\]="]+="(?:[^"\\]|\\.)*")*\])+) \x{feff}?`)
+
+func openSyslogFrame(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
+	if !bytes.Contains(line.Text[:min(len(line.Text), len("10000 <190>1 "))], []byte(">1 ")) {
+		return wrapped{}, false
+	}
+	m := syslogFrame.FindSubmatch(line.Text)
+	if m == nil {
+		return wrapped{}, false
+	}
+	w := wrapped{text: line.Text[len(m[0]):], time: exactTime(m[1]), process: string(m[2]), pod: string(m[3])}
+	if program := string(m[4]); program == "app" || program == "heroku" {
+		w.pod = string(m[5])
+		w.text = bytes.TrimPrefix(w.text, []byte("- "))
+	} else {
+		w.text = w.text[len(structuredData.Find(w.text)):]
 	}
 	return w, true
+}
+
+// exactTime returns a prefix's time, or "" if it counts whole seconds, which would pass for exact times.
+func exactTime(time []byte) string {
+	if !bytes.ContainsRune(time, '.') {
+		return ""
+	}
+	return string(time)
 }
 
 // Nov  3 09:14:02

@@ -2,7 +2,7 @@ package wrapper
 
 import (
 	"bytes"
-	"strings"
+	"cmp"
 
 	"github.com/go-json-experiment/json"
 
@@ -51,13 +51,16 @@ func openCRI(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 }
 
 // {"__REALTIME_TIMESTAMP":"1772355600000000","_HOSTNAME":"web-1","_PID":"412","MESSAGE":"listening on :8080"}
+//
+// Vector renames _HOSTNAME to host, and Fluent Bit has its own date in the place of the journal's.
 func openJournal(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
-	if !line.Has("__REALTIME_TIMESTAMP") {
+	if !line.Has("__REALTIME_TIMESTAMP") && (!line.Has("_BOOT_ID") || !line.Has("MESSAGE")) {
 		return wrapped{}, false
 	}
-	w := wrapped{time: line.Str("__REALTIME_TIMESTAMP"), pipe: line.Str("PRIORITY"), fields: line}
-	w.pod = firstText(line, "CONTAINER_NAME", "_HOSTNAME")
-	w.process = strings.TrimSuffix(joinTexts(line, "_HOSTNAME", "CONTAINER_ID"), "/")
+	w := wrapped{time: cmp.Or(line.Str("__REALTIME_TIMESTAMP"), fluentTime(line)), pipe: line.Str("PRIORITY"), fields: line}
+	host := firstText(line, "_HOSTNAME", "host")
+	w.pod = cmp.Or(line.Str("CONTAINER_NAME"), host)
+	w.process = host + "/" + line.Str("CONTAINER_ID")
 	if !line.Has("CONTAINER_ID") {
 		w.process += line.Str("_SYSTEMD_UNIT") + "/" + line.Str("_PID")
 	}

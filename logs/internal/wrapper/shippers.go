@@ -1,10 +1,14 @@
 package wrapper
 
 import (
+	"bytes"
 	"cmp"
+	"regexp"
 
 	"mcpaudit/logs/internal/lines"
 )
+
+const fluentName = "Fluent Bit or Fluentd"
 
 // {"date":1793697240.1,"log":"listening on :8080"}
 // {"date":1793697240.1,"time":"2026-11-03T09:14:00.1Z","stream":"stderr","_p":"F","log":"...","kubernetes":{...}}
@@ -21,13 +25,53 @@ func openFluent(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 		return wrapped{}, false
 	}
 	w := wrapped{
-		text: payload(text), time: firstText(line, "time", "@timestamp", "date"), pipe: firstText(line, "stream", "source"),
-		fields: line,
+		text: payload(text), time: fluentTime(line), pipe: firstText(line, "stream", "source"), fields: line,
 	}
 	// Docker's driver marks every piece as partial, the last one too.
 	w.partial = tag == "P" || (line.Str("partial_message") == "true" && line.Str("partial_last") == "false")
 	w.pod, w.process = containerOf(line)
 	return w, true
+}
+
+// fluentTime returns a record's time. Fluent Bit's java_sql_timestamp is in UTC, and does not say so.
+func fluentTime(line *lines.Line) string {
+	return cmp.Or(firstText(line, "time", "@timestamp"), inUTC(line.Str("date")))
+}
+
+// Fluent Bit's file output:  kube.agent: [1793697240.100000000, {"log":"listening on :8080"}]
+// Fluentd's:                 2026-11-03T09:14:00+00:00	kube.agent	{"log":"listening on :8080"}
+var (
+	fluentBitFile = regexp.MustCompile(`^(?P<tag>\S+): \[(?P<time>\d{10}(?:\.\d+)?), \{`)
+	fluentdFile   = regexp.MustCompile(`^(?P<time>\d{4}-\d\d-\d\dT\S+)\t(?P<tag>[^\s{]+)\t\{`)
+)
+
+func openFluentFile(u *Unwrapper, line *lines.Line) (wrapped, bool) {
+	pattern := fluentdFile
+	record, isFluentBits := bytes.CutSuffix(line.Text, []byte("}]"))
+	switch {
+	case isFluentBits:
+		pattern = fluentBitFile
+		record = line.Text[:len(record)+1]
+	case !bytes.Contains(head(record), []byte("\t{")):
+		return wrapped{}, false
+	}
+	m := pattern.FindSubmatch(record)
+	if m == nil {
+		return wrapped{}, false
+	}
+	fields := lines.Parse(record[len(m[0])-1:])
+	w, hasLine := openFluent(u, fields)
+	switch {
+	case hasLine:
+	case fields.Len() == 1 && fields.Has("message"):
+		// Fluentd's name for a line that it has not parsed.
+		w.text = payload(fields.Raw("message"))
+	default:
+		w.text = fields.Text
+	}
+	w.process += string(m[pattern.SubexpIndex("tag")])
+	w.time = cmp.Or(w.time, exactTime(m[pattern.SubexpIndex("time")]))
+	return w, fields.IsJSON
 }
 
 // containerOf returns the pod and the process that a shipper has named.
@@ -51,7 +95,11 @@ func openVector(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 
 // {"@timestamp":"2026-11-03T09:14:00.100Z","agent":{"type":"filebeat"},"log":{"file":{"path":"..."}},"message":"..."}
 func openFilebeat(u *Unwrapper, line *lines.Line) (wrapped, bool) {
-	if !line.Has("@timestamp") || !lines.StartsWith(line.Raw("agent"), "{") {
+	if !line.Has("@timestamp") {
+		return wrapped{}, false
+	}
+	// A processor may have dropped the agent, but cannot drop the metadata.
+	if !lines.StartsWith(line.Raw("agent"), "{") && !lines.StartsWith(line.Raw("@metadata"), "{") {
 		return wrapped{}, false
 	}
 	return u.openShipped(line, line.Str("@timestamp"))
@@ -92,33 +140,6 @@ func openMessage(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 		}
 	}
 	return wrapped{}, false
-}
-
-// {"resourceLogs":[{"resource":{"attributes":[...]},"scopeLogs":[{"logRecords":[{"body":{"stringValue":"..."}}]}]}]}
-func openOTLP(_ *Unwrapper, line *lines.Line) []wrapped {
-	if !line.Has("resourceLogs") {
-		return nil
-	}
-	var all []wrapped
-	for resource := range line.Elements("resourceLogs") {
-		attributes := map[string]string{}
-		for attribute := range resource.Object("resource").Elements("attributes") {
-			attributes[attribute.Str("key")] = firstText(attribute, "value.stringValue", "value.intValue")
-		}
-		pod := cmp.Or(attributes["k8s.pod.name"], attributes["service.instance.id"], attributes["host.name"])
-		process := pod + "/" + attributes["service.name"] + "/" + attributes["k8s.container.name"] + attributes["process.pid"]
-		for scope := range resource.Elements("scopeLogs") {
-			for record := range scope.Elements("logRecords") {
-				time := record.Str("timeUnixNano")
-				if time == "" || time == "0" {
-					time = record.Str("observedTimeUnixNano")
-				}
-				text := payload(record.Path("body.stringValue"))
-				all = append(all, wrapped{text: text, time: time, process: process, pod: pod, number: record.Number})
-			}
-		}
-	}
-	return all
 }
 
 func hasAny(line *lines.Line, names ...string) bool {

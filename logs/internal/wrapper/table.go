@@ -21,16 +21,21 @@ import (
 var (
 	textColumns = []string{
 		"_raw", "@message", "textPayload", "LogMessage", "LogEntry", "Log_s", "Content", "Line", "message", "log", "msg",
-		"body", "ResultDescription",
+		"body", "body.text", "ResultDescription",
 	}
+	// Kibana may put an apostrophe before a cell that a spreadsheet would take for a formula.
 	timeColumns = []string{
-		"tsNs", "@timestamp", "timestamp", "_time", azureTime, "TimeGenerated", "Date", "Time",
+		"tsNs", "@timestamp", "'@timestamp", "timestamp", "_time", azureTime, "TimeGenerated", "Date", "Time",
 	}
 	podColumns = []string{
 		"pod", "pod_name", "PodName", "kubernetes.pod_name", "kubernetes.pod.name", "resource.labels.pod_name",
-		"@logStream", "logStreamName", "ContainerGroupName_s", "Host", "host.name",
+		"@logStream", "logStreamName", "ContainerGroupName_s", "ContainerGroupName", "ContainerID", "AppRoleInstance",
+		"Host", "host.name",
 	}
-	programColumns = []string{"container", "container_name", "ContainerName", "kubernetes.container.name", "Service"}
+	programColumns = []string{
+		"container", "container_name", "ContainerName", "ContainerName_s", "kubernetes.container_name",
+		"kubernetes.container.name", "container.name", "Service", "log.file.path",
+	}
 )
 
 const azureTime = "TimeGenerated [UTC]"
@@ -50,14 +55,43 @@ func openRow(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if !line.IsRow {
 		return wrapped{}, false
 	}
-	w := wrapped{text: []byte(firstText(line, textColumns...)), time: rowTime(line), fields: line}
-	w.pod = strings.TrimSpace(firstText(line, podColumns...))
-	w.process = strings.ToLower(w.pod + "/" + strings.TrimSpace(firstText(line, programColumns...)))
+	w := rowOf(line)
 	// Datadog puts quotation marks around a text within its cell.
 	if quoted := w.text; isString(quoted) && len(quoted) > 1 && quoted[len(quoted)-1] == '"' {
 		w.text = quoted[1 : len(quoted)-1]
 	}
+	if lines.StartsWith(w.text, "'=", "'+", "'-", "'@") {
+		w.text = w.text[1:]
+	}
 	return w, true
+}
+
+// rowOf returns the line in a row. Its text is nil if no column has one.
+func rowOf(row *lines.Line) wrapped {
+	w := wrapped{time: rowTime(row), fields: row}
+	if text := firstCell(row, textColumns); text != nil {
+		w.text = payload(text)
+	}
+	w.pod = strings.TrimSpace(lines.Scalar(firstCell(row, podColumns)))
+	w.process = strings.ToLower(w.pod + "/" + strings.TrimSpace(lines.Scalar(firstCell(row, programColumns))))
+	// Splunk's source is the file. Elsewhere that column may be the pipe.
+	if row.Has("_raw") {
+		w.process += row.Str("source")
+	}
+	return w
+}
+
+// firstCell returns the first of these columns that has a value, as written, or nil.
+func firstCell(row *lines.Line, columns []string) []byte {
+	for _, column := range columns {
+		switch value := row.Raw(column); string(value) {
+		// The last two are Kibana's for a field that a document lacks.
+		case "", `""`, "null", `"-"`, `"'-"`:
+		default:
+			return value
+		}
+	}
+	return nil
 }
 
 // Nov 3, 2026 @ 09:14:00.100
@@ -71,7 +105,7 @@ func rowTime(row *lines.Line) string {
 		}
 		return inUTC(text)
 	}
-	text := firstText(row, timeColumns...)
+	text := lines.Scalar(firstCell(row, timeColumns))
 	if row.Has("@message") {
 		return inUTC(text)
 	}

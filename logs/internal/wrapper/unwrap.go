@@ -27,8 +27,7 @@ type Unwrapper struct {
 	inJSON bool
 	// brokenStart is the number of a broken record that came before anything showed what the records are.
 	brokenStart int
-	// morePages says that the export stops before the log does.
-	morePages bool
+	coverage    coverage
 
 	walk jsonwalk.Walker
 	// opened holds the line at each depth of wrapping.
@@ -244,8 +243,5 @@ func (u *Unwrapper) EndPart() { u.sortHeld() }
 func (u *Unwrapper) End() {
 	u.sortHeld()
 	u.endPieces()
-	if u.morePages {
-		u.morePages = false
-		u.log.Missing()
-	}
+	u.endResponses()
 }

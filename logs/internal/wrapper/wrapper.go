@@ -31,20 +31,23 @@ type wrapper struct {
 	sorted bool
 	// verbatim says that the markers of a line can be found without opening its record.
 	verbatim bool
-	// open returns the line in a record, and whether the record is the platform's.
-	open func(*Unwrapper, *lines.Line) (wrapped, bool)
+	open     opener
 	// openAll returns the lines of a record that holds many.
 	openAll func(*Unwrapper, *lines.Line) []wrapped
 }
+
+// opener returns the line in a record, and whether the record is the platform's.
+type opener func(*Unwrapper, *lines.Line) (wrapped, bool)
 
 // jsonWrappers store a line in a JSON object, and are tried in order.
 var jsonWrappers = []wrapper{
 	{name: "a CSV export", sorted: true, open: openRow},
 	{name: "Docker json-file", verbatim: true, open: openDocker},
-	{name: "Fluent Bit or Fluentd", open: openFluent},
+	{name: fluentName, open: openFluent},
 	{name: "journald", open: openJournal},
 	{name: "CloudWatch", sorted: true, open: openCloudWatch},
-	{name: "CloudWatch", sorted: true, openAll: openCloudWatchLists},
+	{name: "CloudWatch", sorted: true, openAll: openSubscription},
+	{name: "CloudWatch", sorted: true, openAll: openInsights},
 	{name: "Google Cloud Logging", sorted: true, open: openGoogle},
 	{name: "Azure Monitor", sorted: true, open: openAzure},
 	{name: "Loki", sorted: true, open: openLoki},
@@ -53,6 +56,7 @@ var jsonWrappers = []wrapper{
 	{name: "Datadog", sorted: true, open: openDatadog},
 	{name: "Elasticsearch", sorted: true, open: openElastic},
 	{name: "a search's results", sorted: true, openAll: openResults},
+	{name: "a query's results", sorted: true, openAll: openTables},
 	{name: "OpenTelemetry logs", openAll: openOTLP},
 	{name: "Vector", open: openVector},
 	{name: "Filebeat", open: openFilebeat},
@@ -64,6 +68,8 @@ var textWrappers = []wrapper{
 	{name: "Kubernetes CRI", verbatim: true, open: openCRI},
 	{name: "container prefixes", verbatim: true, open: openContainer},
 	{name: syslogName, verbatim: true, open: openSyslog},
+	{name: syslogName, verbatim: true, open: openSyslogFrame},
+	{name: fluentName, open: openFluentFile},
 	{name: "Loki", sorted: true, open: openLogCLI},
 	{name: awsTailName, sorted: true, open: openAWSTail},
 	{name: timePrefixName, verbatim: true, open: openTimePrefix},
