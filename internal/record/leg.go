@@ -54,8 +54,7 @@ func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, 
 		sent.Body, sent.BodyCut = plain, cut || !intact
 	}
 
-	l.credentials.AddURL(sent.URL)
-	l.credentials.AddHeader(&sent.Header)
+	l.credentials.SetRequest(&sent)
 	l.note(&note{Request: requestHead(request, l.maskEchoes, l.reveal), Rebuilt: !l.reveal})
 	// Some clients put MCP's headers on their OAuth requests too.
 	speaksRPC := bytes.Contains(sent.Body, []byte(`"jsonrpc"`))

@@ -46,13 +46,32 @@ func namesCredential[Text string | []byte](name Text) bool {
 }
 
 // Credentials are the secret values of one exchange. The zero value has none.
-type Credentials struct{ values []string }
+type Credentials struct {
+	values []string
+	// from is the request that they are all from, since the next one mostly has the same.
+	from carrier
+}
 
-// Reset forgets them all.
-func (c *Credentials) Reset() { c.values = c.values[:0] }
+// carrier is the part of a request that holds credentials.
+type carrier struct{ url, headers, cookie string }
+
+// SetRequest begins an exchange, with the credentials of its request.
+func (c *Credentials) SetRequest(r *Request) {
+	from := carrier{url: r.URL, headers: r.Header.credentials, cookie: r.Header.Cookie}
+	if from == c.from && from != (carrier{}) {
+		return
+	}
+	c.values = c.values[:0]
+	c.addURL(r.URL)
+	c.AddHeader(&r.Header)
+	c.from = from
+}
 
 // AddHeader adds the credentials among the headers of a request or a response.
 func (c *Credentials) AddHeader(h *Header) {
+	if h.credentials == "" && h.Cookie == "" {
+		return
+	}
 	for value := range strings.Lines(h.credentials) {
 		c.addHeaderValue(strings.TrimSpace(value))
 	}
@@ -79,8 +98,8 @@ func (c *Credentials) addHeaderValue(value string) {
 	}
 }
 
-// AddURL adds a URL's user-info and the values of its query.
-func (c *Credentials) AddURL(address string) {
+// addURL adds a URL's user-info and the values of its query.
+func (c *Credentials) addURL(address string) {
 	userInfo, rest := cutUserInfo(address)
 	c.addLogin(userInfo)
 	_, query, _ := strings.Cut(rest, "?")
@@ -142,10 +161,14 @@ func (c *Credentials) add(value string) {
 	if len(value) < minCredential || len(c.values) == maxCredentials {
 		return
 	}
+	c.from = carrier{}
 	// One credential may be a part of another, so the longest is masked first.
 	place, _ := slices.BinarySearchFunc(c.values, value, func(a, b string) int { return len(b) - len(a) })
 	c.values = slices.Insert(c.values, place, value)
-	if plain, err := url.PathUnescape(value); err == nil && plain != value {
+	if !strings.Contains(value, "%") {
+		return
+	}
+	if plain, err := url.PathUnescape(value); err == nil {
 		c.add(plain)
 	}
 }

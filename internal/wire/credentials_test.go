@@ -66,3 +66,19 @@ func TestASettingIsNoCredential(t *testing.T) {
 		}
 	}
 }
+
+func TestCredentialsAreThoseOfTheLatestExchange(t *testing.T) {
+	var c Credentials
+	request := &Request{URL: "https://example.com/mcp?key=hunter2"}
+	c.SetRequest(request)
+	c.AddHeader(&Header{Cookie: "sid=opensesame"})
+	c.SetRequest(request)
+	c.SetRequest(request)
+	if got := c.Mask("hunter2 opensesame"); got != "~credential opensesame" {
+		t.Errorf("got %s", got)
+	}
+	c.SetRequest(&Request{})
+	if got := c.Mask("hunter2"); got != "hunter2" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -111,9 +111,7 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	if x.byCookie {
 		open.Credential = x.cookies.sent(h.Cookie)
 	}
-	x.credentials.Reset()
-	x.credentials.AddURL(r.URL)
-	x.credentials.AddHeader(h)
+	x.credentials.SetRequest(r)
 	x.emit(open)
 	for _, m := range messages {
 		x.emit(m)
