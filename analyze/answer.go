@@ -166,8 +166,8 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 // failedForGood reports whether the caller of c has had an error that names it. A result after that reaches nobody.
 func (c *call) failedForGood() bool {
 	f := c.Failed
-	return f != nil && f.Tie == capture.Certain && f.ID.Known() && c.GaveUp == nil && len(c.Retried) == 0 &&
-		!c.post.Refused()
+	return f != nil && f.Tie == capture.Certain && f.ID.Known() && c.GaveUp == nil && !challenged(&c.post.Leg) &&
+		len(c.Retried) == 0
 }
 
 // madeUp gives c an error that is not the server's.

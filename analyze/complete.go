@@ -222,6 +222,7 @@ func (c *call) completeSession() {
 		c.Sequel.Siblings = leg.Ended.Time.Recorded && to-from > 1
 	}
 	c.Sequel.Lived = lastAnswered > over
+	c.Sequel.SurelyStreamable = s.transport == capture.Streamable
 	c.Sequel.HiddenStream = s.hiddenStream
 	c.Sequel.NoneIssued = len(s.lane.issued) == 0
 	c.Sequel.MovedOn = s.lastSent > c.Sent.seq+len(c.post.calls)

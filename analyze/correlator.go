@@ -191,6 +191,10 @@ func (r *correlator) since(m Mark) (time.Duration, bool) { return r.now.Time.Sin
 // within reports whether m was at most d ago, or may have been.
 func (r *correlator) within(d time.Duration, m Mark) bool {
 	ago, timed := r.since(m)
+	if !timed && r.now.Time.Recorded && m.Time.Until != 0 {
+		// It is known to lie in a range.
+		return r.now.Time.Nano-int64(d) <= m.Time.Until
+	}
 	return !timed || ago <= d
 }
 

@@ -20,6 +20,7 @@ func (r *correlator) finish() {
 		if c.successor != nil && c.successor.worked() {
 			c.Sequel.Replaced = true
 		}
+		r.checkFallback(c)
 		c.noteTrouble()
 	}
 	placeUnowned(held)
@@ -52,8 +53,10 @@ func (c *call) showsFault() bool {
 		return false
 	case c.Answer != nil:
 		return mayHaveTimedOut && !stop.MayFollowReturn
-	case mayHaveTimedOut || c.Failed != nil || c.Disconnect != nil || c.post.Refused() || c.post.unreached():
+	case mayHaveTimedOut || c.Disconnect != nil || c.post.Refused() || c.post.unreached():
 		return true
+	case c.Failed != nil:
+		return !c.Failed.mayBeAnswer() || !c.Lane.Hides.Any(capture.HidesAnswers)
 	}
 	leg := cmp.Or(c.channel, c.post.last())
 	return leg.Over() && leg.Body == capture.BodyComplete && (stop == nil || leg.Ended.Before(stop.Mark))

@@ -89,14 +89,16 @@ func (r *correlator) unsent(c *call, e *capture.Event) {
 
 // lostTransport reports whether c surely failed, and in a way that may have closed its transport.
 func (c *call) lostTransport() bool {
-	if f := c.Failed; f != nil {
-		mayBeAnswer := f.Kind == capture.KindSettled && (f.Failure == 0 || f.Failure.May(capture.FailedByAnswer))
-		if !mayBeAnswer {
-			return true
-		}
+	if c.Failed != nil && !c.Failed.mayBeAnswer() {
+		return true
 	}
 	timedOut := c.GaveUp != nil && c.GaveUp.Means == capture.MeansTimeout && !c.GaveUp.MayFollowReturn
 	return timedOut || c.Disconnect != nil || c.post.Refused() || c.post.unreached()
+}
+
+// mayBeAnswer reports whether an error that the caller saw may have been the server's own.
+func (s *Sign) mayBeAnswer() bool {
+	return s.Kind == capture.KindSettled && (s.Failure == 0 || s.Failure.May(capture.FailedByAnswer))
 }
 
 // giveUp takes a cancellation, or a caller's timeout or abort.

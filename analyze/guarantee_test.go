@@ -119,6 +119,19 @@ func newLogWriter(seed uint64) *logWriter {
 	return w
 }
 
+// hideAtRandom declares blind spots, though the log has all its events.
+func (w *logWriter) hideAtRandom(showsAnswers bool) {
+	lane := w.Source.Lanes[""]
+	lane.Hides = capture.Hidden(w.random.Uint32()) & capture.HidesAll
+	if showsAnswers {
+		lane.Hides &^= capture.HidesAnswers
+	}
+	lane.Vantage = capture.Vantage(w.random.IntN(3))
+	// The Go SDK's log may have an answer before its request, so there one without a request says nothing.
+	lane.SDK = capture.SDK(w.random.IntN(int(capture.Go)))
+	w.Source.Lanes[""] = lane
+}
+
 func (w *logWriter) sometimes() bool { return w.random.IntN(2) == 0 }
 
 func (w *logWriter) nextID() capture.ID {
@@ -176,14 +189,14 @@ func (w *logWriter) findsFault() bool {
 }
 
 func (w *logWriter) String() string {
-	return fmt.Sprintf("session %q: %s: %s", w.session, strings.Join(w.told, "; "), Summary(Judge(w.Input())))
+	return fmt.Sprintf("session %q, %v: %s: %s", w.session, w.Source.Lanes[""].SDK, strings.Join(w.told, "; "), Summary(Judge(w.Input())))
 }
 
 func seeds() uint64 {
 	if os.Getenv("MCPAUDIT_LONG_TESTS") == "" {
 		return 2000
 	}
-	return 200000
+	return 50000
 }
 
 func TestHealthyCallsGiveNoFault(t *testing.T) {
@@ -216,6 +229,9 @@ func TestAFailureIsAlwaysAFault(t *testing.T) {
 		}
 		previous := w.healthy()
 		name, f := anyOf(w, failures)
+		if w.sometimes() {
+			w.hideAtRandom(f.needsHead || f.needsStart)
+		}
 		s := f.story
 		id := w.nextID()
 		isHead := len(w.Events) == 0

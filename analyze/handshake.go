@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"net/http"
+	"regexp"
 	"slices"
 	"time"
 
@@ -57,16 +58,32 @@ func (r *correlator) failedTry(x *exchange, peer string, fits func(*call) bool) 
 	for _, origin := range []string{wire.Origin(x.scope.endpoint), ""} {
 		for _, c := range slices.Backward(probes[origin]) {
 			worked := c.Answer != nil && c.Answer.Kind == capture.KindResult
-			if c.done || c.Sequel.Replaced || worked || !r.within(nextTry, c.Sent) {
+			replacedForGood := c.Sequel.Replaced && c.fallback == nil
+			if c.done || replacedForGood || worked || !r.within(nextTry, c.Sent) {
 				continue
 			}
-			if fits(c) && c.sameClient(x, peer) {
+			if fits(c) && c.sameClient(x, peer) && mayBeOneServer(c.post, x) {
 				return c
 			}
 		}
 	}
 	return nil
 }
+
+// mayBeOneServer reports whether two tries at one host went to one path, but for the transport's usual
+// ending. A gateway has many servers, such as /billing/mcp and /search/sse.
+func mayBeOneServer(first, next *exchange) bool {
+	if next.scope.transport == capture.Legacy && next.scope.channel == nil {
+		// The URL that the client was given is not in the source.
+		return true
+	}
+	base := func(x *exchange) string {
+		return transportEnding.ReplaceAllString(x.configuredTarget().endpoint, "")
+	}
+	return !differ(base(first), base(next))
+}
+
+var transportEnding = regexp.MustCompile(`(/mcp|/sse|/)+$`)
 
 // replaceProbe finds the request of 2026-07-28 that the handshake next stands in for.
 func (r *correlator) replaceProbe(next *call) {
@@ -77,7 +94,8 @@ func (r *correlator) replaceProbe(next *call) {
 		}
 		// An old server on stdio may say nothing at all.
 		ignored := c.scope.transport == capture.Stdio
-		declined = declined && c.post.Status < http.StatusInternalServerError && !challenged(&c.post.Leg)
+		isAboutProtocol := c.post.Status < http.StatusInternalServerError && !challenged(&c.post.Leg) && !c.post.transient()
+		declined = declined && isAboutProtocol
 		return c.Method != methodInitialize && next.Method == methodInitialize && c.successor == nil &&
 			(declined || ignored)
 	})
@@ -87,6 +105,7 @@ func (r *correlator) replaceProbe(next *call) {
 	case probe.Method == methodDiscover:
 		// It asks for nothing, and if the initialize fails, that is the finding.
 		probe.Sequel.Replaced = true
+		probe.fallback = nil
 	default:
 		probe.successor = next
 	}
@@ -99,13 +118,17 @@ func refusedTransport(c *call) bool {
 	return c.Method == methodInitialize && clientError && !challenged(&c.post.Leg)
 }
 
-// fellBack takes an exchange which shows that its client has reached the server by
-// HTTP+SSE, and reports whether that excuses an earlier try.
+// fellBack takes an exchange by which its client tries HTTP+SSE, and reports whether that excuses an
+// earlier try. A GET does so only for now, until its endpoint event comes.
 func (r *correlator) fellBack(x *exchange, peer string) (excused bool) {
 	isDiscover := func(c *call) bool { return c.Method == methodDiscover }
 	for _, fits := range []func(*call) bool{refusedTransport, isDiscover} {
 		if c := r.failedTry(x, peer, fits); c != nil {
 			c.Sequel.Replaced = true
+			c.fallback = nil
+			if x.Verb == http.MethodGet && !x.shared {
+				c.fallback = x
+			}
 			excused = true
 		}
 	}
@@ -127,6 +150,19 @@ func (r *correlator) fallbackResponse(x *exchange) {
 	}
 }
 
+// checkFallback takes back the excuse of a try whose fallback is seen to have brought no endpoint event.
+func (r *correlator) checkFallback(c *call) {
+	x := c.fallback
+	// A stream that stayed mute is a finding of its own.
+	if x == nil || x.shared || len(x.calls) > 0 || !x.showsEvents() {
+		return
+	}
+	if wait, _ := r.horizon.Since(x.Opened.Time); x.Over() || wait >= endpointPatience {
+		c.Sequel.Replaced = false
+		c.Sequel.NoMoreTries = true
+	}
+}
+
 // worked reports whether the server accepted an initialize.
 func (c *call) worked() bool {
 	if c.Answer != nil {
@@ -143,6 +179,7 @@ func (r *correlator) issue(c *call, session capture.Secret) {
 	s.aliveAt = r.now.Time.Nano
 	s.initialize = c
 	s.client = c.Client
+	s.route = c.post.target.route
 	c.home = s
 	put(&l.issued, c.scope.endpoint, s)
 }

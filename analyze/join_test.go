@@ -67,6 +67,11 @@ func TestJoin(t *testing.T) {
 			},
 			want: "3 proxy-buffering proven", lost: true,
 		},
+		"written, and the client goes on waiting": {
+			wire: func(l Leg, _ *Scene) { l.Event(140, Result(3)).End(141, eof) },
+			log:  func(add func(float64, capture.Event)) { add(90000, capture.Event{Kind: capture.KindStderr}) },
+			want: "3 undetermined undetermined", lost: true,
+		},
 		"the client saw what the proxy dropped": {
 			wire: func(l Leg, _ *Scene) {
 				l.EndWith(150, capture.EndError|capture.EndClientAbort, capture.BodyNotCaptured)

@@ -35,15 +35,19 @@ func (x *exchange) heardFrom() bool {
 	return x.shared || x.Events > 0 || x.KeepAlives > 0 || x.Refused()
 }
 
+// showsEvents reports whether the source would show an endpoint event on x.
+func (x *exchange) showsEvents() bool {
+	return x.Body == capture.BodyComplete && !x.scope.lane.Hides.Any(capture.HidesAnswers|capture.HidesProtocol)
+}
+
 // endpoint takes the event that makes a GET the channel of a legacy session.
 func (r *correlator) endpoint(e *capture.Event, at place) {
 	x := at.exchange
 	if x == nil {
 		return
 	}
-	if !x.Headers.Happened() {
-		r.fellBack(x, "")
-	}
+	x.shared = true
+	r.fellBack(x, "")
 	s := &scope{lane: at.lane, scopeKey: scopeKey{endpoint: e.URL}}
 	if e.Session != "" {
 		s = at.lane.scope(e.Session, e.URL, true)
@@ -51,7 +55,6 @@ func (r *correlator) endpoint(e *capture.Event, at place) {
 	s.transport = capture.Legacy
 	s.channel = x
 	x.scope = s
-	x.shared = true
 	if e.Route != "" {
 		put(&at.lane.routes, e.Route, s)
 	}
@@ -83,9 +86,8 @@ func (r *correlator) listMuteChannels() {
 	for _, x := range r.mute {
 		l := x.scope.lane
 		posted := l.latest != nil && l.latest.Opened.seq > x.Opened.seq
-		bodyShown := x.Body == capture.BodyComplete && !l.Hides.Any(capture.HidesAnswers|capture.HidesProtocol)
 		noStream := x.ContentType != "" && x.ContentType != capture.EventStream
-		if x.heardFrom() || posted || !bodyShown || noStream {
+		if x.heardFrom() || posted || !x.showsEvents() || noStream {
 			continue
 		}
 		until := r.horizon

@@ -71,6 +71,45 @@ func TestOwnership(t *testing.T) {
 			s.Call(5, 6).Reply(6, 200, Result(6))
 			s.Call(9, 7).Reply(10, 200, Result(7))
 		}},
+		"nor is a session that was already in use a renewed one": {3, "7 session-expired proven", func(s *Scene) {
+			s.Call(5, 7).Reply(6, 404, "")
+			s.Session = "s2"
+			s.Call(0, 1).Reply(1, 200, Result(1))
+			s.Call(9, 7).Reply(10, 200, Result(7))
+		}},
+		"a redirect is followed at once": {2, "1 http-error likely", func(s *Scene) {
+			s.Call(0, 1).Reply(1, 307, "")
+			s.Call(300000, 1).Reply(300001, 200, Result(1))
+		}},
+		"a failure without a time is not retried for ever": {2, "1 connection-failed proven", func(s *Scene) {
+			s.Session = ""
+			s.Call(0, 1).End(1, capture.EndError)
+			s.Events[len(s.Events)-1].Time = At(0).Onward()
+			s.Call(900000, 1).Reply(900001, 200, Result(1))
+		}},
+		"a fallback that brings no endpoint": {1, "0 http-error proven", func(s *Scene) {
+			s.Session, s.Protocol = "", ""
+			s.Send(0, 0, "initialize").Reply(1, 405, "")
+			s.Get(5, "").Stream(6).Bytes(6, ": hello\n\n").End(90, eof)
+		}},
+		"another server of the gateway is no fallback": {1, "0 http-error proven", func(s *Scene) {
+			s.Session, s.Protocol, s.URL = "", "", "http://tools.test/billing/mcp"
+			s.Send(0, 0, "initialize").Reply(1, 404, "")
+			s.URL = "http://tools.test/search/sse"
+			s.Get(5000, "").Stream(5001).Bytes(5001, "event: endpoint\ndata: /in?sessionId=a\n\n")
+		}},
+		"its own path for HTTP+SSE is": {1, "", func(s *Scene) {
+			s.Session, s.Protocol, s.URL = "", "", "http://tools.test/billing/mcp"
+			s.Send(0, 0, "initialize").Reply(1, 404, "")
+			s.URL = "http://tools.test/billing/sse"
+			s.Get(5000, "").Stream(5001).Bytes(5001, "event: endpoint\ndata: /in?sessionId=a\n\n")
+		}},
+		"a rate limit declines no revision": {2, "1 http-error proven", func(s *Scene) {
+			s.Session, s.Protocol = "", "2026-07-28"
+			s.Call(0, 1).Reply(1, 429, "")
+			s.Protocol = ""
+			s.Send(9000, 0, "initialize").Reply(9001, 200, Result(0))
+		}},
 		"initialize repeated under a new id after signing in": {1, "", func(s *Scene) {
 			s.Session = ""
 			s.Send(0, 0, "initialize").Reply(1, 401, "")

@@ -126,6 +126,8 @@ type Sequel struct {
 	Siblings bool
 	// NoneIssued: the source shows no response that issued a session id.
 	NoneIssued bool
+	// SurelyStreamable: the source names the transport as Streamable HTTP, or shows a POST that was answered so.
+	SurelyStreamable bool
 	// HiddenStream: the session's standalone stream carried what was not captured.
 	HiddenStream bool
 	// MissedStream: that stream may have been opened before the source began, or in a gap.

@@ -34,6 +34,8 @@ const (
 	// anonymousBackOff is backOffWindow without a session, where a second run of the
 	// same program looks like a retry.
 	anonymousBackOff = 10 * time.Second
+	// longestConnect is about when Linux gives up a connection attempt. It stands in for a failure's missing time.
+	longestConnect = 2 * time.Minute
 )
 
 func redirected(l *Leg) bool {
@@ -140,7 +142,8 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		// The reader's stand-in for the id says that it is the same request.
 		return true
 	case redirected(leg):
-		return second.session == first.session
+		// A redirect is followed at once, and may lead anywhere.
+		return second.session == first.session && r.within(anonymousBackOff, leg.Headers)
 	case challenged(leg):
 		return second == first || (c.Method == methodInitialize && second.endpoint == first.endpoint)
 	case leg.Code == wire.CodeUnsupportedVersion:
@@ -155,7 +158,9 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		// A new client that counts up to the same id is not repeating anything.
 		n, numeric := numberOf(e.ID)
 		countedUp := numeric && n > 1 && second.highestID == n-1
-		return second.endpoint == first.endpoint && renewed && !countedUp
+		wasInUse := second.firstSent != 0 && second.firstSent < leg.Opened.seq
+		sameServer := second.endpoint == first.endpoint && !differ(first.route, second.route)
+		return sameServer && renewed && !countedUp && !wasInUse
 	}
 	return false
 }
@@ -169,6 +174,9 @@ func (r *correlator) backedOff(c *call) bool {
 	failed := c.post.Headers
 	if !failed.Happened() {
 		failed = c.post.Ended
+	}
+	if opened := c.post.Opened.Time; failed.Time.Until == capture.Forever && opened.Recorded {
+		failed.Time = capture.Between(opened, opened.Add(longestConnect))
 	}
 	if c.scope.session == "" && c.startedOver() {
 		return false

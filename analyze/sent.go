@@ -77,6 +77,7 @@ func (r *correlator) request(e *capture.Event, at place, x *exchange) {
 	}
 	r.collide(c)
 	s.countID(e.ID)
+	fill(&s.firstSent, r.now.seq)
 	s.lastSent = r.now.seq
 	delete(s.orphans, e.ID)
 	l.current = s

@@ -23,6 +23,8 @@ type call struct {
 	polled capture.Secret
 	// successor is the initialize that the client sent after this probe was declined.
 	successor *call
+	// fallback is the GET by which its client then tried HTTP+SSE, until that is seen to work.
+	fallback *exchange
 	// bridged says that a bridge behind a pipe has reported on its HTTP leg.
 	bridged bool
 	// repeated says that a later try has taken its place.
@@ -240,6 +242,8 @@ type scope struct {
 	// issued is the response that named the session, and used says that a request has too.
 	issued Mark
 	used   bool
+	// route is that of the initialize to which it was issued.
+	route capture.Secret
 	// initialize is its handshake, until the client acknowledges the answer.
 	initialize *call
 	// listen is its latest subscription.
@@ -250,9 +254,9 @@ type scope struct {
 	refusals []refusal
 	// ends are the times at which its streams ended without an answer, and not by the client's doing.
 	ends []int64
-	// lastSent is the position of the latest request. lastAnswered is that of the
-	// latest to get an answer.
-	lastSent, lastAnswered int
+	// firstSent and lastSent are the positions of its first and its latest request.
+	// lastAnswered is that of the latest to get an answer.
+	firstSent, lastSent, lastAnswered int
 	// lastAccepted and lastServed are those of the latest exchanges with a 2xx and a 200.
 	lastAccepted, lastServed int
 	// aliveAt is the time of the latest answer or 2xx, in Unix nanoseconds.

@@ -72,7 +72,7 @@ func (r *correlator) mayBeSpent(e *capture.Event, at place) bool {
 // yet name that id. Alone it says nothing: the answer may have come before the source began.
 func (r *correlator) keepOrphan(e *capture.Event, at place) {
 	s := at.scope
-	wanted := s.predates(e.ID) || r.evidence.mayBeAbandoned(s.session, e.ID)
+	wanted := (s.predates(e.ID) && e.ID != at.lane.lastAnswerID) || r.evidence.mayBeAbandoned(s.session, e.ID)
 	if at.exchange != nil || !wanted {
 		return
 	}

@@ -163,8 +163,9 @@ func (f *facts) standaloneStreamHidden() bool {
 }
 
 // mayBeAnsweredElsewhere reports whether anything suggests that a request which got 202 was answered on
-// another stream. A session shows that the transport is Streamable HTTP, whose standalone stream must
-// carry no answers, so it is not enough that such a stream may be missing from the source.
+// another stream. The standalone stream of Streamable HTTP must carry no answers, so there it is not
+// enough that the stream may be missing from the source.
 func (f *facts) mayBeAnsweredElsewhere() bool {
-	return f.Sequel.HiddenStream || (f.Session == "" && f.standaloneStreamHidden())
+	mayBeLegacy := f.Session == "" && !f.Sequel.SurelyStreamable
+	return f.Sequel.HiddenStream || (mayBeLegacy && f.standaloneStreamHidden())
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"time"
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
@@ -43,6 +44,14 @@ func (a *account) missedAnswer() bool {
 	}
 	legEnded := a.leg.End != capture.EndOpen && a.leg.Ended.Happened()
 	return a.callerHadNoAnswer() || legEnded
+}
+
+// stillWaitsFor reports whether a caller was still waiting long after another point had passed on its answer.
+func (a *account) stillWaitsFor(seen *account) bool {
+	wouldShowAnswer := a.Lane.Vantage == capture.AtClient && !a.answerMayBeHidden()
+	waits := wouldShowAnswer && a.fitOf(&stillOpen) >= likely && a.waitedTooLong()
+	answered := seen.Answer.Time.Latest()
+	return waits && answered != 0 && time.Duration(a.Horizon.Nano-answered) > a.opts.stuckAfter()
 }
 
 // showsRefusal reports whether this point saw the POST get a failing status.
@@ -92,6 +101,13 @@ func (v *Verdict) agree(accounts []*account) []match {
 		v.LastSeen = accounts[seen].Request
 		v.FirstMissed = accounts[missed].Request
 		return accounts[missed].lostOnTheWay()
+	}
+	for _, a := range accounts {
+		if seen >= 0 && a.stillWaitsFor(accounts[seen]) {
+			v.LastSeen = accounts[seen].Request
+			v.FirstMissed = a.Request
+			return []match{{&proxyBuffering, possible}, {&responseIgnored, possible}}
+		}
 	}
 	if slices.ContainsFunc(accounts, (*account).showsRefusal) {
 		// A log that has only the caller's error cannot tell one refusal from another.

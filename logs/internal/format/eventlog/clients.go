@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"slices"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/logs/internal/dialect"
@@ -38,8 +39,10 @@ type call struct {
 	// kinds has a bit for each kind of fact that it has been given.
 	kinds          uint32
 	answered, over bool
-	// legEnded says that nothing more comes on its latest leg.
+	// legEnded says that its latest leg has ended.
 	legEnded bool
+	// latest is the time of its latest fact, in Unix nanoseconds.
+	latest int64
 }
 
 // clientOf returns the client of an event, by its client field and by the process that loggers such as pino add.
@@ -99,7 +102,7 @@ func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 	case c.named || !e.ID.Known():
 		return r.mainLane(c)
 	case e.Kind != capture.KindRequest:
-		return r.lane(c, c.attribute(e))
+		return r.lane(c, c.attribute(e, r.coverage.settles))
 	case e.Session != "":
 		delete(c.calls, key)
 		return r.mainLane(c)
@@ -107,7 +110,7 @@ func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 	if e.Method == "initialize" {
 		c.starts++
 	}
-	rivals := slices.DeleteFunc(c.calls[key], func(other *call) bool { return other.over || other.legEnded })
+	rivals := slices.DeleteFunc(c.calls[key], func(other *call) bool { return other.isOverAt(e.Time, c.crowded) })
 	rivals = rivals[max(0, len(rivals)-maxRivals):]
 	added := &call{start: c.starts}
 	for slices.ContainsFunc(rivals, func(other *call) bool { return other.lane == added.lane }) {
@@ -129,7 +132,8 @@ func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 const maxRivals = 32
 
 // attribute gives a fact to one of the calls with its id, and returns that call's lane.
-func (c *client) attribute(e *capture.Event) int {
+// Settles says that the log has a line on how each call settled.
+func (c *client) attribute(e *capture.Event, settles bool) int {
 	key := callKey{e.ID, e.Route}
 	rivals := c.calls[key]
 	if len(rivals) == 0 {
@@ -144,16 +148,37 @@ func (c *client) attribute(e *capture.Event) int {
 		}
 	}
 	best.take(e)
-	if len(rivals) == 1 && best.over && best.lane == 0 {
+	// That line must not pass for the result of the next call with this id.
+	awaitsLine := settles && best.answered && !best.has(capture.KindSettled)
+	if len(rivals) == 1 && best.over && best.lane == 0 && !awaitsLine {
 		delete(c.calls, key)
 	}
 	return best.lane
 }
 
+// How long after its latest line a call may get another.
+const (
+	// afterAnswer is for the lines on how it settled and how its leg ended.
+	afterAnswer = time.Second
+	// afterMisplacedEnd is for its answer, where it may have been given the end of another's leg.
+	afterMisplacedEnd = 2 * time.Minute
+)
+
+// isOverAt reports whether a later line with the call's id is surely another's.
+func (c *call) isOverAt(now capture.Time, crowded bool) bool {
+	silence := time.Duration(now.Nano - c.latest)
+	if c.answered && !c.has(capture.KindSettled) {
+		return silence > afterAnswer
+	}
+	return c.over || (c.legEnded && (!crowded || silence > afterMisplacedEnd))
+}
+
+func (c *call) has(kind capture.Kind) bool { return c.kinds&(1<<kind) != 0 }
+
 // fit is higher the better a fact suits the call: it has had none of that kind, and is in the right state for it.
 func (c *call) fit(e *capture.Event) int {
 	fit := 0
-	if c.kinds&(1<<e.Kind) == 0 {
+	if !c.has(e.Kind) {
 		fit += 2
 	}
 	followsAnswer := e.Means == capture.MeansResult || e.End == capture.EndEOF
@@ -165,6 +190,7 @@ func (c *call) fit(e *capture.Event) int {
 
 func (c *call) take(e *capture.Event) {
 	c.kinds |= 1 << e.Kind
+	c.latest = e.Time.Nano
 	switch e.Kind {
 	case capture.KindResult, capture.KindError:
 		c.answered = true

@@ -19,8 +19,8 @@ const (
 // coverage is the kinds of event that a log holds or declares.
 type coverage struct {
 	kinds []string
-	// callFailed says that some call has settled with an error.
-	callFailed bool
+	// settles says that "settled" is among them, and callFailed that some call has settled with an error.
+	settles, callFailed bool
 	// unnamedBreak says that a stream broke without an id, and namesBreaks that the logger would have given one.
 	unnamedBreak, namesBreaks bool
 }
@@ -31,6 +31,7 @@ const maxKinds = 64
 func (c *coverage) add(kind string) {
 	if !c.has(kind) && len(c.kinds) < maxKinds {
 		c.kinds = append(c.kinds, strings.Clone(kind))
+		c.settles = c.settles || kind == "settled"
 	}
 }
 

@@ -2,10 +2,15 @@ package eventlog
 
 import (
 	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/verdicttest"
 	"mcpaudit/logs/internal/dialecttest"
 	"mcpaudit/rules"
 )
@@ -94,6 +99,14 @@ var cases = []dialecttest.Case{
 		Log: []string{allKinds, request, answered, `@3000 "transport_error","error":"MCP error -32001: Request timed out"`},
 	},
 	{
+		Name: "a timeout that settles as an error", Want: "1 undetermined undetermined", Fits: []string{"server-silent"},
+		Log: []string{request, `@61000 "settled","id":1,"outcome":"error","error":"MCP error -32001: Request timed out"`},
+	},
+	{
+		Name: "a code within the error", Want: "1 parse-error proven",
+		Log: []string{request, `@1100 "response","id":1,"error":{"code":-32700,"message":"Parse error"}`},
+	},
+	{
 		Name: "an id that is used again after its leg broke", Want: "1 leg-lost proven", Requests: 2,
 		Log: []string{
 			allKinds, request, streamed, `@2000 "leg_end","id":1,"end":"error"`,
@@ -153,6 +166,38 @@ func TestNothingIsProvenWhereItIsUnclearWhoseALineIs(t *testing.T) {
 			if f.Cause != "answered" && f.Confidence == rules.Proven {
 				t.Errorf("%s: got %v", name, f)
 			}
+		}
+	}
+}
+
+// Clients without names overlap at random. One of them may lose its leg.
+func TestLinesThatAreMatchedByOrderLoseNoFaultAndInventNone(t *testing.T) {
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		isHealthy := seed%2 == 0
+		log := map[int]string{}
+		for client := range 2 + random.IntN(5) {
+			lines := []string{request, streamed, answered, `@0 "settled","id":1,"outcome":"result"`, ended}
+			if client == 0 && !isHealthy {
+				lines = []string{request, streamed, `@0 "leg_end","id":1,"end":"error"`}
+			}
+			at := 1000 + 10*random.IntN(40) + client
+			for _, line := range lines {
+				at += 10 + 10*random.IntN(10)
+				_, text, _ := strings.Cut(line, " ")
+				log[at] = fmt.Sprintf("@%d %s", at, text)
+			}
+		}
+		c := dialecttest.Case{Log: []string{allKinds}}
+		for _, at := range slices.Sorted(maps.Keys(log)) {
+			c.Log = append(c.Log, log[at])
+		}
+		_, findings := dialecttest.Read(t, c.Render(format), Dialect)
+		hasFault := slices.ContainsFunc(findings, func(f verdicttest.Finding) bool {
+			return f.Severity == rules.SeverityWarning || f.Severity == rules.SeverityError
+		})
+		if hasFault == isHealthy {
+			t.Errorf("seed %d: got %v from\n%s", seed, findings, strings.Join(c.Log, "\n"))
 		}
 	}
 }

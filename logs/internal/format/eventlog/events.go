@@ -139,10 +139,16 @@ func (r *events) headers(e *capture.Event, f *fields) {
 func (r *events) response(e *capture.Event, f *fields) {
 	e.Kind = capture.KindResult
 	e.ID = cmp.Or(e.ID, capture.NullID)
-	if r.word(f.code) != "" {
+	code := f.code
+	if code == nil && bytes.HasPrefix(f.error, []byte("{")) {
+		code = lines.Parse(f.error).Raw("code")
+	}
+	// Some loggers write "error": false.
+	text := errorText(f.error)
+	if r.word(code) != "" || (text != "" && text != "false") {
 		e.Kind = capture.KindError
-		e.Code = r.number(f.code)
-		e.Text = errorText(f.error)
+		e.Code = r.number(code)
+		e.Text = text
 	}
 }
 
@@ -197,7 +203,7 @@ func (r *events) transportError(e *capture.Event, f *fields) {
 func otherError(text string) capture.Event {
 	reading, _ := catalog.Read(text)
 	switch reading.Fact {
-	case catalog.TimedOut, catalog.NotSent, catalog.UpstreamFailed, catalog.UpstreamTimedOut:
+	case catalog.TimedOut, catalog.Closed, catalog.NotSent, catalog.UpstreamFailed, catalog.UpstreamTimedOut:
 		// An application may log its calls' errors in the same way.
 		return reading.Event()
 	}
@@ -212,6 +218,11 @@ func (r *events) settled(e *capture.Event, f *fields) {
 	case "error":
 		e.Means = capture.MeansFailure
 		r.coverage.callFailed = true
+		// A logger may call every rejection an error, and give its words.
+		if said := catalog.CallError(errorText(f.error)); said.Kind == capture.KindSettled {
+			said.ID = e.ID
+			*e = said
+		}
 	case "timeout":
 		e.Means = capture.MeansTimeout
 	case "abort":
@@ -269,8 +280,9 @@ func (r *events) Finish() {
 			lane.Show(shows)
 			lane.SetAdvice(advice)
 			if c.crowded {
-				// A request's answer may have been given to another with its id.
-				lane.Hide(dialect.Answers)
+				// Any line may have been given to another request with its id. That leaves as many
+				// unanswered as there were, but perhaps not the one that was cancelled.
+				lane.Hide(dialect.Cancels)
 			}
 		}
 	}
