@@ -71,6 +71,7 @@ func TestAnApplicationsErrorBesideOtherLines(t *testing.T) {
 		"an error answer is not it":    {[]string{goCall, unknown, sdkTimeout}, "undetermined undetermined"},
 		"nor is a user's stop":         {[]string{goCall, stopped, sdkTimeout}, "5 cancelled proven, undetermined undetermined"},
 		"nor is a declined first try":  {[]string{declined, hello, goCall, sdkTimeout}, "5 server-silent likely"},
+		"nor is the close at the end":  {[]string{hello, `calling "tools/call": request terminated without response`, "read error: EOF"}, "leg-lost likely"},
 		"it comes before the request":  {[]string{sdkTimeout, goCall}, "undetermined undetermined, 5 still-open proven"},
 		"it names another method":      {[]string{goCall, `calling "tools/list": request terminated without response`}, "5 still-open proven, leg-lost likely"},
 		"it may be either of two":      {[]string{goCall, strings.Replace(goCall, "5", "6", 1), sdkTimeout}, "5 server-silent likely, 6 still-open likely"},

@@ -26,6 +26,8 @@ type Failure struct {
 	// Writer is that of the dialect which has stated it.
 	Writer Writer
 	Status int
+	// IsIdle marks a disconnection under no request that the dialect has stated.
+	IsIdle bool
 	// NextRequest is the line of the first request that was stated after it, or 0.
 	NextRequest int
 }
@@ -69,9 +71,11 @@ func (o OpenRequest) Emitter() Emitter {
 
 func (f *Findings) add(e *capture.Event, lane *Lane) {
 	d := lane.stream.dialect
+	isInLane := func(o OpenRequest) bool { return o.Lane == lane }
 	if isFailure(e) {
 		f.Failures = append(f.Failures, Failure{
 			Place: PlaceOf(e), Kind: e.Kind, Means: catalog.Meaning(e), Writer: d.Writer, Status: e.Status,
+			IsIdle: e.Kind == capture.KindDisconnect && !slices.ContainsFunc(f.open, isInLane),
 		})
 	}
 	isCall := e.Kind == capture.KindRequest && e.From == capture.Client
@@ -87,7 +91,7 @@ func (f *Findings) add(e *capture.Event, lane *Lane) {
 	case isCall:
 		f.begin(e, lane)
 	case e.Kind == capture.KindConnect || (e.Kind == capture.KindDisconnect && e.ID == ""):
-		f.open = slices.DeleteFunc(f.open, func(o OpenRequest) bool { return o.Lane == lane })
+		f.open = slices.DeleteFunc(f.open, isInLane)
 	case endsWait(e):
 		f.end(e, lane)
 	}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"strings"
 
+	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/host"
 	"mcpaudit/logs/internal/lines"
@@ -40,6 +41,8 @@ type reader struct {
 	recognized bool
 	// marksStarts says that this version writes a record when a call is sent.
 	marksStarts bool
+	// hasToolUse says that the model has asked for some tool, so that no later result lacks its call.
+	hasToolUse bool
 	// proposed holds the calls that the model has asked for, and that no such record has shown to be sent.
 	proposed map[*host.StoredCall]bool
 }
@@ -106,6 +109,7 @@ func (r *reader) readBlocks(record *lines.Line, blockType string, read func(reco
 
 // {"type":"tool_use","id":"toolu_02","name":"mcp__inventory__lookup","input":{"query":"bolts"}}
 func (r *reader) readToolUse(record, block *lines.Line) bool {
+	r.hasToolUse = true
 	key := block.Str("id")
 	if r.history.Find(key) != nil {
 		return true
@@ -131,6 +135,9 @@ func (r *reader) begin(record *lines.Line, key, name string) *host.StoredCall {
 func (r *reader) readToolResult(record, block *lines.Line) bool {
 	call := r.history.Find(block.Str("tool_use_id"))
 	if call == nil {
+		call = r.beginUnseen(record, block)
+	}
+	if call == nil {
 		return false
 	}
 	r.stream.Stamp(record.Str("timestamp"))
@@ -150,6 +157,19 @@ func (r *reader) readToolResult(record, block *lines.Line) bool {
 		r.history.FailOrToolError(at, call, text)
 	}
 	return true
+}
+
+// beginUnseen returns a call for an MCP client's error at the start of a transcript that has lost its head, or nil.
+func (r *reader) beginUnseen(record, block *lines.Line) *host.StoredCall {
+	if r.hasToolUse || block.Str("is_error") != "true" {
+		return nil
+	}
+	err := host.ReadError(errorText(block))
+	if !err.Leads || err.Writer != catalog.OnlyMCP {
+		return nil
+	}
+	r.stream.Stamp(record.Str("timestamp"))
+	return r.history.Begin(r.stream.Here().Untimed(), block.Str("tool_use_id"), err.Server, err.Tool)
 }
 
 var (

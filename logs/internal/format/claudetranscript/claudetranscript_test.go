@@ -43,6 +43,7 @@ func cases() []dialecttest.Case {
 		{Name: "an answer that quotes the host's error", Log: dialecttest.Lines(call, toolResult(1010, "a", timedOut, false, ""))},
 		{Name: "the SDK's bare timeout, too soon for a timer", Log: fails(1300, "Request timed out"), Requests: 1},
 		{Name: "the same after a wait", Log: fails(38300, "Request timed out"), Want: "undetermined undetermined"},
+		{Name: "the transcript starts during the call", Log: []string{toolResult(61000, "a", timedOut, true, "")}, Want: "undetermined undetermined"},
 		{Name: "a JSON-RPC error", Log: fails(1010, "MCP error -32602: no note SECRET")},
 		{Name: "timeout", Log: fails(61000, timedOut), Want: "undetermined undetermined", Fits: []string{"leg-lost", "server-silent"}},
 		{Name: "unknown words after a round wait", Log: fails(61020, "SECRET took too long"), Want: "undetermined undetermined", Fits: []string{"leg-lost", "server-silent"}},

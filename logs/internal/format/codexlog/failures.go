@@ -49,8 +49,8 @@ func (r *reader) readFailure(at dialect.Place, text string, where medium) {
 	if r.trace.fail(at, name, err) {
 		return
 	}
-	if r.trace.hasEndedInput && err.Fact == catalog.Closed {
-		// The trace shows no request, since the server was gone already.
+	if r.trace.hasLostServer && err.Fact == catalog.Closed {
+		// The call was never sent, and is the aftermath of one that the trace shows.
 		return
 	}
 	server, tool := r.failures.server(name)

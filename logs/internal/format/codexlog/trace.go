@@ -38,8 +38,8 @@ type trace struct {
 	// stderr has the latest lines of any server's stderr.
 	stderr []dialect.Place
 	death  *capture.Trigger
-	// hasEndedInput says that some server's output has ended.
-	hasEndedInput bool
+	// hasLostServer says that some server's output has ended while a request waited.
+	hasLostServer bool
 }
 
 func newTrace(stream *dialect.Stream) *trace {
@@ -82,7 +82,7 @@ func (t *trace) read(at dialect.Place, message string) {
 	case lines.StartsWith(message, "Failed to parse message receive", "Ignoring unparsable incoming message"):
 		t.readStray(at, message)
 	case message == "input stream terminated":
-		t.hasEndedInput = true
+		t.hasLostServer = t.hasLostServer || len(t.waiting(onStdio)) > 0
 		t.closeTransport(at, capture.EndError)
 	case message == "task cancelled":
 		t.closeTransport(at, capture.EndClientAbort)

@@ -53,6 +53,8 @@ var madeUp = []capture.Meaning{
 // that the server lacks, a 405 to the GET, a call that the user stopped, and the close at the end.
 func (f *failure) mayRepeat(other dialect.Failure) bool {
 	switch {
+	case other.IsIdle:
+		return false
 	case f.isVague():
 		return true
 	case other.Kind == capture.KindError:

@@ -156,7 +156,7 @@ func (r *reader) cancel(e capture.Event) {
 		r.lane.At(dialect.PlaceOf(&damaged)).Invalid(e.ID)
 		delete(r.damaged, e.ID)
 	}
-	byClient := r.calls[e.ID] || (r.fromClient && !r.asks[e.ID])
+	byClient := r.calls[e.ID] || !r.asks[e.ID]
 	if !byClient {
 		delete(r.asks, e.ID)
 		r.lane.Emit(capture.Server, e)

@@ -21,6 +21,7 @@ func cases() []dialecttest.Case {
 		{Name: "a ping's reply has the call's id", Log: dialecttest.Lines(start, call, ping(1), verdicttest.Result(1), timeout, toolCall(2), result(2)), Want: "1 server-silent proven"},
 		{Name: "the client's ping times out", Log: dialecttest.Lines(start, ping(1), timeout), Want: "1 server-silent likely"},
 		{Name: "the server's ping is not answered", Log: dialecttest.Lines(start, ping(1), call, result(1))},
+		{Name: "the log starts during a call", Log: []string{timeout, toolCall(2), result(2)}, Want: "1 server-silent likely"},
 		{Name: "elicitation", Log: dialecttest.Lines(start, call, ask(0), timeout), Want: "1 awaiting-client proven"},
 		{Name: "the server cancels its own request", Log: dialecttest.Lines(start, call, ask(0), cancel(0, timedOut), result(1))},
 		{Name: "a cancellation of either side", Log: dialecttest.Lines(start, call, ask(1), timeout, result(1)), Want: "1 awaiting-client likely"},

@@ -110,6 +110,14 @@ func (r *reader) startRecord(head mcpremoteline.Line) {
 		topic: head.Topic, place: r.stream.Here(), isTimed: isTimed,
 		text: append(held.text[:0], head.Rest...), detail: held.detail[:0],
 	}
+	for _, topic := range [...]mcpremoteline.Topic{mcpremoteline.Sent, mcpremoteline.Received} {
+		if detail, _ := topic.Detail(); detail == head.Topic {
+			// The line before it is missing, as after a cut or a grep, and this one says all.
+			held.topic = topic
+			held.detail = append(held.detail, head.Rest...)
+			held.hasDetail = true
+		}
+	}
 }
 
 // continueRecord takes a line without a prefix, and reports whether it is the latest record's.

@@ -77,6 +77,13 @@ func TestStderr(t *testing.T) {
 		},
 		{Name: "ids that are no numbers", Log: session(toolCall, answer("a1"), toolCall, answer("b2")), Requests: 3},
 		{Name: "a log that starts late", Log: stderr(answer("40"), toolCall, answer("41")), Requests: 1},
+		{
+			Name: "only the detailed lines", Want: "3 undetermined undetermined",
+			Log: []string{
+				`[7] Local → Remote message {"method":"tools/call","id":3}`,
+				`[7] Local → Remote message {"method":"notifications/cancelled","params":"{\"requestId\":3,\"reason\":\"timed out\"}"}`,
+			},
+		},
 		{Name: "garbled arrows", Log: session("[LocalΓåÆRemote] tools/call", "[RemoteΓåÆLocal] 1"), Requests: 2},
 		{Name: "a failure logged twice", Log: session(toolCall, refused, refused), Want: "http-error proven",
 			Requests: 2},
