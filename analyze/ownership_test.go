@@ -127,6 +127,15 @@ func TestOwnership(t *testing.T) {
 			s.Post(0, initialized).End(1, capture.EndAny)
 			s.Call(5, 3).Reply(6, 200, Result(3))
 		}},
+		"a JSON body that parses, and breaks before its end": {1, "3 connection-failed likely", func(s *Scene) {
+			s.Call(0, 3).Headers(1, 200, "application/json", "").Bytes(1, Result(3)).End(2, capture.EndError)
+		}},
+		"or never ends": {1, "3 still-open proven", func(s *Scene) {
+			s.Call(0, 3).Headers(1, 200, "application/json", "").Bytes(1, Result(3)).End(90000, capture.EndOpen)
+		}},
+		"a bare cancellation at the head of a log": {1, "undetermined undetermined", func(s *Scene) {
+			s.Add(0, capture.Event{Kind: capture.KindCancel, From: capture.Client})
+		}},
 		"a deliberate stop has no aftermath": {2, "3 cancelled proven, http-error proven", func(s *Scene) {
 			s.Call(0, 3).Stream(1).End(51, eof)
 			s.Cancel(50, 3, "Stopped")

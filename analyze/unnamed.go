@@ -154,6 +154,11 @@ func (r *correlator) abandonedUnnamed(e *capture.Event, at place) *call {
 
 // timedOutUnawaited returns the request of a give-up for which no call waits, or nil.
 func (r *correlator) timedOutUnawaited(e *capture.Event, at place) *call {
+	// At the head of a source, a cancellation without a reason counts as one with an id does.
+	isOfEarlierCall := e.Kind == capture.KindCancel && e.Means == 0 && at.lane.current == nil
+	if isOfEarlierCall {
+		return r.ownRequest(e, at)
+	}
 	if reasonOf(e) != capture.MeansTimeout || isFromSignal(e) {
 		return nil
 	}
@@ -163,8 +168,8 @@ func (r *correlator) timedOutUnawaited(e *capture.Event, at place) *call {
 		return c
 	}
 	// A cancellation that gave no reason, or another one, may be followed by what the caller saw.
-	if c := at.lane.lastAbandoned; c != nil && !c.done && c.GaveUp != nil && r.within(echoWindow, c.GaveUp.Mark) {
-		if c.GaveUp.Means != capture.MeansTimeout {
+	if c := at.lane.lastAbandoned; c != nil && !c.done && c.GaveUp != nil && e.Kind == capture.KindSettled {
+		if c.GaveUp.Means != capture.MeansTimeout && r.within(echoWindow, c.GaveUp.Mark) {
 			e.Tie = max(e.Tie, capture.BestFit)
 			return c
 		}

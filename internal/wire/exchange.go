@@ -268,7 +268,9 @@ func (x *Exchange) whole(ending *Ending) {
 		return
 	}
 	for _, m := range x.digester.digest(body, capture.Server, !kept && ending.End.May(capture.EndEOF)) {
-		cutByBreak := m.Kind == capture.KindInvalid && ending.End != capture.EndEOF
+		// A client parses a body only once it has ended, so one that never does answers nothing, even if it parses.
+		neverEnded := !failed && kept && ending.End != 0 && !ending.End.May(capture.EndEOF)
+		cutByBreak := neverEnded || (m.Kind == capture.KindInvalid && ending.End != capture.EndEOF)
 		if failed && m.Kind != capture.KindError {
 			ending.Text = Clip(body)
 		} else if !cutByBreak {
