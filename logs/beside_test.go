@@ -106,6 +106,27 @@ func TestAnotherPythonClientsErrorCounts(t *testing.T) {
 	}
 }
 
+func TestAPasteFromVSCode(t *testing.T) {
+	const (
+		running = "2025-05-25 20:50:27.070 [info] Connection state: Running"
+		exited  = "2025-05-25 20:50:28.283 [info] Connection state: Error Process exited with code 1"
+		failed  = "2025-05-25 20:50:28.283 [error] Server exited before responding to `initialize` request."
+	)
+	for _, c := range []struct {
+		log  []string
+		want string
+	}{
+		{[]string{running, exited, failed}, "process-exited proven"},
+		{[]string{exited, failed}, "undetermined undetermined"},
+		{[]string{"504 status sending message to https://tools.test/mcp: Gateway Timeout"}, "proxy-timeout proven"},
+		{[]string{"405 status sending message to https://tools.test/mcp, will attempt to fall back to legacy SSE"}, ""},
+	} {
+		if got := verdicttest.Summary(judge(t, c.log...)); got != c.want {
+			t.Errorf("%q: got %q, want %q", c.log, got, c.want)
+		}
+	}
+}
+
 func TestALogWithoutTimesMayRunNewestFirst(t *testing.T) {
 	for _, log := range [][]string{
 		{

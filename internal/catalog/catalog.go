@@ -88,7 +88,7 @@ var programs = []program{
 	typeScript1, typeScript2, typeScript, aiSDK, langChain,
 	python1, python2, python, pythonFrameworks,
 	goSDK, mcpGo, javaSDK, langChain4j, cSharpSDK, rustSDK,
-	claudeCode, codex, geminiCLI, zed, libreChat, otherHosts,
+	claudeCode, codex, geminiCLI, zed, libreChat, vsCode, otherHosts,
 	javaScriptRuntimes, goRuntime, pythonRuntime, otherRuntimes,
 }
 

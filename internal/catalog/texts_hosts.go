@@ -232,6 +232,20 @@ var libreChat = program{name: "LibreChat", sdk: capture.TypeScript, entries: []E
 	},
 }}
 
+var vsCode = program{name: "VS Code", entries: []Entry{
+	{
+		ID: "vscode-refused", Fact: Refused, Source: "src/vs/workbench/api/common/extHostMcp.ts",
+		Sample: "500 status sending message to https://tools.example.com/mcp: Internal Server Error",
+		Marker: " status sending message to ", Pattern: statusGroup + ` status sending message to \S+:(?: |$)` + bodyGroup,
+	},
+	{
+		ID: "vscode-start-failed", Fact: Failed, Method: "initialize", Source: seenInReports,
+		Note:   "VS Code says this whatever the transport.",
+		Sample: "Server exited before responding to `initialize` request.",
+		Marker: "Server exited before responding to `initialize`",
+	},
+}}
+
 var otherHosts = program{name: "Other hosts", entries: []Entry{
 	{
 		ID: "windsurf-start-failed", Fact: Failed, Method: "initialize", Source: seenInReports,
@@ -247,7 +261,7 @@ var otherHosts = program{name: "Other hosts", entries: []Entry{
 	{
 		ID: "host-start-failed", Fact: Failed, Method: "initialize", Source: seenInReports,
 		Sample: "failed to initialize MCP client: uncorrelated error response",
-		Marker: "failed to initialize MCP client", Pattern: `failed to initialize MCP client: ` + reasonGroup,
+		Marker: "ailed to initialize MCP client", Pattern: `[Ff]ailed to initialize MCP client: ` + reasonGroup,
 	},
 	{
 		// Cline and its forks put the SDK's error on the next line.

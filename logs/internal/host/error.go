@@ -19,6 +19,8 @@ type Error struct {
 	text string
 	// forCall is what the error says of the call that was given it.
 	forCall capture.Event
+	// isNoAnswer says that its form is the client's own, whatever its words.
+	isNoAnswer bool
 }
 
 // ReadError reads an error's message, and perhaps its stack.
@@ -34,8 +36,14 @@ func ReadError(text string) Error {
 //	0: timed out awaiting tools/call after 60s
 var codexHeading = regexp.MustCompile("^(?s:.*?)(?:Caused by:\\s+(?:0: )?|tool call failed for `[^`]*`: )")
 
-// CodexCause returns the cause in the error that Codex gives for a call.
-func CodexCause(text string) string { return text[len(codexHeading.FindString(text)):] }
+// ReadCodexError reads the error that Codex gives for a call.
+func ReadCodexError(text string) Error {
+	heading := codexHeading.FindString(text)
+	err := ReadError(text[len(heading):])
+	// Its SDK puts "Mcp error" and the code before whatever a server has answered.
+	err.isNoAnswer = strings.Contains(heading, "tool call failed for") && !strings.Contains(err.text, "Mcp error")
+	return err
+}
 
 // The failures that a host may log in words of its own, without the error.
 var (
@@ -105,7 +113,7 @@ func (c *Connection) CallFacts(at dialect.Place, err Error, wait time.Duration) 
 		return []capture.Event{failed}
 	case e.Kind == 0 && isTimersWait(wait):
 		return []capture.Event{at.Mark(presumedTimeout)}
-	case e.Kind == 0 && err.NamesServer():
+	case e.Kind == 0 && (err.NamesServer() || err.isNoAnswer):
 		failed.Failure = (unknownFailure(c.transport) &^ capture.FailedByAnswer) | capture.FailedStream
 		return []capture.Event{failed}
 	case e.Kind == 0:

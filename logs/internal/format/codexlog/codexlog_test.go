@@ -78,6 +78,7 @@ func traceCases() []dialecttest.Case {
 			Name: "the server exits while idle", Want: "undetermined undetermined", Fits: []string{"process-exited"},
 			Log: []string{connects(0, "notes"), "@500 input stream terminated", warns(1000, "Transport closed")},
 		},
+		{Name: "an error in new words", Log: []string{warns(1000, "Link severed")}, Want: "undetermined undetermined", Fits: []string{"leg-lost"}},
 		{Name: "answered", Log: dialecttest.Lines(streaming, answers(1010, 3), "mcp: notes/find (completed)"), Requests: 1},
 		{Name: "a JSON-RPC error", Log: dialecttest.Lines(streaming, errs(1010, 3, -32602, "no"), warns(1010, "Mcp error: -32602: no")), Requests: 1},
 		{Name: "silent", Log: dialecttest.Lines(streaming, timeout), Want: "3 server-silent likely", Requests: 1},

@@ -44,7 +44,7 @@ func (r *reader) readFailure(at dialect.Place, text string, where medium) {
 	if isSecondCopy {
 		return
 	}
-	err := host.ReadError(host.CodexCause(text))
+	err := host.ReadCodexError(text)
 	r.trace.learnName(name)
 	if r.trace.fail(at, name, err) {
 		return

@@ -149,7 +149,7 @@ func (r *reader) settle(at dialect.Place, call *host.StoredCall, result *lines.L
 	case isRefusal(failure):
 		r.history.Discard(call)
 	default:
-		r.history.Fail(at, call, host.ReadError(host.CodexCause(failure)))
+		r.history.Fail(at, call, host.ReadCodexError(failure))
 	}
 }
 
@@ -185,7 +185,7 @@ func (r *reader) readOutput(record, payload *lines.Line) bool {
 	case isRefusal(text):
 		r.history.Discard(call)
 	case lines.StartsWith(text, "tool call error: ", "err: tool call error: "):
-		r.history.Fail(at, call, host.ReadError(host.CodexCause(text)))
+		r.history.Fail(at, call, host.ReadCodexError(text))
 	default:
 		// An error of the host's in new words would look the same.
 		r.history.Settle(at, call, capture.Event{Kind: capture.KindResult, Flags: capture.Inferred})

@@ -163,7 +163,8 @@ func (r *reader) serverSent(message capture.Event) {
 	if mayBeOwnError && r.readOwnError(message) {
 		return
 	}
-	r.lane().Emit(capture.Server, message)
+	// A later release may have other words for them.
+	r.lane().InferredIf(mayBeOwnError).Emit(capture.Server, message)
 	if wasWaiting && !r.isServer {
 		// The client is done with a response once it has the answer.
 		r.lane().Ended(message.ID, capture.EndEOF|capture.EndClientAbort, "")

@@ -122,6 +122,8 @@ func (r *run) failingStatus(at dialect.Place, text string) {
 		r.blamePost(refusal)
 	}
 	if fallsBack {
+		r.mix.blamed = refusal
+		r.mix.blamedMethod = "initialize"
 		r.fallBack(at)
 	}
 }
@@ -137,6 +139,7 @@ func (r *run) blamePost(failure capture.Event) {
 		return
 	}
 	r.mix.blamed = failure
+	r.mix.blamedMethod = ""
 	r.Emit(failure)
 }
 

@@ -25,6 +25,8 @@ type mix struct {
 	hasResult bool
 	// blamed is the latest failure of a POST that was given to one of the run's requests by elimination.
 	blamed capture.Event
+	// blamedMethod is that POST's method, where the line implies one.
+	blamedMethod string
 	// lastID is that of the latest request, and waiting counts those without an answer or a cancellation.
 	lastID, waiting int
 }
@@ -63,7 +65,7 @@ func (r *run) outliveStop() {
 	r.mix.isOver = false
 	r.markMixed()
 	if r.mix.blamed.Kind != 0 {
-		r.stateAlone(r.mix.blamed, "")
+		r.stateAlone(r.mix.blamed, r.mix.blamedMethod)
 		r.mix.blamed = capture.Event{}
 	}
 }

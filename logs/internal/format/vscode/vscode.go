@@ -94,8 +94,6 @@ var commonPhrases = []phrase{
 	{"Failed to parse message: ", (*run).notParsed},
 	{"Unexpected 2", (*run).unexpectedType},
 	{"Received SSE endpoint from a POST", func(r *run, at dialect.Place, _ string) { r.fallBack(at) }},
-	// It repeats the state before it, whatever the transport.
-	{"Server exited before responding to `initialize`", func(*run, dialect.Place, string) {}},
 }
 
 func markers() []string {

@@ -162,7 +162,7 @@ func TestAnotherServersFailureIsNotExcused(t *testing.T) {
 		"after it":                  {[]string{hello, gets(2, hosttest.Result(1)), fallsBack, fails}, "http-error likely"},
 		"a fallback that works":     {[]string{hello, gets(2, hosttest.Result(1)), fallsBack}, ""},
 		"during a call":             {[]string{sends(1, hosttest.Call(1)), refused, answer}, "proxy-timeout likely"},
-		"a paste of the last error": {[]string{fails}, "http-error proven"},
+		"a paste of the last error": {[]string{fails}, "http-error likely"},
 	} {
 		_, findings := dialecttest.Read(t, (&dialecttest.Case{Log: c.log}).Render(hosttest.EditorFormat), Dialect)
 		if got := verdicttest.Summary(findings); got != c.want {
