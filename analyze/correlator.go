@@ -154,12 +154,13 @@ func (r *correlator) locate(e *capture.Event) place {
 		s = l.scope(e.Session, e.URL, e.Transport == capture.Legacy)
 	}
 	at := place{lane: l, scope: s, pool: &s.pool}
-	if e.Leg != 0 {
+	switch {
+	case e.Leg != 0:
 		at.exchange = &exchange{number: e.Leg, scope: s}
 		r.exchanges[e.Leg] = at.exchange
-	} else if e.Session == "" && e.URL == "" {
+	case e.Session == "" && e.URL == "":
 		at.pool = &l.pool
-	} else if s.session == "" {
+	case s.session == "":
 		at.route = e.Route
 	}
 	return at
