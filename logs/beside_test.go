@@ -106,6 +106,28 @@ func TestAnotherPythonClientsErrorCounts(t *testing.T) {
 	}
 }
 
+func TestALaterPythonRunAtAHigherLevelProvesNothingOfAnEarlierOne(t *testing.T) {
+	const connect = "DEBUG Connecting to StreamableHTTP endpoint: https://tools.test/mcp"
+	call := func(id string) string { return strings.Replace(pyCall, "id=5", "id="+id, 1) }
+	answer := "DEBUG SSE message: root=JSONRPCResponse(jsonrpc='2.0', id=0, result={})"
+	findings := judge(t,
+		connect, call("0"), answer, call("1"),
+		"ERROR Timed out while waiting for response to ClientRequest. Waited 1.0 seconds.",
+		connect, call("0"),
+		"DEBUG receive_response_headers.complete return_value=(b'HTTP/1.1', 200, b'OK', [(b'content-type', b'text/event-stream')])",
+		`INFO HTTP Request: POST https://tools.test/mcp "HTTP/1.1 200 OK"`, answer)
+	if len(findings) != 3 || !findings[1].Fits("leg-lost") {
+		t.Errorf("got %q among %d requests", verdicttest.Summary(findings), len(findings))
+	}
+}
+
+func TestAGoErrorWithoutACodeProvesNoAnswer(t *testing.T) {
+	findings := judge(t, goCall, `read: {"jsonrpc":"2.0","id":5,"error":{"code":0,"message":"the stream went away"}}`)
+	if len(findings) != 1 || findings[0].Confidence == rules.Proven {
+		t.Errorf("got %v", findings)
+	}
+}
+
 func TestAPasteFromVSCode(t *testing.T) {
 	const (
 		running = "2025-05-25 20:50:27.070 [info] Connection state: Running"

@@ -294,7 +294,7 @@ var platforms = map[string]struct {
 		return "<14>1 " + l.at.Format(microseconds) + " " + l.process + ` agent 412 - [origin ip="10.0.0.7"] ` + l.text + "\n"
 	})},
 	"Fluent Bit's file": {false, eachLine(func(l stored) string {
-		return fmt.Sprintf("kube.%s: [%d.000000000, %s]\n", l.process, l.at.Unix(), asJSON(members{"log": l.text}))
+		return fmt.Sprintf("kube.%s: [%d.000000000, %s] \n", l.process, l.at.Unix(), asJSON(members{"log": l.text}))
 	})},
 	"Fluentd's file": {false, eachLine(func(l stored) string {
 		return l.at.Format(microseconds) + "\tapp." + l.process + "\t" + asJSON(members{"message": l.text}) + "\n"

@@ -101,8 +101,10 @@ func (f *Findings) begin(e *capture.Event, lane *Lane) {
 	if e.ID == "" {
 		return
 	}
-	// It replaces an earlier try.
-	f.end(e, lane)
+	// A reader may state its latest request again, to add to it.
+	if last := len(f.open) - 1; last >= 0 && f.open[last].isNamedBy(e, lane) {
+		f.open = f.open[:last]
+	}
 	if len(f.open) == maxOpen {
 		f.open = slices.Delete(f.open, 0, 1)
 	}
@@ -113,20 +115,25 @@ func (f *Findings) begin(e *capture.Event, lane *Lane) {
 
 // end drops the request that e is about, which is the longest waiter if it names none.
 func (f *Findings) end(e *capture.Event, lane *Lane) {
-	for i := range f.open {
-		if o := &f.open[i]; o.Lane == lane && o.mayBeNamedBy(e) {
-			f.open = slices.Delete(f.open, i, i+1)
-			return
-		}
+	// Most answers are to the latest request.
+	ended := len(f.open) - 1
+	for ended >= 0 && !f.open[ended].isNamedBy(e, lane) {
+		ended--
+	}
+	if e.ID == "" && e.Leg == 0 {
+		ended = slices.IndexFunc(f.open, func(o OpenRequest) bool { return o.Lane == lane })
+	}
+	if ended >= 0 {
+		f.open = slices.Delete(f.open, ended, ended+1)
 	}
 }
 
-func (o *OpenRequest) mayBeNamedBy(e *capture.Event) bool {
+func (o *OpenRequest) isNamedBy(e *capture.Event, lane *Lane) bool {
 	if e.ID == "" {
-		return e.Leg == o.leg || e.Leg == 0
+		return o.Lane == lane && e.Leg == o.leg
 	}
 	inOtherSession := e.Session != "" && o.session != "" && e.Session != o.session
-	return e.ID == o.ID && !inOtherSession
+	return o.Lane == lane && e.ID == o.ID && !inOtherSession
 }
 
 // endsWait reports whether e is the outcome of a request, or may hide it. A caller waits on after its leg has ended.

@@ -47,7 +47,7 @@ var (
 
 func openFluentFile(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	pattern := fluentdFile
-	record, isFluentBits := bytes.CutSuffix(line.Text, []byte("}]"))
+	record, isFluentBits := bytes.CutSuffix(bytes.TrimRight(line.Text, " \t"), []byte("}]"))
 	switch {
 	case isFluentBits:
 		pattern = fluentBitFile

@@ -59,11 +59,12 @@ func (r *reader) checkHandshakeLevel() {
 
 // checkResponseLevel takes a line of httpx, before which httpcore has one if it is logged at all.
 func (r *reader) checkResponseLevel(x *response) {
-	if r.levels.headers > 0 {
+	switch {
+	case r.levels.headers > 0:
 		r.levels.headers--
-	} else if x.isMCP && r.heard.httpcore {
+	case x.isMCP && r.heard.httpcore:
 		r.markMixed()
-	} else if x.isMCP {
+	case x.isMCP:
 		// If httpcore is heard later on, that is another run's.
 		r.ambiguous |= dialect.CleanEnds | dialect.Breaks
 	}
