@@ -87,6 +87,20 @@ func TestOtherTrafficIsNotListed(t *testing.T) {
 	}
 }
 
+func TestServersThatDifferInTheirQuery(t *testing.T) {
+	line := func(second, status int, server string) string {
+		return fmt.Sprintf(`{"time_iso8601":"2026-01-05T00:00:0%d+00:00","request_method":"POST","request_uri":"/mcp?server=%s",`+
+			`"status":%d,"body_bytes_sent":90,"request_time":0.010,"request_body":%q}`+"\n",
+			second, server, status, verdicttest.Request(1, "tools/call"))
+	}
+	for server, wantsFault := range map[string]bool{"a": false, "b": true} {
+		_, findings := dialecttest.Read(t, line(1, 503, "a")+line(4, 200, server), dialects...)
+		if len(findings) == 0 || slices.ContainsFunc(findings, isFault) != wantsFault {
+			t.Errorf("a, then %s: got %v", server, findings)
+		}
+	}
+}
+
 func TestWhichURLsLookLikeMCP(t *testing.T) {
 	for url, want := range map[string]bool{
 		"/mcp": true, "/api/mcp/v1": true, "/orders-mcp": true, "/mcp/github": true, "/mcp-connect/7f3a": true,

@@ -152,6 +152,7 @@ func (x exchange) openEvent() capture.Event {
 		}
 	}
 	if e.Session == "" {
+		e.Route = wire.QueryRoute(x.text[target])
 		e.Agent = x.text[userAgent]
 		e.Address = capture.FingerprintOf(x.address())
 		if e.Protocol == "" && x.text[mcpMethod] != "" && !x.isInitialize() {
