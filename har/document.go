@@ -12,21 +12,21 @@ import (
 	"mcpaudit/internal/jsonwalk"
 )
 
-// document walks the JSON of a HAR and hands on its entries in batches, so that
-// reading overlaps with the work on their bodies.
+// document walks the JSON of a HAR and hands on its entries in batches.
 type document struct {
-	in      input
-	walk    jsonwalk.Walker
-	batches chan *batch
-	batch   *batch
-	count   int
-	found   bool
+	in   input
+	walk jsonwalk.Walker
+	// take gets each batch in order, and never two at once.
+	take  func(*batch)
+	batch *batch
+	count int
+	found bool
 	// base is the offset in the input at which the walker started.
 	base int64
 	// shareFrom is the offset from which entries may be shared out in runs.
 	shareFrom int64
 
-	// These are final once batches is closed.
+	// These are final once read has returned.
 	creator string
 	// origin is the stored source of which a bundle's HAR is a copy.
 	origin []byte
@@ -78,16 +78,12 @@ const (
 	batchBytes   = 256 << 10
 )
 
-func newDocument(r io.Reader, maxEntry int) *document {
-	return &document{
-		in: input{r: r, limit: int64(maxEntry)}, shareFrom: runBytes,
-		batches: make(chan *batch, 1), batch: newBatch(),
-	}
+func newDocument(r io.Reader, maxEntry int, take func(*batch)) *document {
+	return &document{in: input{r: r, limit: int64(maxEntry)}, take: take, batch: newBatch()}
 }
 
 func (d *document) read() {
-	defer close(d.batches)
-	defer func() { d.batches <- d.batch }()
+	defer func() { d.handOn(d.batch) }()
 	// A title line or a JSONP call may come first.
 	if !d.in.seekObject() {
 		d.err = d.whyNoObject()
@@ -179,8 +175,13 @@ func (d *document) keep(e *entry) {
 }
 
 func (d *document) flush() {
-	d.batches <- d.batch
+	d.handOn(d.batch)
 	d.batch = newBatch()
+}
+
+func (d *document) handOn(b *batch) {
+	d.take(b)
+	b.release()
 }
 
 // salvage goes on after an error by trying each later object as an entry.

@@ -33,17 +33,12 @@ type Options struct {
 // at all; damage to one is reported in the Source, with all else that it holds.
 func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, error) {
 	opts.MaxRecord = cmp.Or(opts.MaxRecord, limit.Record)
-	doc := newDocument(text.NewReader(r), opts.MaxRecord)
-	go doc.read()
-
 	t := translator{opts: opts, emit: emit, clock: clock.Parser{Zone: opts.Zone}}
 	t.exchange.Emit = t.collect
 	t.exchange.Limit = opts.MaxRecord
 	t.source = capture.Source{Format: "har", Unit: "entry"}
-	for b := range doc.batches {
-		t.take(b)
-		b.release()
-	}
+	doc := newDocument(text.NewReader(r), opts.MaxRecord, t.take)
+	doc.read()
 	if doc.err != nil {
 		return t.source, doc.err
 	}

@@ -5,8 +5,10 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"sync/atomic"
 
 	"mcpaudit/internal/jsonwalk"
+	"mcpaudit/internal/parallel"
 )
 
 // Finding where an entry ends takes half as long as reading it. So to use more
@@ -14,17 +16,14 @@ import (
 // stood between two earlier entries. A run counts only if it and all before it read
 // as whole entries, which proves the guess. Otherwise the walker takes over again.
 
-const (
-	runBytes   = 512 << 10
-	runsAtOnce = 4
-)
+const runBytes = 512 << 10
 
 // run is a stretch of the list that starts with the comma before an entry.
 type run struct {
 	raw  []byte
 	walk jsonwalk.Walker
-	// whole receives whether it was all entries.
-	whole chan bool
+	// isWhole says that it was all entries.
+	isWhole bool
 }
 
 // seam matches from the end of an entry through the first name of the next:
@@ -57,39 +56,32 @@ func (d *document) share() {
 }
 
 func (d *document) runs(cutAt []byte) {
-	var begun []*batch
-	more := true
-	for {
-		for more && len(begun) < runsAtOnce {
+	// The first run that is no list of entries goes back to the input, with all that were cut after it.
+	var hasFailed atomic.Bool
+	var goBack []*batch
+	cutRuns := func(yield func(*batch) bool) {
+		for !hasFailed.Load() {
 			b := newBatch()
-			more = d.cutRun(&b.run, cutAt)
-			if !more {
+			if !d.cutRun(&b.run, cutAt) {
 				b.release()
-				break
+				return
 			}
-			begun = append(begun, b)
-			go func() { b.run.whole <- b.readRun() }()
+			yield(b)
 		}
-		if len(begun) == 0 {
+	}
+	parallel.InTurns(cutRuns, (*batch).readRun, func(b *batch) {
+		if !b.run.isWhole || hasFailed.Load() {
+			hasFailed.Store(true)
+			goBack = append(goBack, b)
 			return
-		}
-		b := begun[0]
-		isWhole := <-b.run.whole
-		if !isWhole {
-			break
 		}
 		for i := range b.entries {
 			d.count++
 			b.entries[i].number = d.count
 		}
-		d.batches <- b
-		begun = begun[1:]
-	}
-	// The first run that was begun is no list of entries, so it goes back with all after it.
-	for _, b := range begun[1:] {
-		<-b.run.whole
-	}
-	for _, b := range slices.Backward(begun) {
+		d.handOn(b)
+	})
+	for _, b := range slices.Backward(goBack) {
 		d.in.unread(b.run.raw)
 		b.release()
 	}
@@ -105,12 +97,11 @@ func (d *document) cutRun(r *run, cutAt []byte) bool {
 	end := max(0, bytes.LastIndex(r.raw[:n], cutAt))
 	d.in.unread(r.raw[end:n])
 	r.raw = r.raw[:end]
-	r.whole = make(chan bool, 1)
 	return end > 0
 }
 
-// readRun reads the run as a list of its own, and reports whether it is one.
-func (b *batch) readRun() bool {
+// readRun reads the run as a list of its own.
+func (b *batch) readRun() {
 	w := &b.run.walk
 	list := append(b.run.raw, ']') //nolint:gocritic // The room is reserved, and raw keeps its length.
 	list[0] = '['
@@ -120,5 +111,5 @@ func (b *batch) readRun() bool {
 	}
 	w.End()
 	list[0] = ','
-	return w.Err() == nil
+	b.run.isWhole = w.Err() == nil
 }

@@ -19,9 +19,6 @@ type batch struct {
 	lines []Line
 	// members is room for the members of all those, so that the sink reads through memory in order.
 	members []jsonwalk.Member
-	// ready is closed when the worker is done.
-	ready chan struct{}
-	walk  jsonwalk.Walker
 }
 
 type block struct {
@@ -67,7 +64,6 @@ func newBatch() *batch {
 	b.members = b.members[:0]
 	b.problems = nil
 	b.block = block{}
-	b.ready = make(chan struct{})
 	return b
 }
 
@@ -107,7 +103,6 @@ func (b *batch) addLine(number, start, end int, indent []byte) {
 
 // prepare cuts the block into lines, sifts them, and parses those that will be read.
 func (b *batch) prepare(opts *Options, sieve Sieve) {
-	defer close(b.ready)
 	first := len(b.records)
 	b.cutBlock(opts)
 	if sieve != nil {
@@ -156,7 +151,7 @@ func (b *batch) cutBlock(opts *Options) {
 }
 
 func (b *batch) parse(r *record, line *Line) {
-	line.Set(&b.walk, r.number, b.textOf(r))
+	line.Set(r.number, b.textOf(r))
 	line.IsRow = r.is(isRow)
 }
 

@@ -42,12 +42,12 @@ var (
 // Parse returns a text as a line, for the members of the JSON object that it may be.
 func Parse(text []byte) *Line {
 	line := new(Line)
-	line.Set(new(jsonwalk.Walker), 0, text)
+	line.Set(0, text)
 	return line
 }
 
 // Set makes l the given text, and keeps its buffers.
-func (l *Line) Set(w *jsonwalk.Walker, number int, text []byte) {
+func (l *Line) Set(number int, text []byte) {
 	if bytes.IndexByte(text, escape) >= 0 {
 		text = appendUncoloured(nil, text)
 	}
@@ -66,9 +66,9 @@ func (l *Line) Set(w *jsonwalk.Walker, number int, text []byte) {
 		return
 	}
 	if bytes.Contains(text, hole) || bytes.HasPrefix(text, hole[:1]) {
-		l.Set(w, number, text[bytes.LastIndexByte(text, 0)+1:])
+		l.Set(number, text[bytes.LastIndexByte(text, 0)+1:])
 	} else if bytes.Contains(text, noBreakSpace) {
-		l.Set(w, number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
+		l.Set(number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
 	}
 }
 

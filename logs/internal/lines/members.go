@@ -106,7 +106,7 @@ var newline = []byte("\n")
 // An element is valid until the next.
 func (l *Line) Elements(name string) iter.Seq[*Line] {
 	return func(yield func(*Line) bool) {
-		var list, inner jsonwalk.Walker
+		var list jsonwalk.Walker
 		var element Line
 		text := l.Raw(name)
 		number := l.numberOf(l.find(name))
@@ -117,7 +117,7 @@ func (l *Line) Elements(name string) iter.Seq[*Line] {
 			start := list.Offset() - len(value)
 			number += bytes.Count(text[counted:start], newline)
 			counted = start
-			element.Set(&inner, number, value)
+			element.Set(number, value)
 			if !yield(&element) {
 				return
 			}

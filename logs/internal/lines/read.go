@@ -4,10 +4,11 @@ import (
 	"bufio"
 	"hash/maphash"
 	"io"
-	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"mcpaudit/internal/parallel"
 )
 
 // Options adjust [Read].
@@ -64,36 +65,24 @@ type Outline struct {
 	newestFirst bool
 }
 
-// maxWorkers bounds the memory of the batches that are under way. More would wait for the one sink anyway.
-const maxWorkers = 8
-
 // Read gives the records of r to sink. Their batches are prepared on all processors.
 func Read(r io.Reader, opts Options, sink Sink) Outline {
-	batches := make(chan *batch, min(runtime.GOMAXPROCS(0), maxWorkers)+1)
 	d := &delivery{opts: &opts, sink: sink}
-	s := &splitter{in: bufio.NewReaderSize(r, 2*maxHeader), opts: &opts, batch: newBatch()}
+	s := &splitter{in: bufio.NewReaderSize(r, 2*maxHeader), opts: &opts}
 	if opts.Before != nil {
 		s.indent = opts.Before.indent
 	}
-	s.send = func(b *batch) *batch {
-		sieve := opts.Sieve
+	prepare := func(b *batch) {
 		if d.needsAll.Load() {
-			sieve = nil
+			b.prepare(&opts, nil)
+		} else {
+			b.prepare(&opts, opts.Sieve)
 		}
-		go b.prepare(&opts, sieve)
-		batches <- b
-		return newBatch()
 	}
-	go func() {
-		defer close(batches)
-		s.run()
-		s.send(s.batch).release()
-	}()
-	for b := range batches {
-		<-b.ready
+	parallel.InTurns(s.batches, prepare, func(b *batch) {
 		d.take(b)
 		b.release()
-	}
+	})
 	d.finish()
 	d.outline.Lines = s.number
 	d.outline.indent = s.indent

@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// splitter cuts a log into batches, on a goroutine of its own. The first lines decide what a record is: a line, an
+// splitter cuts a log into batches. The first lines decide what a record is: a line, an
 // object of a JSON document, or a row of a table.
 type splitter struct {
 	in   *bufio.Reader
@@ -29,8 +29,8 @@ type splitter struct {
 	indent []byte
 
 	batch *batch
-	// send hands on a full batch, and returns an empty one.
-	send func(*batch) *batch
+	// yield takes a full batch.
+	yield func(*batch) bool
 }
 
 const (
@@ -39,6 +39,20 @@ const (
 	// titleLines is how far down a JSON document or a table may start.
 	titleLines = 8
 )
+
+// batches yields all batches, whatever yield returns.
+func (s *splitter) batches(yield func(*batch) bool) {
+	s.yield = yield
+	s.batch = newBatch()
+	s.run()
+	yield(s.batch)
+}
+
+// send hands on the batch, and starts an empty one.
+func (s *splitter) send() {
+	s.yield(s.batch)
+	s.batch = newBatch()
+}
 
 func (s *splitter) run() {
 	head, err := s.in.Peek(maxHeader)
@@ -178,7 +192,7 @@ func (s *splitter) block() {
 		fits = s.finishLine(lastLine)
 	}
 	b.block.end = len(b.text)
-	s.batch = s.send(b)
+	s.send()
 	if !fits {
 		s.batch.addProblem(s.number, tooLarge(s.opts), false)
 	}
@@ -199,7 +213,7 @@ func (s *splitter) addText(number int, text []byte, flags flags) {
 
 func (s *splitter) sendIfFull() {
 	if len(s.batch.text) >= batchBytes || len(s.batch.records) >= batchRecords {
-		s.batch = s.send(s.batch)
+		s.send()
 	}
 }
 

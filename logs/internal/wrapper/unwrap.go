@@ -5,7 +5,6 @@ import (
 	"cmp"
 
 	"mcpaudit/capture"
-	"mcpaudit/internal/jsonwalk"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/lines"
 )
@@ -29,7 +28,6 @@ type Unwrapper struct {
 	brokenStart int
 	coverage    coverage
 
-	walk jsonwalk.Walker
 	// opened holds the line at each depth of wrapping.
 	opened [maxWrappers + 1]lines.Line
 }
@@ -217,13 +215,13 @@ func (u *Unwrapper) deliver(in *inner) {
 		return
 	}
 	line := &u.opened[in.depth]
-	line.Set(&u.walk, in.number, in.text)
+	line.Set(in.number, in.text)
 	if line.IsJSON || bytes.IndexByte(line.Text, '\n') < 0 {
 		u.offer(line, in)
 		return
 	}
 	for text := range bytes.Lines(in.text) {
-		line.Set(&u.walk, in.number, text)
+		line.Set(in.number, text)
 		u.offer(line, in)
 	}
 }

@@ -44,7 +44,7 @@ func (r *reader) Read(line *lines.Line) bool {
 	if line.Len() == 0 {
 		// A text logger, or grep, has put something before the JSON.
 		start := max(0, bytes.IndexByte(line.Text, '{'))
-		r.embedded.Set(&r.words, line.Number, line.Text[start:])
+		r.embedded.Set(line.Number, line.Text[start:])
 		if !r.embedded.IsJSON {
 			return false
 		}
