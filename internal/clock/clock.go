@@ -23,6 +23,11 @@ type Parser struct {
 	// Zone is for times that name none. Nil means UTC.
 	Zone    *time.Location
 	assumed bool
+	// latest is the latest text that was read as RFC 3339, and its time. A busy log has it on several lines.
+	latest struct {
+		text string
+		time time.Time
+	}
 }
 
 // Assumed returns the name of Zone if a time was read in it, and otherwise "".
@@ -56,7 +61,12 @@ var (
 
 func (p *Parser) parse(s string) (time.Time, error) {
 	if len(s) > 10 && s[10] == 'T' {
+		if s == p.latest.text {
+			return p.latest.time, nil
+		}
 		if t, err := time.Parse(time.RFC3339, s); err == nil {
+			p.latest.text = s
+			p.latest.time = t
 			return t, nil
 		}
 	}

@@ -8,7 +8,6 @@ package jsonwalk
 import (
 	"bytes"
 	"errors"
-	"hash/maphash"
 	"io"
 	"strconv"
 
@@ -16,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/internal/limit"
+	"mcpaudit/internal/text"
 )
 
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
@@ -207,23 +207,21 @@ func (w *Walker) String() string { return string(w.Bytes()) }
 // Word is [Walker.String] for short text that repeats, such as a method.
 func (w *Walker) Word() string { return w.Intern(w.Bytes()) }
 
-// Intern returns text as a string, without allocating if it was seen of late.
-func (w *Walker) Intern(text []byte) string {
-	text = text[:min(len(text), limit.Text)]
-	if len(text) == 0 {
+// Intern returns a value as a string, without allocating if it was seen of late.
+func (w *Walker) Intern(value []byte) string {
+	value = value[:min(len(value), limit.Text)]
+	if len(value) == 0 {
 		return ""
 	}
 	if w.words == nil {
 		w.words = new([256]string)
 	}
-	word := &w.words[uint8(maphash.Bytes(seed, text))]
-	if *word != string(text) {
-		*word = string(text)
+	word := &w.words[text.HashEnds(value)>>24]
+	if *word != string(value) {
+		*word = string(value)
 	}
 	return *word
 }
-
-var seed = maphash.MakeSeed()
 
 // Float reads a number, also one in a string.
 func (w *Walker) Float() (float64, bool) { return ParseFloat(w.Bytes()) }

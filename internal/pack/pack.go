@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/text"
 )
 
 // Slot is an event with its fields listed by how they are stored.
@@ -19,6 +20,8 @@ type Slot struct {
 	// words repeat, and are stored as an index into a table. Texts are stored as they are.
 	words [13]*string
 	texts [7]*string
+	// latest is the index that each of the words had last, and most often has again.
+	latest [13]int32
 	// Base is what the time, record and leg of the next event are counted from.
 	Base Position
 }
@@ -84,7 +87,7 @@ type Packer struct {
 
 // Word returns the index of s, which must not be empty, in the table of words.
 func (p *Packer) Word(s string) int {
-	recent := &p.recent[quickHash(s)]
+	recent := &p.recent[text.HashEnds(s)>>(32-recentBits)]
 	if n := int(*recent); n < len(p.table) && p.table[n] == s {
 		return n
 	}
@@ -104,15 +107,6 @@ func (p *Packer) Word(s string) int {
 }
 
 const recentBits = 10
-
-// quickHash tells words apart by their two ends, where session ids and paths differ.
-func quickHash(s string) uint32 {
-	ends := uint32(s[0]) | uint32(s[len(s)-1])<<8 | uint32(len(s))<<16
-	if len(s) >= 4 {
-		ends += binary.LittleEndian.Uint32([]byte(s[:4]))*31 + binary.LittleEndian.Uint32([]byte(s[len(s)-4:]))
-	}
-	return ends * 0x9E3779B1 >> (32 - recentBits)
-}
 
 // trigger returns the index of t in the table of triggers.
 func (p *Packer) trigger(t *capture.Trigger) int {
@@ -152,7 +146,7 @@ func (p *Packer) Pack(dst []byte, s *Slot) []byte {
 	}
 	for i, field := range &s.words {
 		if *field != "" {
-			number(wordBit+i, int64(p.Word(*field)+1))
+			number(wordBit+i, int64(s.word(p, i)+1))
 		}
 	}
 	for i, field := range &s.texts {
@@ -180,6 +174,19 @@ func (p *Packer) Pack(dst []byte, s *Slot) []byte {
 	s.Base = Position{e.Time.Nano, e.Record, e.Leg}
 	return dst
 }
+
+// word returns the index of the slot's nth word.
+func (s *Slot) word(p *Packer, n int) int {
+	index := int(s.latest[n])
+	if index >= len(p.table) || p.table[index] != *s.words[n] {
+		index = p.Word(*s.words[n])
+		s.latest[n] = int32(index)
+	}
+	return index
+}
+
+// Session returns the index in the table of words of the latest session that was packed.
+func (s *Slot) Session() int { return int(s.latest[0]) }
 
 // NextTime returns the time in Unix nanoseconds of the event at the start of src, which follows the one at base.
 func NextTime(src []byte, base Position) int64 {

@@ -38,7 +38,9 @@ func (s *Set) Has(hash uint64) bool {
 // calls in a row wait for memory together, where the later calls of Add would each wait alone.
 func (s *Set) Expect(hash uint64) {
 	if len(s.slots) > 0 {
-		s.touched += s.slots[s.home(hash)][0]
+		// A search may run on into the next line of the cache.
+		home := s.home(hash)
+		s.touched += s.slots[home][0] + s.slots[(home+2)&(len(s.slots)-1)][0]
 	}
 }
 

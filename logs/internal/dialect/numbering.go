@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -29,7 +28,7 @@ func (n *numbering) give(line *lines.Line) {
 		n.offset = given - line.Number
 	}
 	n.last = line.Number
-	n.span = bytes.Count(line.Text, []byte("\n"))
+	n.span = line.FurtherLines()
 	line.Number += n.offset
 }
 

@@ -42,6 +42,7 @@ const (
 	// isUnfinished says that the file ends in the record, without a line end.
 	isUnfinished flags = 1 << iota
 	isRow
+	isOneLine
 	// isQuiet says that the sieve has found no reason to read the record.
 	isQuiet
 	// isTimed says that the line starts with a time.
@@ -93,11 +94,12 @@ func (b *batch) addLine(number, start, end int, indent []byte) {
 	r.number = number
 	r.start = start
 	r.end = end
+	r.flags = isOneLine
 	if len(indent) > 0 && bytes.HasPrefix(b.text[start:end], indent) {
 		r.start += len(indent)
 	}
 	if b.text[end-1] != '\n' {
-		r.flags = isUnfinished
+		r.flags |= isUnfinished
 	}
 }
 
@@ -153,6 +155,7 @@ func (b *batch) cutBlock(opts *Options) {
 func (b *batch) parse(r *record, line *Line) {
 	line.Set(r.number, b.textOf(r))
 	line.IsRow = r.is(isRow)
+	line.isOneLine = r.is(isOneLine)
 }
 
 // line returns a record as a line, which is spare if the worker has not parsed it.

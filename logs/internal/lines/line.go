@@ -30,6 +30,8 @@ type Line struct {
 	names    uint64
 	asString string
 	hash     uint64
+	// isOneLine is set where the text is known to hold no line end.
+	isOneLine bool
 }
 
 var (
@@ -83,6 +85,14 @@ func trimLineEnd(text []byte) []byte {
 
 // BrokenJSON reports whether the line starts as a JSON object, and is none.
 func (l *Line) BrokenJSON() bool { return !l.IsJSON && bytes.HasPrefix(l.Text, []byte(`{"`)) }
+
+// FurtherLines returns how many lines of its file a record has after its first.
+func (l *Line) FurtherLines() int {
+	if l.isOneLine {
+		return 0
+	}
+	return bytes.Count(l.Text, newline)
+}
 
 var seed = maphash.MakeSeed()
 

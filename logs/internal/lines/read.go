@@ -35,7 +35,7 @@ type Options struct {
 type Sink interface {
 	// Begin is called before any record.
 	Begin(Survey)
-	// Expect is told of the lines of a batch that are parsed already, before it is given any of them.
+	// Expect is told of the next few lines that are parsed already, before it is given any of them.
 	Expect(coming []Line)
 	// Attentive reports whether the next line is needed even if the sieve has passed over it.
 	Attentive() bool
@@ -106,6 +106,9 @@ type delivery struct {
 	spare    Line
 }
 
+// expectedAtOnce is few enough lines that what the sink fetches for them stays in the cache.
+const expectedAtOnce = 32
+
 func (d *delivery) take(b *batch) {
 	records := b.records
 	if !d.begun {
@@ -121,7 +124,6 @@ func (d *delivery) take(b *batch) {
 		return
 	}
 	d.outlineEnd(b)
-	d.sink.Expect(b.lines)
 	needsAll := d.needsAll.Load()
 	attentive := needsAll || d.sink.Attentive()
 	// skipped counts the records since the last that was given.
@@ -137,6 +139,9 @@ func (d *delivery) take(b *batch) {
 			skipped++
 			skippedAny = true
 			continue
+		}
+		if r.is(isParsed) && r.index%expectedAtOnce == 0 {
+			d.sink.Expect(b.lines[r.index:min(len(b.lines), int(r.index)+expectedAtOnce)])
 		}
 		d.tellSkipped(b, records[:i], skipped)
 		skipped = 0

@@ -33,6 +33,11 @@ type events struct {
 	words  jsonwalk.Walker
 	// url is the latest event's.
 	url address
+	// time is the latest event's, as written and as text.
+	time struct {
+		raw  []byte
+		text string
+	}
 }
 
 // address is a URL, and what events keep of it.
@@ -55,7 +60,7 @@ func (r *events) take(kind string, f *fields) {
 		r.sessionDelete(c, f)
 		return
 	}
-	if at := lines.Scalar(f.time); at != "" {
+	if at := r.timeOf(f); at != "" {
 		r.stream.StampOn(&c.timeline, at)
 	}
 	e := capture.Event{ID: lines.ID(f.id)}
@@ -95,6 +100,15 @@ func (r *events) take(kind string, f *fields) {
 	e.Record = place.Line
 	e.Time = place.Time
 	r.laneOf(c, &e).Emit(e.From, e)
+}
+
+// timeOf returns the text of an event's time, which in a busy log is often that of the event before.
+func (r *events) timeOf(f *fields) string {
+	if !bytes.Equal(f.time, r.time.raw) {
+		r.time.raw = append(r.time.raw[:0], f.time...)
+		r.time.text = lines.Scalar(f.time)
+	}
+	return r.time.text
 }
 
 // locate gives an event its session and its server's URL.
@@ -238,7 +252,7 @@ func (r *events) settled(e *capture.Event, f *fields) {
 // sessionDelete has the time of its start, and is written once its status is known. So it is the one line whose
 // place in the log says nothing.
 func (r *events) sessionDelete(c *client, f *fields) {
-	if at := lines.Scalar(f.time); at != "" {
+	if at := r.timeOf(f); at != "" {
 		if t, ok := r.stream.ParseTime(at); ok {
 			r.stream.SetTime(c.timeline.Shift(t))
 		}
@@ -256,7 +270,7 @@ func (r *events) sessionDelete(c *client, f *fields) {
 }
 
 func (r *events) logger(c *client, f *fields) {
-	if at := lines.Scalar(f.time); at != "" {
+	if at := r.timeOf(f); at != "" {
 		r.stream.StampOn(&c.timeline, at)
 	}
 	var kinds []string
