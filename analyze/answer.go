@@ -190,7 +190,7 @@ func (r *correlator) deliver(c *call, e *capture.Event, sign *Sign) {
 		// Then it was one of the others that the caller gave up.
 		c.GaveUp = nil
 	}
-	if slot := r.byID[callKey{c.scope, c.ID}]; slot != nil && slot.open.newest(isOpen) != nil {
+	if slot := c.scope.slot(c.ID); slot != nil && slot.open.newest(isOpen) != nil {
 		slot.answeredTwin = c
 		slot.twinSettled = e.Kind == capture.KindSettled
 	}

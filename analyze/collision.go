@@ -8,7 +8,7 @@ import (
 
 // collide marks c and a request that is in flight with its session and id.
 func (r *correlator) collide(c *call) {
-	slot := r.byID[callKey{c.scope, c.ID}]
+	slot := c.scope.slot(c.ID)
 	if slot == nil || c.ID == "" {
 		return
 	}

@@ -28,7 +28,6 @@ func (ev *Evidence) shifted(source *capture.Source, offset time.Duration) iter.S
 			mentions:  slices.Clone(ev.mentions),
 			lanes:     map[string]*lane{},
 			exchanges: map[int]*exchange{},
-			byID:      map[callKey]*idSlot{},
 			byToken:   map[tokenKey]*call{},
 			byEvent:   map[tokenKey]*exchange{},
 			asks:      map[callKey]*unownedSign{},
@@ -65,7 +64,6 @@ type correlator struct {
 	mentions  []int32
 	lanes     map[string]*lane
 	exchanges map[int]*exchange
-	byID      map[callKey]*idSlot
 	byToken   map[tokenKey]*call
 	// byEvent finds the POST that an SSE event id came on.
 	byEvent map[tokenKey]*exchange

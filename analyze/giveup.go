@@ -21,7 +21,7 @@ func (r *correlator) settled(e *capture.Event, at place) {
 	if c == nil {
 		return
 	}
-	if slot := r.byID[callKey{c.scope, c.ID}]; slot != nil && slot.settlesTwin(e) {
+	if slot := c.scope.slot(c.ID); slot != nil && slot.settlesTwin(e) {
 		slot.twinSettled = true
 		return
 	}
@@ -229,7 +229,7 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 	}
 	s := at.scope
 	l := at.lane
-	if slot := r.byID[callKey{s, e.ID}]; slot != nil && at.route == "" {
+	if slot := s.slot(e.ID); slot != nil && at.route == "" {
 		open := sentToServerOf(at.exchange, slot.open.trim(isOpen))
 		if len(open) > 1 && s.session == "" {
 			e.Tie = max(e.Tie, capture.BestFit)

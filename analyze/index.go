@@ -27,6 +27,14 @@ type idSlot struct {
 	twinSettled bool
 }
 
+// slot returns the requests of s that have an id, or nil. The scope may be nil too.
+func (s *scope) slot(id capture.ID) *idSlot {
+	if s == nil {
+		return nil
+	}
+	return s.byID[id]
+}
+
 // settlesTwin reports whether e says how the answered twin settled. A result does not settle as a failure.
 func (s *idSlot) settlesTwin(e *capture.Event) bool {
 	twin := s.answeredTwin
@@ -51,7 +59,7 @@ func (s *idSlot) sentTo(route capture.Secret) *call {
 
 // find returns the request that an event without a leg of its own names by id.
 func (r *correlator) find(id capture.ID, at place) *call {
-	slot := r.byID[callKey{at.scope, id}]
+	slot := at.scope.slot(id)
 	if slot != nil && at.route != "" {
 		return slot.sentTo(at.route)
 	}
@@ -65,9 +73,9 @@ func (r *correlator) find(id capture.ID, at place) *call {
 		if c := at.lane.inSession[id].newest(isOpen); c != nil {
 			return c
 		}
-		fill(&slot, r.byID[callKey{at.lane.current, id}])
+		fill(&slot, at.lane.current.slot(id))
 	} else if at.exchange == nil && slot == nil {
-		slot = r.byID[callKey{at.lane.scopes[""], id}]
+		slot = at.lane.scopes[""].slot(id)
 	}
 	if slot == nil || slot.last.done {
 		return nil
@@ -86,11 +94,10 @@ func (r *correlator) index(c *call) {
 	if c.ID == "" {
 		return
 	}
-	key := callKey{c.scope, c.ID}
-	slot := r.byID[key]
+	slot := c.scope.slot(c.ID)
 	if slot == nil {
 		slot = new(idSlot)
-		r.byID[key] = slot
+		put(&c.scope.byID, c.ID, slot)
 	}
 	slot.last = c
 	slot.answeredTwin = nil
@@ -112,11 +119,10 @@ func enqueue(queues *map[capture.ID]*queue, c *call) {
 // drop takes c out of every index.
 func (r *correlator) drop(c *call) {
 	c.done = true
-	key := callKey{c.scope, c.ID}
-	if slot := r.byID[key]; slot != nil && slot.last.done {
+	if slot := c.scope.slot(c.ID); slot != nil && slot.last.done {
 		slot.last = slot.open.newest(isOpen)
 		if slot.last == nil {
-			delete(r.byID, key)
+			delete(c.scope.byID, c.ID)
 		}
 	}
 	l := c.scope.lane

@@ -81,7 +81,7 @@ func (r *correlator) exchangeOf(e *capture.Event, at place) *exchange {
 }
 
 func (r *correlator) exchangeByID(e *capture.Event, at place, postFailed bool) *exchange {
-	if slot := r.byID[callKey{at.scope, e.ID}]; slot != nil && slot.answeredTwin != nil && e.Kind == capture.KindEnd {
+	if slot := at.scope.slot(e.ID); slot != nil && slot.answeredTwin != nil && e.Kind == capture.KindEnd {
 		// A stream that has carried its answer ends cleanly.
 		if leg := slot.answeredTwin.post.last(); !leg.Over() && e.End != capture.EndError && at.route == "" {
 			return leg

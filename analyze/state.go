@@ -237,6 +237,7 @@ type scope struct {
 	pool
 	lane *lane
 	scopeKey
+	byID                     map[capture.ID]*idSlot
 	transport                capture.Transport
 	client, server, protocol string
 	// issued is the response that named the session, and used says that a request has too.
