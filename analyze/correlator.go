@@ -61,10 +61,11 @@ type correlator struct {
 	now Mark
 
 	// mentions counts the events yet to come that name each session.
-	mentions  []int32
-	lanes     map[string]*lane
-	exchanges map[int]*exchange
-	byToken   map[tokenKey]*call
+	mentions   []int32
+	lanes      map[string]*lane
+	latestLane *lane
+	exchanges  map[int]*exchange
+	byToken    map[tokenKey]*call
 	// byEvent finds the POST that an SSE event id came on.
 	byEvent map[tokenKey]*exchange
 	// asks are the server's requests that have had no reply.
@@ -165,11 +166,16 @@ func (r *correlator) locate(e *capture.Event) place {
 }
 
 func (r *correlator) lane(name string) *lane {
+	// Most sources have one lane, or long stretches of one.
+	if r.latestLane != nil && r.latestLane.name == name {
+		return r.latestLane
+	}
 	l := r.lanes[name]
 	if l == nil {
-		l = &lane{Lane: r.source.Lanes[name]}
+		l = &lane{Lane: r.source.Lanes[name], name: name}
 		r.lanes[name] = l
 	}
+	r.latestLane = l
 	return l
 }
 

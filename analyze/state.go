@@ -152,6 +152,7 @@ func (x *exchange) call(id capture.ID) *call {
 type lane struct {
 	capture.Lane
 	pool
+	name string
 	// scopes holds the first endpoint of each session, and others any further ones.
 	scopes map[capture.Secret]*scope
 	others map[scopeKey]*scope
