@@ -6,20 +6,20 @@ import "time"
 type Activity struct {
 	// Count is their number, and Late the number that came after the caller gave up.
 	Count, Late int
-	// Marks holds the first few and the last.
-	Marks []Mark
+	// Stamps holds the first few and the last.
+	Stamps []Stamp
 	// Latest is the last one that was not late.
-	Latest *Mark
+	Latest *Stamp
 	// LongestGap is the longest silence before one that was not late.
 	LongestGap time.Duration
 }
 
-// keptMarks is enough to draw a series, and keeps an endless one small.
-const keptMarks = 12
+// keptStamps is enough to draw a series, and keeps an endless one small.
+const keptStamps = 12
 
-func (a *Activity) add(at Mark, r *Request) {
+func (a *Activity) add(at Stamp, r *Request) {
 	a.Count++
-	a.Marks = append(a.Marks[:min(len(a.Marks), keptMarks-1)], at)
+	a.Stamps = append(a.Stamps[:min(len(a.Stamps), keptStamps-1)], at)
 	if r.GaveUp != nil {
 		a.Late++
 		return

@@ -33,7 +33,7 @@ func (r *correlator) response(e *capture.Event, at place) {
 	c := r.answeredCall(e, at, post, x)
 	onAnothersLeg := post != nil && (c == nil || c.post != post)
 	if onAnothersLeg && !x.Refused() && !e.Flags.Has(dropped) {
-		fill(&post.stray, r.sign(e))
+		fill(&post.stray, r.observe(e))
 	}
 	switch {
 	case c != nil && c.Answer == nil:
@@ -137,29 +137,29 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 	if c.done || (c.Answer != nil && c.Answer.Tie == capture.Certain) {
 		return
 	}
-	sign := r.sign(e)
+	observed := r.observe(e)
 	repliesToCancel := e.Kind == capture.KindError && e.Means == capture.MeansCancelled
 	switch {
 	case repliesToCancel && (e.Code == 0 || e.Flags.Has(capture.MadeUp)):
-		c.Sequel.HeldByServer = true
-		sign.Means = 0
-		fill(&c.GaveUp, sign)
+		c.RestOfSession.HeldByServer = true
+		observed.Means = 0
+		fill(&c.GaveUp, observed)
 	case e.Flags.Has(capture.Misnamed):
-		c.Misnamed = sign
+		c.Misnamed = observed
 		c.Unfinished = nil
 	case e.Flags.Has(capture.Unfinished):
-		fill(&c.Unfinished, sign)
+		fill(&c.Unfinished, observed)
 	case isMadeUp(e):
-		r.madeUp(c, e, sign)
+		r.madeUp(c, e, observed)
 	case e.Kind == capture.KindResult && c.failedForGood():
 		return
 	default:
 		if e.ID == "" && x == nil {
-			sign.Tie = max(sign.Tie, capture.BestFit)
+			observed.Tie = max(observed.Tie, capture.BestFit)
 		}
 		c.answeredOn = x
 		c.Unfinished = nil
-		r.deliver(c, e, sign)
+		r.deliver(c, e, observed)
 	}
 }
 
@@ -171,21 +171,21 @@ func (c *call) failedForGood() bool {
 }
 
 // madeUp gives c an error that is not the server's.
-func (r *correlator) madeUp(c *call, e *capture.Event, sign *Sign) {
+func (r *correlator) madeUp(c *call, e *capture.Event, observed *Observation) {
 	if e.Means == capture.MeansNoResponse {
 		c.bridged = c.scope.transport == capture.Stdio
 		r.endLeg(c.post.last(), &capture.Event{
-			End: capture.EndEOF | capture.EndError, Flags: capture.CallStream, Tie: sign.Tie,
+			End: capture.EndEOF | capture.EndError, Flags: capture.CallStream, Tie: observed.Tie,
 			Text: e.Text, Means: e.Means, KnownText: e.KnownText, Trigger: e.Trigger,
 		})
 	}
-	fill(&c.Failed, sign)
+	fill(&c.Failed, observed)
 	r.noteFailure(c)
 }
 
-// deliver makes sign the answer of c.
-func (r *correlator) deliver(c *call, e *capture.Event, sign *Sign) {
-	c.Answer = sign
+// deliver makes what was observed the answer of c.
+func (r *correlator) deliver(c *call, e *capture.Event, observed *Observation) {
+	c.Answer = observed
 	if c.GaveUp != nil && c.GaveUp.Tie == capture.Shared {
 		// Then it was one of the others that the caller gave up.
 		c.GaveUp = nil
@@ -235,15 +235,15 @@ func (r *correlator) stray(e *capture.Event, at place) {
 		r.park(e, at)
 		return
 	}
-	sign := r.unowned(e, at)
+	observed := r.unowned(e, at)
 	n, numeric := numberOf(e.ID)
 	if spent := numeric && n <= s.highestID; spent && !s.mayAnswerUnderSpentID() {
 		// It is more often a second answer to an earlier request than a wrong id.
-		sign.Tie = capture.Shared
+		observed.Tie = capture.Shared
 	}
 	if parked := r.park(e, at); parked {
 		early := r.early[callKey{s, e.ID}]
-		early[len(early)-1].sign = sign
+		early[len(early)-1].observed = observed
 	}
 }
 

@@ -7,17 +7,17 @@ import (
 )
 
 // LostAt returns the moment after which no answer could come, if none had.
-func (r *Request) LostAt() (Mark, bool) {
+func (r *Request) LostAt() (Stamp, bool) {
 	if r.Answer != nil {
-		return Mark{}, false
+		return Stamp{}, false
 	}
 	if leg := r.Leg(); leg != nil && leg.Over() {
 		return leg.Ended, !leg.WithCancel && leg.Tie != capture.Shared
 	}
 	if r.Disconnect != nil {
-		return r.Disconnect.Mark, true
+		return r.Disconnect.Stamp, true
 	}
-	return Mark{}, false
+	return Stamp{}, false
 }
 
 // WastedWait returns the time from the end of the last leg until the caller gave
@@ -33,7 +33,7 @@ func (r *Request) WastedWait() (time.Duration, bool) {
 		}
 	}
 	lost, ok := r.LostAt()
-	if !ok || r.GaveUp == nil || r.GaveUp.Kind == capture.KindEnd || !lost.Before(r.GaveUp.Mark) {
+	if !ok || r.GaveUp == nil || r.GaveUp.Kind == capture.KindEnd || !lost.Before(r.GaveUp.Stamp) {
 		return 0, false
 	}
 	if lost.Before(r.Sent) {
@@ -61,7 +61,7 @@ func (r *Request) WaitAfterLoss() (wait time.Duration, known bool) {
 	}
 	if r.Failed != nil {
 		// The error that an SDK makes up is its own word on the leg's end, and needs no clock.
-		consider(0, r.Failed.Mark == lost)
+		consider(0, r.Failed.Stamp == lost)
 		consider(r.Failed.Time.Since(lost.Time))
 	}
 	if r.Delete != nil {

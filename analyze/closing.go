@@ -33,7 +33,7 @@ func (r *Request) settleClosing() {
 	surelyClosed := leg.End == capture.EndClientAbort
 	if r.GaveUp == nil {
 		if surelyClosed && r.Stateless() && r.Answer == nil && !leg.Refused() && leg.Means != capture.MeansClientTimer {
-			r.GaveUp = &Sign{Mark: leg.Ended, Kind: capture.KindEnd}
+			r.GaveUp = &Observation{Stamp: leg.Ended, Kind: capture.KindEnd}
 			leg.WithCancel = true
 		}
 		return

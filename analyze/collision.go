@@ -23,12 +23,12 @@ func (r *correlator) collide(c *call) {
 		tie = max(tie, capture.BestFit)
 	}
 	if collides {
-		c.Collision = &Sign{Mark: other.Sent, Kind: capture.KindRequest, Tie: tie, Method: other.Method}
-		other.Collision = &Sign{Mark: r.now, Kind: capture.KindRequest, Tie: tie, Method: c.Method}
+		c.Collision = &Observation{Stamp: other.Sent, Kind: capture.KindRequest, Tie: tie, Method: other.Method}
+		other.Collision = &Observation{Stamp: r.now, Kind: capture.KindRequest, Tie: tie, Method: c.Method}
 	} else if c.scope.session == "" && c.post.number == 0 && isWaiting(other) && !other.post.last().Over() {
 		// Two clients write to this log, or the first has gone without a word.
-		c.Sequel.SharedID = true
-		other.Sequel.SharedID = true
+		c.RestOfSession.SharedID = true
+		other.RestOfSession.SharedID = true
 	}
 }
 
@@ -54,7 +54,7 @@ func (r *correlator) inFlight(c *call) (capture.Tie, bool) {
 		return capture.Shared, endMayBeLater && c.Answer == nil && c.channel == nil
 	}
 	if c.Answer != nil {
-		latestAnswer := Mark{Time: capture.Time{Nano: c.Answer.Time.Latest()}, Source: r.source}
+		latestAnswer := Stamp{Time: capture.Time{Nano: c.Answer.Time.Latest()}, Source: r.source}
 		return capture.BestFit, c.channel == nil && r.now.Before(latestAnswer)
 	}
 	if c.Lane.Hides.Any(capture.HidesAnswers | capture.HidesCleanEnds) {

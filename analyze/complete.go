@@ -18,7 +18,7 @@ func (r *correlator) complete(c *call) {
 	c.Server = s.server
 	c.UserAgent = c.post.sender.agent
 	c.Group = c.post.group
-	c.Horizon = r.horizon
+	c.WatchedUntil = r.watchedUntil
 	fill(&c.Client, s.client)
 	fill(&c.Protocol, s.protocol)
 	c.completeLane()
@@ -33,7 +33,7 @@ func (r *correlator) complete(c *call) {
 	}
 	c.settleClosing()
 	c.completeSession()
-	c.Sequel.MissedStream = r.missedStandalone(c)
+	c.RestOfSession.MissedStream = r.missedStandalone(c)
 	if c.closedWithSession() {
 		c.Lane.Hides |= capture.HidesGiveUps
 	}
@@ -123,7 +123,7 @@ func (c *call) completeChannel() {
 
 func (c *call) completeAnswer() {
 	timedOut := c.GaveUp != nil && c.GaveUp.Means == capture.MeansTimeout && !c.GaveUp.MayFollowReturn
-	if a := c.Answer; a != nil && timedOut && !c.GaveUp.Before(a.Mark) {
+	if a := c.Answer; a != nil && timedOut && !c.GaveUp.Before(a.Stamp) {
 		if a.ID.Known() && c.ID.Known() && a.ID != c.ID {
 			// "3" for 3 is an answer only to a client that converts it.
 			c.Stray = a
@@ -144,18 +144,18 @@ func (c *call) completeAnswer() {
 	for _, ask := range c.asks {
 		repliedInTime := ask.replied.Happened() && (c.GaveUp == nil || !c.GaveUp.Before(ask.replied))
 		if !ask.withdrawn && !repliedInTime {
-			c.Asked = &ask.Sign
+			c.Asked = &ask.Observation
 			break
 		}
 	}
 }
 
-// fromLeg returns a sign of the call's leg, which in a batch may be another's.
-func (c *call) fromLeg(sign *Sign) *Sign {
-	if sign == nil || c.post.batch == nil || sign.ID == c.ID {
-		return sign
+// fromLeg returns an observation on the call's leg, which in a batch may be another's.
+func (c *call) fromLeg(observed *Observation) *Observation {
+	if observed == nil || c.post.batch == nil || observed.ID == c.ID {
+		return observed
 	}
-	shared := *sign
+	shared := *observed
 	shared.Tie = capture.BestFit
 	return &shared
 }
@@ -163,10 +163,10 @@ func (c *call) fromLeg(sign *Sign) *Sign {
 // completeOpen fills in what is known of a call whose end the source does not show.
 func (c *call) completeOpen() {
 	c.Stderr = c.scope.lane.stderrOf(c)
-	wait, timed := c.Horizon.Since(c.Sent.Time)
+	wait, timed := c.WatchedUntil.Since(c.Sent.Time)
 	if timed && c.Limit > 0 && wait > c.Limit {
-		c.Horizon = c.Sent.Time.Add(c.Limit)
-		c.Sequel.OutlivedLimit = true
+		c.WatchedUntil = c.Sent.Time.Add(c.Limit)
+		c.RestOfSession.OutlivedLimit = true
 	}
 }
 
@@ -192,7 +192,7 @@ const together = 25 * time.Millisecond
 
 func (c *call) completeSession() {
 	s := c.home
-	afterSent := func(m Mark) bool { return m.seq > c.Sent.seq }
+	afterSent := func(m Stamp) bool { return m.seq > c.Sent.seq }
 	n := sort.Search(len(s.deletes), func(i int) bool { return afterSent(s.deletes[i].Opened) })
 	for _, x := range s.deletes[n:min(len(s.deletes), n+rivals)] {
 		// Where sessions are hidden, every client's DELETE is in one scope.
@@ -202,16 +202,16 @@ func (c *call) completeSession() {
 		}
 	}
 	if c.issuer != nil && !c.Stateless() && !c.Lane.Hides.Any(capture.HidesSessions) {
-		c.Issued = &Sign{Mark: c.issuer.issued, Kind: capture.KindHeaders}
+		c.Issued = &Observation{Stamp: c.issuer.issued, Kind: capture.KindHeaders}
 		if c.issuer.used {
 			c.Issued.Tie = capture.BestFit
 		}
 	}
 
 	lastAnswered := s.lastAnswered
-	n = sort.Search(len(s.refusals), func(i int) bool { return afterSent(s.refusals[i].Mark) })
+	n = sort.Search(len(s.refusals), func(i int) bool { return afterSent(s.refusals[i].Stamp) })
 	if n < len(s.refusals) {
-		c.Gone = &s.refusals[n].Sign
+		c.Gone = &s.refusals[n].Observation
 		lastAnswered = s.refusals[n].lastAnswered
 	}
 	_, over := c.window()
@@ -219,19 +219,19 @@ func (c *call) completeSession() {
 		over = min(over, leg.Ended.seq)
 		from, _ := slices.BinarySearch(s.ends, leg.Ended.Time.Nano-int64(together))
 		to, _ := slices.BinarySearch(s.ends, leg.Ended.Time.Nano+int64(together))
-		c.Sequel.Siblings = leg.Ended.Time.Recorded && to-from > 1
+		c.RestOfSession.Siblings = leg.Ended.Time.Recorded && to-from > 1
 	}
-	c.Sequel.Lived = lastAnswered > over
-	c.Sequel.SurelyStreamable = s.transport == capture.Streamable
-	c.Sequel.HiddenStream = s.hiddenStream
-	c.Sequel.NoneIssued = len(s.lane.issued) == 0
-	c.Sequel.MovedOn = s.lastSent > c.Sent.seq+len(c.post.calls)
+	c.RestOfSession.Lived = lastAnswered > over
+	c.RestOfSession.SurelyStreamable = s.transport == capture.Streamable
+	c.RestOfSession.HiddenStream = s.hiddenStream
+	c.RestOfSession.NoneIssued = len(s.lane.issued) == 0
+	c.RestOfSession.MovedOn = s.lastSent > c.Sent.seq+len(c.post.calls)
 	if c.post.Refused() {
 		refused := c.post.Headers.seq
 		// Where sessions are hidden, a new handshake may have started another.
 		renewed := s.session == "" && s.lane.lastHandshake > refused
-		c.Sequel.Honoured = max(s.lastAnswered, s.lastServed) > refused && !renewed
-		c.Sequel.Accepted = max(s.lastAnswered, s.lastAccepted) > refused && !renewed
-		c.Sequel.NoMoreTries = c.Sequel.NoMoreTries || s.lane.lastLeft > refused
+		c.RestOfSession.Honoured = max(s.lastAnswered, s.lastServed) > refused && !renewed
+		c.RestOfSession.Accepted = max(s.lastAnswered, s.lastAccepted) > refused && !renewed
+		c.RestOfSession.NoMoreTries = c.RestOfSession.NoMoreTries || s.lane.lastLeft > refused
 	}
 }

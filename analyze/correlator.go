@@ -19,24 +19,24 @@ func (ev *Evidence) Requests(source *capture.Source) iter.Seq[*Request] { return
 func (ev *Evidence) shifted(source *capture.Source, offset time.Duration) iter.Seq[*Request] {
 	return func(yield func(*Request) bool) {
 		r := &correlator{
-			evidence:  ev,
-			source:    source,
-			offset:    offset,
-			horizon:   ev.latest,
-			outages:   ev.outagesOf(source, offset),
-			yield:     yield,
-			mentions:  slices.Clone(ev.mentions),
-			lanes:     map[string]*lane{},
-			exchanges: map[int]*exchange{},
-			byToken:   map[tokenKey]*call{},
-			byEvent:   map[tokenKey]*exchange{},
-			asks:      map[callKey]*unownedSign{},
-			early:     map[callKey][]earlyEvent{},
+			evidence:     ev,
+			source:       source,
+			offset:       offset,
+			watchedUntil: ev.latest,
+			outages:      ev.outagesOf(source, offset),
+			yield:        yield,
+			mentions:     slices.Clone(ev.mentions),
+			lanes:        map[string]*lane{},
+			exchanges:    map[int]*exchange{},
+			byToken:      map[tokenKey]*call{},
+			byEvent:      map[tokenKey]*exchange{},
+			asks:         map[callKey]*unownedObservation{},
+			early:        map[callKey][]earlyEvent{},
 		}
-		if source.Last.Recorded && source.Last.Nano > r.horizon.Nano {
-			r.horizon = source.Last
+		if source.Last.Recorded && source.Last.Nano > r.watchedUntil.Nano {
+			r.watchedUntil = source.Last
 		}
-		r.horizon = r.horizon.Add(offset)
+		r.watchedUntil = r.watchedUntil.Add(offset)
 		ev.ahead(func(e *capture.Event) bool {
 			e.Time = e.Time.Add(offset)
 			r.step(e)
@@ -52,13 +52,13 @@ type correlator struct {
 	evidence *Evidence
 	source   *capture.Source
 	// offset has been added to every time.
-	offset  time.Duration
-	horizon capture.Time
-	outages []*Sign
-	yield   func(*Request) bool
-	stopped bool
-	// now marks the current event.
-	now Mark
+	offset       time.Duration
+	watchedUntil capture.Time
+	outages      []*Observation
+	yield        func(*Request) bool
+	stopped      bool
+	// now is the stamp of the current event.
+	now Stamp
 
 	// mentions counts the events yet to come that name each session.
 	mentions   []int32
@@ -69,7 +69,7 @@ type correlator struct {
 	// byEvent finds the POST that an SSE event id came on.
 	byEvent map[tokenKey]*exchange
 	// asks are the server's requests that have had no reply.
-	asks map[callKey]*unownedSign
+	asks map[callKey]*unownedObservation
 	// early holds what came for a request before the request did.
 	early map[callKey][]earlyEvent
 	// held are the calls that have not been handed over.
@@ -99,7 +99,7 @@ func (at place) post() *exchange {
 }
 
 func (r *correlator) step(e *capture.Event) {
-	r.now = Mark{Time: e.Time, Source: r.source, part: int32(e.Part), record: int32(e.Record), seq: r.now.seq + 1}
+	r.now = Stamp{Time: e.Time, Source: r.source, part: int32(e.Part), record: int32(e.Record), seq: r.now.seq + 1}
 	if e.Means == capture.MeansOther && e.Text != "" {
 		// Stored evidence may be older than what is known of its text.
 		e.Means = 0
@@ -179,22 +179,22 @@ func (r *correlator) lane(name string) *lane {
 	return l
 }
 
-// sign returns the current event as evidence about a request.
-func (r *correlator) sign(e *capture.Event) *Sign { return signOf(e, r.now) }
+// observe returns the current event as evidence about a request.
+func (r *correlator) observe(e *capture.Event) *Observation { return observationOf(e, r.now) }
 
-func signOf(e *capture.Event, at Mark) *Sign {
-	return &Sign{
-		Mark: at, Kind: e.Kind, Tie: e.Firmness(), Flags: e.Flags, Means: e.Means, End: e.End, Transport: e.Transport,
+func observationOf(e *capture.Event, at Stamp) *Observation {
+	return &Observation{
+		Stamp: at, Kind: e.Kind, Tie: e.Firmness(), Flags: e.Flags, Means: e.Means, End: e.End, Transport: e.Transport,
 		Failure: e.Failure, ID: e.ID, Method: e.Method, Code: e.Code, Text: e.Text, KnownText: e.KnownText,
 		Trigger: e.Trigger,
 	}
 }
 
 // since returns how long ago m was, if both times were recorded.
-func (r *correlator) since(m Mark) (time.Duration, bool) { return r.now.Time.Since(m.Time) }
+func (r *correlator) since(m Stamp) (time.Duration, bool) { return r.now.Time.Since(m.Time) }
 
 // within reports whether m was at most d ago, or may have been.
-func (r *correlator) within(d time.Duration, m Mark) bool {
+func (r *correlator) within(d time.Duration, m Stamp) bool {
 	ago, timed := r.since(m)
 	if !timed && r.now.Time.Recorded && m.Time.Until != 0 {
 		// It is known to lie in a range.

@@ -9,6 +9,6 @@
 //   - A lane is one point of view within a source, such as a process.
 //   - A scope is one space of request ids within a lane: a session, or an
 //     endpoint that has none.
-//   - A [Mark] is when and where something was recorded, and a [Sign] is what.
+//   - A [Stamp] is when and where something was recorded, and a [Observation] is what.
 //   - Unowned evidence names no request, and is placed by elimination.
 package analyze

@@ -6,10 +6,10 @@ import "mcpaudit/capture"
 // on a shared stream without times, every event is placed at the stream's start.
 type earlyEvent struct {
 	event capture.Event
-	mark  Mark
+	mark  Stamp
 	on    *exchange
-	// sign is the stray response that it is taken for until then.
-	sign *unownedSign
+	// observed is the stray response that it is taken for until then.
+	observed *unownedObservation
 }
 
 // overtaking is the number of events by which a log can show an answer ahead of its
@@ -33,7 +33,7 @@ func (r *correlator) park(e *capture.Event, at place) bool {
 }
 
 // mayFollow reports whether the event may have come after a request that was sent at m.
-func (p *earlyEvent) mayFollow(m Mark) bool {
+func (p *earlyEvent) mayFollow(m Stamp) bool {
 	if p.mark.Time.Until == 0 {
 		return m.seq-p.mark.seq <= overtaking
 	}
@@ -62,12 +62,12 @@ func (r *correlator) claimEarly(c *call) {
 	r.now = sent
 }
 
-func (r *correlator) claim(c *call, p *earlyEvent, sent Mark) {
+func (r *correlator) claim(c *call, p *earlyEvent, sent Stamp) {
 	r.now = p.mark
 	r.now.Time.Nano = sent.Time.Nano
 	r.now.seq = sent.seq
-	if p.sign != nil {
-		p.sign.withdrawn = true
+	if p.observed != nil {
+		p.observed.withdrawn = true
 	}
 	if p.event.Kind == capture.KindProgress {
 		c.Progress.add(r.now, &c.Request)

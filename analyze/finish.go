@@ -18,7 +18,7 @@ func (r *correlator) finish() {
 			sifted[s] = true
 		}
 		if c.successor != nil && c.successor.worked() {
-			c.Sequel.Replaced = true
+			c.RestOfSession.Replaced = true
 		}
 		r.checkFallback(c)
 		c.noteTrouble()
@@ -39,8 +39,8 @@ func failedDelete(x *exchange) bool { return x.Refused() || x.unreached() }
 
 // isStuck reports whether an answer was due for c, and did not come in time.
 func (c *call) isStuck() bool {
-	inTime := c.Answer != nil && (c.GaveUp == nil || c.Answer.Before(c.GaveUp.Mark))
-	return !inTime && !c.Notification && !c.Sequel.Replaced
+	inTime := c.Answer != nil && (c.GaveUp == nil || c.Answer.Before(c.GaveUp.Stamp))
+	return !inTime && !c.Notification && !c.RestOfSession.Replaced
 }
 
 // showsFault reports whether c, as it stands, is a finding. Only then may it stand for
@@ -49,7 +49,7 @@ func (c *call) showsFault() bool {
 	stop := c.GaveUp
 	mayHaveTimedOut := stop != nil && stop.Means != capture.MeansAbort
 	switch {
-	case c.repeated || c.Sequel.Replaced:
+	case c.repeated || c.RestOfSession.Replaced:
 		return false
 	case c.Answer != nil:
 		return mayHaveTimedOut && !stop.MayFollowReturn
@@ -59,7 +59,7 @@ func (c *call) showsFault() bool {
 		return !c.Failed.mayBeAnswer() || !c.Lane.Hides.Any(capture.HidesAnswers)
 	}
 	leg := cmp.Or(c.channel, c.post.last())
-	return leg.Over() && leg.Body == capture.BodyComplete && (stop == nil || leg.Ended.Before(stop.Mark))
+	return leg.Over() && leg.Body == capture.BodyComplete && (stop == nil || leg.Ended.Before(stop.Stamp))
 }
 
 // noteTrouble notes c in its scope if it surely went unanswered.
@@ -78,7 +78,7 @@ func placeUnowned(held []*call) {
 	byScope := map[*pool][]*call{}
 	byLane := map[*pool][]*call{}
 	add := func(pools map[*pool][]*call, p *pool, c *call) {
-		if len(p.signs) > 0 {
+		if len(p.observations) > 0 {
 			pools[p] = append(pools[p], c)
 		}
 	}

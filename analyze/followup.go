@@ -81,7 +81,7 @@ func (r *correlator) aboutTask(c *call, e *capture.Event) {
 		delete(l.tasks, e.Task)
 		r.finishInterim(first)
 	case c.Method == "tasks/update" || !first.Interim.Flags.Has(capture.InputRequired):
-		first.Interim = r.sign(e)
+		first.Interim = r.observe(e)
 	}
 }
 
@@ -103,7 +103,7 @@ func (r *correlator) taskStatus(e *capture.Event, l *lane) {
 	// Polling does not bring the input, so that wait goes on from its start.
 	stillNeedsInput := e.Flags.Has(capture.InputRequired) && c.Interim.Flags.Has(capture.InputRequired)
 	if !stillNeedsInput {
-		c.Interim = r.sign(e)
+		c.Interim = r.observe(e)
 	}
 }
 

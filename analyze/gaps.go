@@ -39,24 +39,24 @@ func (l *lookahead) notePart(e *capture.Event) {
 // its answer, or whatever came first.
 func (r *correlator) completeGaps(c *call) {
 	for _, gap := range r.source.Gaps {
-		firstAfter := Mark{part: int32(gap.Part), record: int32(gap.Record)}
-		precedes := func(m Mark) bool { return m.Happened() && recordsBetween(m, firstAfter) > 0 }
+		firstAfter := Stamp{part: int32(gap.Part), record: int32(gap.Record)}
+		precedes := func(m Stamp) bool { return m.Happened() && recordsBetween(m, firstAfter) > 0 }
 		if !precedes(c.Sent) {
 			// An access log writes a call's one line when it ends, so it can have begun in the gap.
 			next := r.evidence.parts[gap.Part]
 			began := c.Sent.Time.Nano - int64(r.offset)
 			if gap.Record == 0 && next != nil && c.Sent.Time.Recorded && !c.Unseen && began < next.firstWritten {
-				c.Sequel.SpansGap = true
+				c.RestOfSession.SpansGap = true
 			}
 			continue
 		}
-		settled := slices.ContainsFunc([]*Sign{c.Answer, c.GaveUp, c.Failed, c.Disconnect}, func(s *Sign) bool {
-			return s != nil && precedes(s.Mark)
+		settled := slices.ContainsFunc([]*Observation{c.Answer, c.GaveUp, c.Failed, c.Disconnect}, func(s *Observation) bool {
+			return s != nil && precedes(s.Stamp)
 		})
 		if (settled && c.Interim == nil) || r.refusedLongBefore(c, gap) {
 			continue
 		}
-		c.Sequel.SpansGap = true
+		c.RestOfSession.SpansGap = true
 		leg := c.Leg()
 		if lostBefore := leg != nil && precedes(leg.Ended) && leg.Tie == capture.Certain && !leg.Resumable; !lostBefore {
 			c.Lane.Hides |= capture.HidesAnswers

@@ -29,11 +29,11 @@ func (r *correlator) settled(e *capture.Event, at place) {
 	case c.Answer != nil:
 		return
 	case e.Means == capture.MeansResult:
-		r.deliver(c, e, r.sign(e))
+		r.deliver(c, e, r.observe(e))
 	case e.Means == capture.MeansNotConnected:
 		r.unsent(c, e)
 	default:
-		fill(&c.Failed, r.sign(e))
+		fill(&c.Failed, r.observe(e))
 		r.noteFailure(c)
 	}
 }
@@ -82,7 +82,7 @@ func (r *correlator) unsent(c *call, e *capture.Event) {
 		r.drop(c)
 		return
 	}
-	c.Failed = r.sign(e)
+	c.Failed = r.observe(e)
 	fill(&c.Failed.Failure, capture.FailedConnection)
 	r.noteFailure(c)
 }
@@ -97,7 +97,7 @@ func (c *call) lostTransport() bool {
 }
 
 // mayBeAnswer reports whether an error that the caller saw may have been the server's own.
-func (s *Sign) mayBeAnswer() bool {
+func (s *Observation) mayBeAnswer() bool {
 	return s.Kind == capture.KindSettled && (s.Failure == 0 || s.Failure.May(capture.FailedByAnswer))
 }
 
@@ -113,25 +113,25 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 	} else if author != 0 {
 		c.Lane.SDK = author
 	}
-	sign := r.sign(e)
-	sign.Means = reasonOf(e)
+	observed := r.observe(e)
+	observed.Means = reasonOf(e)
 	if r.mayBeOwnTimer(e, c) {
-		sign.Means = 0
+		observed.Means = 0
 	}
-	sign.MayFollowReturn = isFromSignal(e) && c.maySignalAfterReturn()
+	observed.MayFollowReturn = isFromSignal(e) && c.maySignalAfterReturn()
 	fill(&c.Limit, milliseconds(e.LimitMs))
 	c.scope.lastGiveUp = r.now.seq
 	c.scope.lastAbandoned = c
 	at.lane.lastAbandoned = c
 	r.noteFailure(c)
 	if first := c.GaveUp; first != nil {
-		first.merge(sign)
+		first.merge(observed)
 		return
 	}
-	if c.Answer != nil && sign.Tie == capture.Shared {
+	if c.Answer != nil && observed.Tie == capture.Shared {
 		return
 	}
-	c.GaveUp = sign
+	c.GaveUp = observed
 	c.cancel = at.exchange
 	if c.scope.session != "" {
 		c.scope.abandoned = append(c.scope.abandoned, c)
@@ -149,8 +149,8 @@ func (c *call) maySignalAfterReturn() bool {
 // merge adds a second record of one give-up: a log often has both the cancellation
 // and what the caller saw. A timeout that the caller saw outranks any reason, and a
 // reason in words a bare "abort", which a timer gives too.
-func (s *Sign) merge(other *Sign) {
-	isBareAbort := func(s *Sign) bool { return s.Means == capture.MeansAbort && s.Text == "" }
+func (s *Observation) merge(other *Observation) {
+	isBareAbort := func(s *Observation) bool { return s.Means == capture.MeansAbort && s.Text == "" }
 	sawTimeout := other.Kind == capture.KindSettled && other.Means == capture.MeansTimeout
 	switch {
 	case sawTimeout && s.Means == capture.MeansAbort && !isBareAbort(s):
@@ -308,11 +308,11 @@ func (r *correlator) likeliestClient(open []*call) *call {
 // disconnect takes the end of a transport, or the start of one that replaces it.
 // The requests stay open to answers, since two processes may share one log.
 func (r *correlator) disconnect(e *capture.Event, at place) {
-	sign := r.sign(e)
+	observed := r.observe(e)
 	connects := e.Kind == capture.KindConnect
 	if connects {
-		sign.End = capture.EndError | capture.EndClientAbort
-		sign.Transport = 0
+		observed.End = capture.EndError | capture.EndClientAbort
+		observed.Transport = 0
 	}
 	cut := at.pool.waiting.trim(isWaiting)
 	if e.ID != "" && !connects {
@@ -320,12 +320,12 @@ func (r *correlator) disconnect(e *capture.Event, at place) {
 		if c := r.find(e.ID, at); c != nil {
 			cut = []*call{c}
 		}
-	} else if sign.End.May(capture.EndClientAbort) {
+	} else if observed.End.May(capture.EndClientAbort) {
 		at.lane.lastLeft = r.now.seq
 	}
 	for _, c := range cut {
 		if isWaiting(c) {
-			c.Disconnect = sign
+			c.Disconnect = observed
 			c.Lane.Transport = c.scope.transport
 			r.noteFailure(c)
 		}

@@ -58,7 +58,7 @@ func (r *correlator) failedTry(x *exchange, peer string, fits func(*call) bool) 
 	for _, origin := range []string{wire.Origin(x.scope.endpoint), ""} {
 		for _, c := range slices.Backward(probes[origin]) {
 			worked := c.Answer != nil && c.Answer.Kind == capture.KindResult
-			replacedForGood := c.Sequel.Replaced && c.fallback == nil
+			replacedForGood := c.RestOfSession.Replaced && c.fallback == nil
 			if c.done || replacedForGood || worked || !r.within(nextTry, c.Sent) {
 				continue
 			}
@@ -104,7 +104,7 @@ func (r *correlator) replaceProbe(next *call) {
 		return
 	case probe.Method == methodDiscover:
 		// It asks for nothing, and if the initialize fails, that is the finding.
-		probe.Sequel.Replaced = true
+		probe.RestOfSession.Replaced = true
 		probe.fallback = nil
 	default:
 		probe.successor = next
@@ -124,7 +124,7 @@ func (r *correlator) fellBack(x *exchange, peer string) (excused bool) {
 	isDiscover := func(c *call) bool { return c.Method == methodDiscover }
 	for _, fits := range []func(*call) bool{refusedTransport, isDiscover} {
 		if c := r.failedTry(x, peer, fits); c != nil {
-			c.Sequel.Replaced = true
+			c.RestOfSession.Replaced = true
 			c.fallback = nil
 			if x.Verb == http.MethodGet && !x.shared {
 				c.fallback = x
@@ -146,7 +146,7 @@ func (r *correlator) fallbackResponse(x *exchange) {
 			r.awaitEndpoint(x)
 		}
 	} else if c := r.failedTry(x, "", refusedTransport); c != nil && x.Status/100 != 3 {
-		c.Sequel.NoMoreTries = true
+		c.RestOfSession.NoMoreTries = true
 	}
 }
 
@@ -157,9 +157,9 @@ func (r *correlator) checkFallback(c *call) {
 	if x == nil || x.shared || len(x.calls) > 0 || !x.showsEvents() {
 		return
 	}
-	if wait, _ := r.horizon.Since(x.Opened.Time); x.Over() || wait >= endpointPatience {
-		c.Sequel.Replaced = false
-		c.Sequel.NoMoreTries = true
+	if wait, _ := r.watchedUntil.Since(x.Opened.Time); x.Over() || wait >= endpointPatience {
+		c.RestOfSession.Replaced = false
+		c.RestOfSession.NoMoreTries = true
 	}
 }
 
@@ -168,7 +168,7 @@ func (c *call) worked() bool {
 	if c.Answer != nil {
 		return c.Answer.Kind == capture.KindResult
 	}
-	return c.Sequel.Acknowledged
+	return c.RestOfSession.Acknowledged
 }
 
 // issue starts the session that the response to an initialize names.

@@ -12,7 +12,7 @@ type IdleBreaks struct {
 	Count int
 	// First is the first of them, and IdleFor the time since the last message before
 	// it, or 0 if that is not known.
-	First   Mark
+	First   Stamp
 	IdleFor time.Duration
 }
 

@@ -40,7 +40,7 @@ func Join(inputs []Input) ([]*Request, []Offset) {
 
 	offsets := make([]Offset, len(inputs))
 	known := newGroupIndex()
-	var outages []*Sign
+	var outages []*Observation
 	for _, n := range order {
 		in := inputs[n]
 		sightings := sightingsOf(in, 0)
@@ -53,7 +53,7 @@ func Join(inputs []Input) ([]*Request, []Offset) {
 		outages = append(outages, in.Evidence.outagesOf(in.Source, offset.By)...)
 	}
 
-	slices.SortStableFunc(outages, func(a, b *Sign) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
+	slices.SortStableFunc(outages, func(a, b *Observation) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
 	var joined []*Request
 	for _, g := range known.requestGroups() {
 		request := g.merge()

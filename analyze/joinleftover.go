@@ -48,7 +48,7 @@ func (k *knownTraffic) learn(g *group) {
 		k.pairedSources[s.source] = true
 		k.pairedPaths[sourcePath{s.source, s.path}] = true
 		if s.request.GaveUp != nil && !gaveUp.known {
-			gaveUp = spanOf(s.request.GaveUp.Mark)
+			gaveUp = spanOf(s.request.GaveUp.Stamp)
 		}
 	}
 	if gaveUp.known {

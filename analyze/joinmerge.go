@@ -68,7 +68,7 @@ func (r *Request) fillNames(view *Request) {
 	}
 	if !r.Sent.Time.Recorded && view.Sent.Time.Recorded {
 		r.Sent = view.Sent
-		r.Horizon = view.Horizon
+		r.WatchedUntil = view.WatchedUntil
 	}
 	r.Method = cmp.Or(r.Method, view.Method)
 	r.Name = cmp.Or(r.Name, view.Name)
@@ -118,7 +118,7 @@ func (r *Request) fillLeg(view *Request) {
 // shareCaller tells every view what the caller did, which is the same wherever
 // the request was seen. What happened to the leg is not, and stays apart.
 func shareCaller(views []*Request) {
-	var gaveUp *Sign
+	var gaveUp *Observation
 	seesGiveUps := false
 	for _, view := range views {
 		if view.Lane.Vantage == capture.AtClient && !view.Lane.Hides.Any(capture.HidesGiveUps) {
@@ -137,8 +137,8 @@ func shareCaller(views []*Request) {
 		}
 		if view.GaveUp == nil {
 			view.GaveUp = gaveUp
-			view.Progress.splitAt(gaveUp.Mark)
-			view.Notices.splitAt(gaveUp.Mark)
+			view.Progress.splitAt(gaveUp.Stamp)
+			view.Notices.splitAt(gaveUp.Stamp)
 			view.settleClosing()
 		} else if view.GaveUp.Means == 0 {
 			explained := *view.GaveUp
@@ -172,7 +172,7 @@ func shareRefusal(views []*Request) {
 // another view saw when the leg ended. A proxy's timer that cuts a call cuts the idle GET too, and often first.
 func (r *Request) singleOutBreak(views []*Request) {
 	leg := r.Leg()
-	if len(r.Breaks) < 2 || leg == nil || leg.Ended != r.Breaks[0].Mark {
+	if len(r.Breaks) < 2 || leg == nil || leg.Ended != r.Breaks[0].Stamp {
 		return
 	}
 	for _, view := range views {
@@ -180,17 +180,17 @@ func (r *Request) singleOutBreak(views []*Request) {
 		if view == r || other == nil || !other.Over() || !other.Ended.Time.Recorded {
 			continue
 		}
-		distance := func(end *Sign) time.Duration { return spanOf(end.Mark).distance(spanOf(other.Ended)) }
-		nearest := slices.MinFunc(r.Breaks, func(a, b *Sign) int { return cmp.Compare(distance(a), distance(b)) })
+		distance := func(end *Observation) time.Duration { return spanOf(end.Stamp).distance(spanOf(other.Ended)) }
+		nearest := slices.MinFunc(r.Breaks, func(a, b *Observation) int { return cmp.Compare(distance(a), distance(b)) })
 		if distance(nearest) <= instantsApart {
-			leg.Ended = nearest.Mark
+			leg.Ended = nearest.Stamp
 			return
 		}
 	}
 }
 
 // tellsMore reports whether a give-up has a reason or a time that the best so far lacks.
-func tellsMore(gaveUp, best *Sign) bool {
+func tellsMore(gaveUp, best *Observation) bool {
 	if best == nil {
 		return true
 	}
@@ -198,14 +198,14 @@ func tellsMore(gaveUp, best *Sign) bool {
 }
 
 // splitAt sorts the series into early and late, for a give-up that came from another source.
-func (a *Activity) splitAt(gaveUp Mark) {
-	firstLate := slices.IndexFunc(a.Marks, gaveUp.Before)
+func (a *Activity) splitAt(gaveUp Stamp) {
+	firstLate := slices.IndexFunc(a.Stamps, gaveUp.Before)
 	if firstLate < 0 {
 		return
 	}
 	a.Late = a.Count - firstLate
 	a.Latest = nil
 	if firstLate > 0 {
-		a.Latest = &a.Marks[firstLate-1]
+		a.Latest = &a.Stamps[firstLate-1]
 	}
 }

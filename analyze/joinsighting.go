@@ -47,12 +47,12 @@ func sightingsOf(in Input, offset time.Duration) []*sighting {
 		} else if leg != nil && leg.Over() {
 			s.legEnd = spanOf(leg.Ended)
 		}
-		for _, sign := range r.Breaks {
-			s.breaks = append(s.breaks, spanOf(sign.Mark))
+		for _, observed := range r.Breaks {
+			s.breaks = append(s.breaks, spanOf(observed.Stamp))
 		}
-		for _, sign := range []*Sign{r.GaveUp, r.Answer, r.Failed, r.Disconnect} {
-			if sign != nil && !s.settled.known {
-				s.settled = spanOf(sign.Mark)
+		for _, observed := range []*Observation{r.GaveUp, r.Answer, r.Failed, r.Disconnect} {
+			if observed != nil && !s.settled.known {
+				s.settled = spanOf(observed.Stamp)
 			}
 		}
 		sightings = append(sightings, s)
@@ -215,7 +215,7 @@ type span struct {
 	known    bool
 }
 
-func spanOf(m Mark) span {
+func spanOf(m Stamp) span {
 	if !m.Happened() || !m.Time.Recorded {
 		return span{}
 	}

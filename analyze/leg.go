@@ -11,7 +11,7 @@ import (
 type Leg struct {
 	Verb string
 	// Opened, Headers and Ended are zero where the source has no such event.
-	Opened, Headers, Ended Mark
+	Opened, Headers, Ended Stamp
 	Status                 int
 	ContentType            string
 	// Trace holds the ids that a vendor will ask for, as "name: value" lines.

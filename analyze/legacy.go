@@ -90,7 +90,7 @@ func (r *correlator) listMuteChannels() {
 		if x.heardFrom() || posted || !x.showsEvents() || noStream {
 			continue
 		}
-		until := r.horizon
+		until := r.watchedUntil
 		if x.Over() {
 			until = x.Ended.Time
 		}

@@ -173,7 +173,7 @@ func (r *correlator) accepted(c *call, e *capture.Event, at place) {
 	if c.Method == "" && e.Status == http.StatusAccepted && !c.done && !c.Unseen {
 		// A hidden body that was accepted is taken for a notification, which may be a cancellation.
 		r.drop(c)
-		r.unowned(&capture.Event{Kind: capture.KindCancel}, at).Mark = c.Sent
+		r.unowned(&capture.Event{Kind: capture.KindCancel}, at).Stamp = c.Sent
 	}
 }
 
@@ -207,8 +207,8 @@ func (r *correlator) refused(x *exchange) {
 		return
 	}
 	if n := len(s.refusals); n == 0 || s.refusals[n-1].seq < x.Headers.seq {
-		sign := Sign{Mark: x.Headers, Kind: capture.KindHeaders, Code: x.Status}
-		s.refusals = append(s.refusals, refusal{sign, s.lastAnswered})
+		observed := Observation{Stamp: x.Headers, Kind: capture.KindHeaders, Code: x.Status}
+		s.refusals = append(s.refusals, refusal{observed, s.lastAnswered})
 	}
 }
 
@@ -220,7 +220,7 @@ func (r *correlator) postFailed(x *exchange) {
 		r.noteFailure(x.calls[0])
 	}
 	if ask := x.repliesTo; ask != nil && x.Refused() {
-		ask.replied = Mark{}
+		ask.replied = Stamp{}
 		ask.withdrawn = false
 		r.asks[callKey{x.scope, ask.ID}] = ask
 		x.repliesTo = nil

@@ -11,17 +11,17 @@ import (
 
 // outagesOf returns the deaths and restarts of servers that a source shows, in time
 // order, with their times moved by offset.
-func (ev *Evidence) outagesOf(source *capture.Source, offset time.Duration) []*Sign {
-	outages := make([]*Sign, len(ev.serverDown))
+func (ev *Evidence) outagesOf(source *capture.Source, offset time.Duration) []*Observation {
+	outages := make([]*Observation, len(ev.serverDown))
 	for i := range ev.serverDown {
 		e := &ev.serverDown[i]
-		at := Mark{Time: e.Time, Source: source, part: int32(e.Part), record: int32(e.Record)}
+		at := Stamp{Time: e.Time, Source: source, part: int32(e.Part), record: int32(e.Record)}
 		if e.Time.Nano != 0 {
 			at.Time = at.Time.Add(offset)
 		}
-		outages[i] = signOf(e, at)
+		outages[i] = observationOf(e, at)
 	}
-	slices.SortStableFunc(outages, func(a, b *Sign) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
+	slices.SortStableFunc(outages, func(a, b *Observation) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
 	return outages
 }
 
@@ -43,9 +43,9 @@ const (
 
 // explainBy gives an unanswered request the outage that best explains it, unless it
 // has a better one. The outages are those of one source, as outagesOf returns them.
-func (r *Request) explainBy(outages []*Sign) {
+func (r *Request) explainBy(outages []*Observation) {
 	// A session that lives on has not lost its server.
-	if len(outages) == 0 || r.Answer != nil || (r.Sequel.Lived && r.Session != "") {
+	if len(outages) == 0 || r.Answer != nil || (r.RestOfSession.Lived && r.Session != "") {
 		return
 	}
 	failure := r.failure()
@@ -55,7 +55,7 @@ func (r *Request) explainBy(outages []*Sign) {
 	if failure.latest.Time.Nano == 0 && outages[0].Source == failure.latest.Source {
 		// The source has no clock.
 		n = sort.Search(len(outages), func(i int) bool {
-			return recordsBetween(failure.latest, outages[i].Mark) > linesAfter
+			return recordsBetween(failure.latest, outages[i].Stamp) > linesAfter
 		})
 	}
 	for _, outage := range slices.Backward(lastFew(outages[:n])) {
@@ -73,7 +73,7 @@ func (r *Request) explainBy(outages []*Sign) {
 
 // outranks reports whether an outage says more than another. A server that runs out
 // of memory also exits, and is then started again.
-func (s *Sign) outranks(other *Sign) bool {
+func (s *Observation) outranks(other *Observation) bool {
 	return s.Trigger.Kind < other.Trigger.Kind || (s.Trigger.Kind == other.Trigger.Kind && s.Tie < other.Tie)
 }
 
@@ -81,7 +81,7 @@ func (s *Sign) outranks(other *Sign) bool {
 type failure struct {
 	// earliest and latest are the same, unless nothing shows the moment. They are then
 	// the start and the end of the wait.
-	earliest, latest Mark
+	earliest, latest Stamp
 	// refused says that the server was already gone, or had been, when it was sent.
 	refused bool
 	// stillOpen says that the wait has no end, and latest is that of the source.
@@ -92,7 +92,7 @@ type failure struct {
 
 func (r *Request) failure() failure {
 	leg := r.Leg()
-	at := func(m Mark, refused bool) failure {
+	at := func(m Stamp, refused bool) failure {
 		return failure{earliest: m, latest: m, refused: refused, aliveAt: r.aliveAt}
 	}
 	switch {
@@ -103,19 +103,19 @@ func (r *Request) failure() failure {
 	case leg != nil && leg.Over() && !leg.WithCancel:
 		return at(leg.Ended, false)
 	case r.Failed != nil && r.Disconnect == nil:
-		return at(r.Failed.Mark, r.Failed.Failure != 0)
-	case r.Disconnect != nil && (r.GaveUp == nil || !r.GaveUp.Before(r.Disconnect.Mark)):
-		return at(r.Disconnect.Mark, false)
+		return at(r.Failed.Stamp, r.Failed.Failure != 0)
+	case r.Disconnect != nil && (r.GaveUp == nil || !r.GaveUp.Before(r.Disconnect.Stamp)):
+		return at(r.Disconnect.Stamp, false)
 	case r.GaveUp != nil:
-		return failure{earliest: r.Sent, latest: r.GaveUp.Mark}
+		return failure{earliest: r.Sent, latest: r.GaveUp.Stamp}
 	}
 	end := r.Sent
-	end.Time = r.Horizon
+	end.Time = r.WatchedUntil
 	return failure{earliest: r.Sent, latest: end, stillOpen: true}
 }
 
 // margins returns by how much an outage may lead the failure, and trail it.
-func (f failure) margins(outage *Sign) (lead, trail time.Duration) {
+func (f failure) margins(outage *Observation) (lead, trail time.Duration) {
 	switch {
 	case f.earliest != f.latest && !f.earliest.Time.Recorded:
 		return usualTimeout, 0
@@ -138,13 +138,13 @@ func (f failure) margins(outage *Sign) (lead, trail time.Duration) {
 }
 
 // explainedBy reports whether an outage came at the right time to be the reason, and how surely.
-func (f failure) explainedBy(outage *Sign) (capture.Tie, bool) {
+func (f failure) explainedBy(outage *Observation) (capture.Tie, bool) {
 	lead, trail := f.margins(outage)
 	sameSource := outage.Source == f.latest.Source
 	if sameSource && !f.stillOpen {
 		// Only a crash is reported late, by a shell or a platform.
 		mayTrail := trail > 0 && outage.Trigger.Kind != capture.TriggerServerRestart
-		lines := recordsBetween(outage.Mark, f.latest)
+		lines := recordsBetween(outage.Stamp, f.latest)
 		if lines < 0 && !mayTrail {
 			return 0, false
 		}
@@ -170,7 +170,7 @@ func (f failure) explainedBy(outage *Sign) (capture.Tie, bool) {
 }
 
 // recordsBetween returns by how many records b follows a in their source. Parts are far apart.
-func recordsBetween(a, b Mark) int64 {
+func recordsBetween(a, b Stamp) int64 {
 	const partLength = 1 << 31
 	return int64(b.part-a.part)*partLength + int64(b.record-a.record)
 }

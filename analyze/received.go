@@ -93,19 +93,19 @@ func (r *correlator) notice(e *capture.Event, at place) {
 	}
 	if c.Method == methodListen {
 		// Any notification shows that the subscription works.
-		c.Sequel.Acknowledged = true
+		c.RestOfSession.Acknowledged = true
 	}
 	c.Notices.add(r.now, &c.Request)
 }
 
 func (r *correlator) invalid(e *capture.Event, at place) {
 	if post := at.post(); post != nil {
-		fill(&post.invalid, r.sign(e))
+		fill(&post.invalid, r.observe(e))
 		return
 	}
 	if e.ID != "" && e.Method == "" {
 		if c := r.find(e.ID, at); c != nil {
-			fill(&c.Invalid, r.sign(e))
+			fill(&c.Invalid, r.observe(e))
 			return
 		}
 	}
@@ -140,22 +140,22 @@ func (r *correlator) ask(e *capture.Event, at place) {
 		r.asks[key] = r.unowned(e, at)
 		return
 	}
-	sign := &unownedSign{Sign: *r.sign(e)}
-	post.calls[0].asks = append(post.calls[0].asks, sign)
-	r.asks[key] = sign
+	observed := &unownedObservation{Observation: *r.observe(e)}
+	post.calls[0].asks = append(post.calls[0].asks, observed)
+	r.asks[key] = observed
 }
 
 // replied takes the reply to a request of the server's, or its cancellation, and
 // returns that request. Where a log hides the id, it is the latest.
-func (r *correlator) replied(id capture.ID, s *scope) *unownedSign {
+func (r *correlator) replied(id capture.ID, s *scope) *unownedObservation {
 	key := callKey{s, cmp.Or(id, s.lastAsk)}
-	sign := r.asks[key]
-	if sign == nil {
+	observed := r.asks[key]
+	if observed == nil {
 		return nil
 	}
-	sign.replied = r.now
+	observed.replied = r.now
 	// A reply that comes after some caller gave up was too late for that one.
-	sign.withdrawn = s.lastGiveUp < sign.seq
+	observed.withdrawn = s.lastGiveUp < observed.seq
 	delete(r.asks, key)
-	return sign
+	return observed
 }

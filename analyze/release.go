@@ -94,7 +94,7 @@ func (r *correlator) forgetSession(l *lane, session capture.Secret) {
 // releaseAbandoned hands over the calls of a session that were given up, once the
 // source has no more on that session and nothing that is placed by elimination.
 func (r *correlator) releaseAbandoned(s *scope) {
-	if !s.forgotten || s.openLegs > 0 || len(s.signs) > 0 || r.evidence.sessionless || s.channel != nil {
+	if !s.forgotten || s.openLegs > 0 || len(s.observations) > 0 || r.evidence.sessionless || s.channel != nil {
 		return
 	}
 	s.deletes = slices.DeleteFunc(s.deletes, failedDelete)

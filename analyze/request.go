@@ -11,7 +11,7 @@ import (
 // a notification whose POST failed.
 type Request struct {
 	// Sent is its start. For an Unseen request it may be only a bound.
-	Sent   Mark
+	Sent   Stamp
 	ID     capture.ID
 	Method string
 	Name   string
@@ -47,50 +47,50 @@ type Request struct {
 	Channel *Leg
 
 	// Answer is its result or error, and never one that was made up in the server's place.
-	Answer *Sign
+	Answer *Observation
 	// Interim is set where the answer was a task or a call for input, and the call is
-	// not finished. It is the sign since which it has been the client's turn.
-	Interim *Sign
+	// not finished. It is the event since which it has been the client's turn.
+	Interim *Observation
 	// FollowUps are the later requests that took up such an answer.
 	FollowUps Activity
 	// Stray is a response under another id, Invalid an event that is no JSON-RPC
 	// message, and Unfinished and Misnamed are answers that clients drop.
-	Stray, Invalid, Unfinished, Misnamed *Sign
+	Stray, Invalid, Unfinished, Misnamed *Observation
 	// Asked is a request of the server that the client had not answered.
-	Asked *Sign
+	Asked *Observation
 	// Progress is its progress notifications, Notices the other notifications on its
 	// leg, and Opaque the events with hidden data.
 	Progress, Notices, Opaque Activity
 
 	// GaveUp is when the caller stopped waiting. Its Means is
 	// [capture.MeansTimeout], [capture.MeansAbort], or 0 if it may be either.
-	GaveUp *Sign
+	GaveUp *Observation
 	// Failed is an error that the caller saw, other than its own giving up, or one
 	// that an SDK, a bridge or a gateway made up.
-	Failed *Sign
+	Failed *Observation
 	// Unsent counts the later calls that failed at once because this one's transport was closed.
 	Unsent int
 	// Delete is the first DELETE of its session since it was sent, unless that was refused.
 	Delete *Leg
 	// Disconnect is the end of the whole transport while it waited.
-	Disconnect *Sign
+	Disconnect *Observation
 	// Breaks are the first few ends of unnamed streams that came while it waited. Its
 	// leg has taken the first, but a source that saw more may single out another.
-	Breaks []*Sign
+	Breaks []*Observation
 	// Outage is a server's death or replacement at about the time at which it failed.
-	Outage *Sign
+	Outage *Observation
 	// Stderr is what a stdio server last wrote to its standard error before it failed.
 	Stderr *Stderr
 	// Collision is another request in flight with the same session and id.
-	Collision *Sign
+	Collision *Observation
 	// Issued is the server handing out a session id that this request did not carry.
-	Issued *Sign
+	Issued *Observation
 	// Gone is the first refusal of its session id since it was sent.
-	Gone *Sign
-	// Sequel says what else happened in its session.
-	Sequel Sequel
-	// Horizon is the latest time in its source, or the end of its Limit if that is earlier.
-	Horizon capture.Time
+	Gone *Observation
+	// RestOfSession says what else happened in its session.
+	RestOfSession RestOfSession
+	// WatchedUntil is the latest time in its source, or the end of its Limit if that is earlier.
+	WatchedUntil capture.Time
 
 	// Views are the accounts of each source, where [Join] found several.
 	Views []*Request
@@ -101,8 +101,8 @@ type Request struct {
 	aliveAt int64
 }
 
-// Sequel is what the rest of a session says about a request.
-type Sequel struct {
+// RestOfSession is what the rest of a session says about a request.
+type RestOfSession struct {
 	// Replaced: the client went on to another handshake or transport, which worked.
 	Replaced bool
 	// NoMoreTries: the client's fallback failed too, or the client has left.
@@ -141,9 +141,9 @@ type Sequel struct {
 	OutlivedLimit bool
 }
 
-// Sign is one piece of evidence about a request. Its fields are those of the event.
-type Sign struct {
-	Mark
+// Observation is one piece of evidence about a request. Its fields are those of the event.
+type Observation struct {
+	Stamp
 	Kind      capture.Kind
 	Tie       capture.Tie
 	Means     capture.Meaning
@@ -164,7 +164,7 @@ type Sign struct {
 
 // Stderr is a run of lines that a stdio server wrote to its standard error.
 type Stderr struct {
-	First, Last Mark
+	First, Last Stamp
 	Lines       int
 }
 
@@ -222,9 +222,9 @@ func (r *Request) KnownTexts() []string {
 	if r.Channel != nil {
 		add(r.Channel.KnownText)
 	}
-	for _, sign := range []*Sign{r.Invalid, r.Stray, r.Disconnect, r.Failed, r.GaveUp, r.Answer} {
-		if sign != nil {
-			add(sign.KnownText)
+	for _, observed := range []*Observation{r.Invalid, r.Stray, r.Disconnect, r.Failed, r.GaveUp, r.Answer} {
+		if observed != nil {
+			add(observed.KnownText)
 		}
 	}
 	return ids

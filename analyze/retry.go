@@ -97,7 +97,7 @@ func (r *correlator) firstTry(e *capture.Event, x *exchange) *call {
 				continue
 			}
 			if !r.repeats(c, x, e) {
-				c.Sequel.MaybeRepeated = c.Sequel.MaybeRepeated || r.mayRepeat(c, x, e)
+				c.RestOfSession.MaybeRepeated = c.RestOfSession.MaybeRepeated || r.mayRepeat(c, x, e)
 				continue
 			}
 			c.repeated = true

@@ -47,7 +47,7 @@ func (r *correlator) notification(e *capture.Event, at place, x *exchange) {
 		r.drop(first)
 	}
 	if c := at.scope.initialize; c != nil && e.Method == methodInitialized {
-		c.Sequel.Acknowledged = true
+		c.RestOfSession.Acknowledged = true
 		at.scope.initialize = nil
 	}
 }

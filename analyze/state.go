@@ -16,7 +16,7 @@ type call struct {
 	// cancel is the exchange that carried its cancellation.
 	cancel *exchange
 	// asks are the server's requests on its leg.
-	asks []*unownedSign
+	asks []*unownedObservation
 	// issuer is the session whose id it failed to send.
 	issuer *scope
 	// polled is the task about which it asks.
@@ -42,7 +42,7 @@ func isHeld(c *call) bool { return !c.done }
 
 // isWaiting reports whether the caller of c is still waiting, as far as is known.
 func isWaiting(c *call) bool {
-	if !isOpen(c) || c.Failed != nil || c.Disconnect != nil || c.Sequel.Replaced || c.Method == methodListen {
+	if !isOpen(c) || c.Failed != nil || c.Disconnect != nil || c.RestOfSession.Replaced || c.Method == methodListen {
 		return false
 	}
 	post := c.post
@@ -86,11 +86,11 @@ type exchange struct {
 	// notification is the method of a body that holds no request.
 	notification string
 	// repliesTo is the server's request that its body answers.
-	repliesTo *unownedSign
+	repliesTo *unownedObservation
 	// shared marks the stream of the legacy transport.
 	shared bool
 	// stray and invalid came on it and name none of its calls.
-	stray, invalid *Sign
+	stray, invalid *Observation
 }
 
 // owner returns the POST on whose behalf x was opened.
@@ -187,10 +187,10 @@ type lane struct {
 	// lastFailed is the latest request to fail, unless one was answered since.
 	lastFailed *call
 	// lastFailure is the latest give-up or failure, and lastFailureOf its request.
-	lastFailure   Mark
+	lastFailure   Stamp
 	lastFailureOf *call
 	// lastAnswer is the latest answer, and lastAnswerID its request's id.
-	lastAnswer   Mark
+	lastAnswer   Stamp
 	lastAnswerID capture.ID
 	// lastHandshake and lastLeft are the positions of the latest handshake, and of
 	// the client's closing its transport.
@@ -233,7 +233,7 @@ type scopeKey struct {
 }
 
 // scope is one space of request ids: a session, or an endpoint without sessions.
-// Its positions are values of [Mark.seq].
+// Its positions are values of [Stamp.seq].
 type scope struct {
 	pool
 	lane *lane
@@ -242,7 +242,7 @@ type scope struct {
 	transport                capture.Transport
 	client, server, protocol string
 	// issued is the response that named the session, and used says that a request has too.
-	issued Mark
+	issued Stamp
 	used   bool
 	// route is that of the initialize to which it was issued.
 	route capture.Secret
@@ -292,7 +292,7 @@ type scope struct {
 
 // refusal is a response that says that a session is gone.
 type refusal struct {
-	Sign
+	Observation
 	// lastAnswered is the scope's at that time.
 	lastAnswered int
 }
@@ -304,5 +304,5 @@ type pool struct {
 	latest *exchange
 	// lastAbandoned is the latest request to be given up.
 	lastAbandoned *call
-	signs         []*unownedSign
+	observations  []*unownedObservation
 }

@@ -1,7 +1,7 @@
 package analyze
 
 // addStderr takes a line of a stdio server's standard error. A new run starts with each request.
-func (l *lane) addStderr(at Mark) {
+func (l *lane) addStderr(at Stamp) {
 	sentSince := l.stderr != nil && l.latest != nil && l.latest.Opened.seq > l.stderr.Last.seq
 	if l.stderr == nil || sentSince {
 		l.stderr = &Stderr{First: at}

@@ -125,9 +125,9 @@ func (r *correlator) mayHaveFailed(x *exchange, e *capture.Event) bool {
 	case isStatus && wasAccepted:
 		return false
 	case c.Answer != nil:
-		return isStatus && c.Answer.Kind == capture.KindError && r.within(echoWindow, c.Answer.Mark)
+		return isStatus && c.Answer.Kind == capture.KindError && r.within(echoWindow, c.Answer.Stamp)
 	}
-	return !c.Sequel.Replaced
+	return !c.RestOfSession.Replaced
 }
 
 // abandonedUnnamed returns the request of a give-up that names none, or nil.
@@ -163,13 +163,13 @@ func (r *correlator) timedOutUnawaited(e *capture.Event, at place) *call {
 		return nil
 	}
 	// Some clients swallow a refusal, and their caller waits on.
-	if c := at.lane.lastFailed; c != nil && isOpen(c) && c.Failed == nil && c.post.Refused() && !c.Sequel.Replaced {
+	if c := at.lane.lastFailed; c != nil && isOpen(c) && c.Failed == nil && c.post.Refused() && !c.RestOfSession.Replaced {
 		e.Tie = max(e.Tie, capture.BestFit)
 		return c
 	}
 	// A cancellation that gave no reason, or another one, may be followed by what the caller saw.
 	if c := at.lane.lastAbandoned; c != nil && !c.done && c.GaveUp != nil && e.Kind == capture.KindSettled {
-		if c.GaveUp.Means != capture.MeansTimeout && r.within(echoWindow, c.GaveUp.Mark) {
+		if c.GaveUp.Means != capture.MeansTimeout && r.within(echoWindow, c.GaveUp.Stamp) {
 			e.Tie = max(e.Tie, capture.BestFit)
 			return c
 		}

@@ -8,31 +8,31 @@ import (
 	"mcpaudit/capture"
 )
 
-// unownedSign is evidence that names no request. It is placed at the end, among
+// unownedObservation is evidence that names no request. It is placed at the end, among
 // the requests that were waiting then and never got their answer.
-type unownedSign struct {
-	Sign
+type unownedObservation struct {
+	Observation
 	// replied is the client's reply to a request of the server's.
-	replied Mark
+	replied Stamp
 	// withdrawn says that it has turned out to explain nothing.
 	withdrawn bool
 }
 
 // unowned keeps the current event for placing at the end.
-func (r *correlator) unowned(e *capture.Event, at place) *unownedSign {
-	sign := &unownedSign{Sign: *r.sign(e)}
+func (r *correlator) unowned(e *capture.Event, at place) *unownedObservation {
+	observed := &unownedObservation{Observation: *r.observe(e)}
 	p := at.pool
-	for len(p.signs) > 0 && p.signs[len(p.signs)-1].withdrawn {
-		p.signs = p.signs[:len(p.signs)-1]
+	for len(p.observations) > 0 && p.observations[len(p.observations)-1].withdrawn {
+		p.observations = p.observations[:len(p.observations)-1]
 	}
-	p.signs = append(p.signs, sign)
-	return sign
+	p.observations = append(p.observations, observed)
+	return observed
 }
 
 // window returns the positions between which a request waited.
 func (c *call) window() (from, to int) {
 	to = math.MaxInt
-	for _, end := range []*Sign{c.GaveUp, c.Disconnect} {
+	for _, end := range []*Observation{c.GaveUp, c.Disconnect} {
 		if end != nil {
 			to = min(to, end.seq)
 		}
@@ -40,8 +40,8 @@ func (c *call) window() (from, to int) {
 	return c.Sent.seq, to
 }
 
-// eliminate places the signs of a pool among its stuck calls. Each call takes the
-// first sign of each kind that came while it waited.
+// eliminate places the observations of a pool among its stuck calls. Each call takes the
+// first one of each kind that came while it waited.
 func eliminate(p *pool, stuck []*call) {
 	var starts, stops []int
 	for _, c := range stuck {
@@ -53,18 +53,18 @@ func eliminate(p *pool, stuck []*call) {
 	slices.Sort(stops)
 	waitersAt := func(seq int) int { return sort.SearchInts(starts, seq) - sort.SearchInts(stops, seq) }
 
-	for _, signs := range signsByKind(p.signs) {
-		last := signs[len(signs)-1]
+	for _, observations := range observationsByKind(p.observations) {
+		last := observations[len(observations)-1]
 		for _, c := range stuck {
 			from, to := c.window()
-			n := sort.Search(len(signs), func(i int) bool { return signs[i].seq > from })
-			for n < len(signs) && signs[n].seq < to && signs[n].Before(c.Sent) {
+			n := sort.Search(len(observations), func(i int) bool { return observations[i].seq > from })
+			for n < len(observations) && observations[n].seq < to && observations[n].Before(c.Sent) {
 				// The start of an unseen request is known only by its time.
 				n++
 			}
-			if n < len(signs) && signs[n].seq < to {
-				c.take(signs[n], waitersAt(signs[n].seq), true)
-				c.listBreaks(signs[n:], to)
+			if n < len(observations) && observations[n].seq < to {
+				c.take(observations[n], waitersAt(observations[n].seq), true)
+				c.listBreaks(observations[n:], to)
 			} else if last.Time.Until != 0 && !last.Before(c.Sent) && last.seq < to {
 				// An event without a time is sorted to the start of its stream.
 				c.take(last, len(stuck), false)
@@ -73,74 +73,74 @@ func eliminate(p *pool, stuck []*call) {
 	}
 }
 
-// listBreaks keeps the signs before a position, if they are ends of streams.
-func (c *call) listBreaks(signs []*unownedSign, to int) {
-	for _, sign := range signs[:min(len(signs), rivals)] {
-		if sign.Kind == capture.KindEnd && sign.seq < to {
-			c.Breaks = append(c.Breaks, &sign.Sign)
+// listBreaks keeps the observations before a position, if they are ends of streams.
+func (c *call) listBreaks(observations []*unownedObservation, to int) {
+	for _, observed := range observations[:min(len(observations), rivals)] {
+		if observed.Kind == capture.KindEnd && observed.seq < to {
+			c.Breaks = append(c.Breaks, &observed.Observation)
 		}
 	}
 }
 
-// signsByKind groups the signs that still count, each group in order. Results and errors are one.
-func signsByKind(all []*unownedSign) map[capture.Kind][]*unownedSign {
-	byKind := map[capture.Kind][]*unownedSign{}
-	for _, sign := range all {
-		kind := sign.Kind
+// observationsByKind groups the observations that still count, each group in order. Results and errors are one.
+func observationsByKind(all []*unownedObservation) map[capture.Kind][]*unownedObservation {
+	byKind := map[capture.Kind][]*unownedObservation{}
+	for _, observed := range all {
+		kind := observed.Kind
 		if kind == capture.KindError {
 			kind = capture.KindResult
 		}
-		if !sign.withdrawn {
-			byKind[kind] = append(byKind[kind], sign)
+		if !observed.withdrawn {
+			byKind[kind] = append(byKind[kind], observed)
 		}
 	}
-	for _, signs := range byKind {
-		slices.SortStableFunc(signs, func(a, b *unownedSign) int { return a.seq - b.seq })
+	for _, observations := range byKind {
+		slices.SortStableFunc(observations, func(a, b *unownedObservation) int { return a.seq - b.seq })
 	}
 	return byKind
 }
 
-// take gives c a sign that fits a number of waiters, c included. It is timely if it
+// take gives c an observation that fits a number of waiters, c included. It is timely if it
 // surely came while c waited.
-func (c *call) take(unowned *unownedSign, waiters int, timely bool) {
-	sign := unowned.Sign
+func (c *call) take(unowned *unownedObservation, waiters int, timely bool) {
+	observed := unowned.Observation
 	// The legacy transport has one stream, and it is every request's.
-	endsChannel := sign.Kind == capture.KindEnd && c.home.transport == capture.Legacy
+	endsChannel := observed.Kind == capture.KindEnd && c.home.transport == capture.Legacy
 	// Any other break may be the standalone stream's, and any other message of no request.
-	isSomeCalls := sign.Flags.Has(capture.CallStream) || sign.Kind == capture.KindRequest
+	isSomeCalls := observed.Flags.Has(capture.CallStream) || observed.Kind == capture.KindRequest
 	if !endsChannel && waiters > 1 {
-		sign.Tie = capture.Shared
+		observed.Tie = capture.Shared
 	} else if !endsChannel && (!timely || !isSomeCalls) {
-		sign.Tie = max(sign.Tie, capture.BestFit)
+		observed.Tie = max(observed.Tie, capture.BestFit)
 	}
-	if sign.Kind == capture.KindRequest {
-		c.asks = append(c.asks, &unownedSign{Sign: sign, replied: unowned.replied})
+	if observed.Kind == capture.KindRequest {
+		c.asks = append(c.asks, &unownedObservation{Observation: observed, replied: unowned.replied})
 		return
 	}
 	if c.Answer != nil {
 		return
 	}
-	switch sign.Kind {
+	switch observed.Kind {
 	case capture.KindEnd:
-		c.takeEnd(&sign)
+		c.takeEnd(&observed)
 	case capture.KindCancel:
 		leg := c.post.last()
-		if endedFirst := leg.Over() && leg.Ended.Before(sign.Mark); c.GaveUp == nil && !endedFirst {
+		if endedFirst := leg.Over() && leg.Ended.Before(observed.Stamp); c.GaveUp == nil && !endedFirst {
 			c.Lane.Hides |= capture.HidesCancels
 		}
 	case capture.KindOpaque:
 		c.Opaque.Count++
-		c.Opaque.Marks = append(c.Opaque.Marks, sign.Mark)
+		c.Opaque.Stamps = append(c.Opaque.Stamps, observed.Stamp)
 	case capture.KindInvalid:
-		fill(&c.Invalid, &sign)
+		fill(&c.Invalid, &observed)
 	default:
-		if !c.Sequel.HeldByServer {
-			fill(&c.Stray, &sign)
+		if !c.RestOfSession.HeldByServer {
+			fill(&c.Stray, &observed)
 		}
 	}
 }
 
-func (c *call) takeEnd(sign *Sign) {
+func (c *call) takeEnd(observed *Observation) {
 	x := c.post.last()
 	switch {
 	case c.home.transport == capture.Legacy && c.channel == nil:
@@ -148,16 +148,16 @@ func (c *call) takeEnd(sign *Sign) {
 		c.channel = x
 	case c.home.transport == capture.Legacy, x.Over():
 		return
-	case !c.Lane.Hides.Any(capture.HidesBreaks) && !sign.Flags.Has(capture.CallStream):
+	case !c.Lane.Hides.Any(capture.HidesBreaks) && !observed.Flags.Has(capture.CallStream):
 		// The lane would have named this leg if it had been the one.
 		return
 	}
-	x.Ended = sign.Mark
-	x.End = sign.End
-	x.Tie = sign.Tie
-	x.Flags = sign.Flags | capture.CallStream
-	x.Text = sign.Text
-	x.Means = sign.Means
-	x.KnownText = sign.KnownText
-	x.Trigger = sign.Trigger
+	x.Ended = observed.Stamp
+	x.End = observed.End
+	x.Tie = observed.Tie
+	x.Flags = observed.Flags | capture.CallStream
+	x.Text = observed.Text
+	x.Means = observed.Means
+	x.KnownText = observed.KnownText
+	x.Trigger = observed.Trigger
 }

@@ -197,8 +197,8 @@ func countFacts(r *analyze.Request, v *rules.Verdict) int {
 	if leg := r.Leg(); leg != nil {
 		shows = append(shows, leg.Headers.Happened(), leg.Status > 0, leg.Ended.Happened() && !leg.End.May(capture.EndOpen))
 	}
-	for _, sign := range []*analyze.Sign{r.Answer, r.Stray, r.Invalid, r.Asked, r.GaveUp, r.Failed, r.Disconnect} {
-		shows = append(shows, sign != nil)
+	for _, observed := range []*analyze.Observation{r.Answer, r.Stray, r.Invalid, r.Asked, r.GaveUp, r.Failed, r.Disconnect} {
+		shows = append(shows, observed != nil)
 	}
 	return len(slices.DeleteFunc(shows, func(shown bool) bool { return !shown }))
 }

@@ -125,7 +125,7 @@ func errorCodeOf(r *analyze.Request) (code int, isError bool) {
 func pathOf(r *analyze.Request) string { return r.Sent.Source.Path }
 
 // placeOf leaves the path as it is, for [Request.redactPaths].
-func placeOf(m analyze.Mark) Place {
+func placeOf(m analyze.Stamp) Place {
 	part, record := m.Record()
 	place := Place{File: m.Source.Where(part, 0)}
 	if record > 0 {
@@ -161,7 +161,7 @@ func (f *Request) setClocks(r *analyze.Request, v *rules.Verdict) {
 		f.LostMs = since(r, lost)
 	}
 	if r.GaveUp != nil {
-		f.GaveUpMs = since(r, r.GaveUp.Mark)
+		f.GaveUpMs = since(r, r.GaveUp.Stamp)
 		f.GaveUpReason = new(reasonOf(r.GaveUp.Means))
 		f.LimitMs = millis(r.Limit, r.Limit > 0)
 	}
@@ -172,17 +172,17 @@ func (f *Request) setClocks(r *analyze.Request, v *rules.Verdict) {
 	case isLost:
 		f.WaitedMs = f.LostMs
 	case v.Waiting:
-		f.WaitedMs = millis(r.Horizon.Since(r.Sent.Time))
+		f.WaitedMs = millis(r.WatchedUntil.Since(r.Sent.Time))
 	}
 }
 
 // outcomeOf returns the moment at which the wait was over for the caller, if that was recorded.
-func outcomeOf(r *analyze.Request) (analyze.Mark, bool) {
-	sign := cmp.Or(r.GaveUp, r.Answer, r.Failed)
-	if sign == nil {
-		return analyze.Mark{}, false
+func outcomeOf(r *analyze.Request) (analyze.Stamp, bool) {
+	observed := cmp.Or(r.GaveUp, r.Answer, r.Failed)
+	if observed == nil {
+		return analyze.Stamp{}, false
 	}
-	return sign.Mark, true
+	return observed.Stamp, true
 }
 
 func reasonOf(means capture.Meaning) Reason {
@@ -265,8 +265,8 @@ func legOf(r *analyze.Request, leg *analyze.Leg, p redact.Policy) Leg {
 // idleBeforeEnd returns the silence before a leg's end, where the time of its last byte is known.
 func idleBeforeEnd(r *analyze.Request, leg *analyze.Leg) *float64 {
 	last := leg.Headers
-	if n := len(r.Progress.Marks); n > 0 {
-		last = r.Progress.Marks[n-1]
+	if n := len(r.Progress.Stamps); n > 0 {
+		last = r.Progress.Stamps[n-1]
 	}
 	if leg.KeepAlives > 0 || leg.Events != r.Progress.Count || leg.Ended.Before(last) {
 		return nil
@@ -288,7 +288,7 @@ func idOf(captured capture.ID, p redact.Policy) ID {
 
 func timeOf(t capture.Time) Time { return Time(t.Nano / int64(time.Millisecond)) }
 
-func since(r *analyze.Request, m analyze.Mark) *float64 { return millis(m.Time.Since(r.Sent.Time)) }
+func since(r *analyze.Request, m analyze.Stamp) *float64 { return millis(m.Time.Since(r.Sent.Time)) }
 
 // millis keeps a tenth of a millisecond, since a DELETE can lead the end of a leg by half of one.
 func millis(d time.Duration, known bool) *float64 {

@@ -27,16 +27,16 @@ func (n *narrator) narrate() []step {
 	return n.steps
 }
 
-func (n *narrator) add(m analyze.Mark, kind EvidenceKind, what string) {
+func (n *narrator) add(m analyze.Stamp, kind EvidenceKind, what string) {
 	if m.Happened() {
-		n.steps = append(n.steps, step{Mark: m, kind: kind, what: what})
+		n.steps = append(n.steps, step{Stamp: m, kind: kind, what: what})
 	}
 }
 
-// sign adds a piece of evidence, if there is one, with its text and how firmly it belongs here.
-func (n *narrator) sign(s *analyze.Sign, kind EvidenceKind, what string) {
+// observation adds a piece of evidence, if there is one, with its text and how firmly it belongs here.
+func (n *narrator) observation(s *analyze.Observation, kind EvidenceKind, what string) {
 	if s != nil {
-		n.add(s.Mark, kind, n.quoting(what, s.Text)+doubt(s.Tie, s.Flags))
+		n.add(s.Stamp, kind, n.quoting(what, s.Text)+doubt(s.Tie, s.Flags))
 	}
 }
 
@@ -66,22 +66,22 @@ func (n *narrator) messages() {
 	n.series(&n.Opaque, KindOther, "something that was not captured, or not understood")
 	n.series(&n.FollowUps, KindOther, "client followed the call up")
 	if n.Answer != nil {
-		n.sign(n.Answer, KindAnswer, n.answer())
+		n.observation(n.Answer, KindAnswer, n.answer())
 	}
 	if stray := n.Stray; stray != nil {
 		what := "response with id " + string(idOf(stray.ID, n.policy))
 		if stray.Kind == capture.KindError {
 			what += ", " + errorWithCode(stray.Code)
 		}
-		n.sign(stray, KindDefect, what)
+		n.observation(stray, KindDefect, what)
 	}
-	n.sign(n.Invalid, KindDefect, "data that is no JSON-RPC message")
-	n.sign(n.Unfinished, KindDefect, "answer in an event with no closing blank line")
-	n.sign(n.Misnamed, KindDefect, `answer in an event not named "message"`)
-	n.sign(n.Interim, KindServerRequest, "call not finished: it is the client's turn")
+	n.observation(n.Invalid, KindDefect, "data that is no JSON-RPC message")
+	n.observation(n.Unfinished, KindDefect, "answer in an event with no closing blank line")
+	n.observation(n.Misnamed, KindDefect, `answer in an event not named "message"`)
+	n.observation(n.Interim, KindServerRequest, "call not finished: it is the client's turn")
 	if n.Asked != nil {
 		method := cmp.Or(n.policy.Name(n.Asked.Method), "a request")
-		n.sign(n.Asked, KindServerRequest, "server asked the client ("+method+"), no reply in time")
+		n.observation(n.Asked, KindServerRequest, "server asked the client ("+method+"), no reply in time")
 	}
 }
 
@@ -96,7 +96,7 @@ func (n *narrator) answer() string {
 	if n.Interim != nil {
 		what = "first answer: a task, or a request for input"
 	}
-	if n.GaveUp != nil && n.GaveUp.Before(n.Answer.Mark) {
+	if n.GaveUp != nil && n.GaveUp.Before(n.Answer.Stamp) {
 		return "late " + what
 	}
 	return what
@@ -115,16 +115,16 @@ const shortSeries = 4
 // series lists a short series in full, and of a long one the first, the last and
 // the last before the caller gave up.
 func (n *narrator) series(a *analyze.Activity, kind EvidenceKind, noun string) {
-	addNumbered := func(m analyze.Mark, number int) {
+	addNumbered := func(m analyze.Stamp, number int) {
 		if a.Count == 1 {
 			n.add(m, kind, noun)
 		} else {
 			n.add(m, kind, fmt.Sprintf("%s, %d of %d", noun, number, a.Count))
 		}
 	}
-	for i, m := range a.Marks {
+	for i, m := range a.Stamps {
 		switch {
-		case i == len(a.Marks)-1:
+		case i == len(a.Stamps)-1:
 			addNumbered(m, a.Count)
 		case i == 0 || a.Count <= shortSeries:
 			addNumbered(m, i+1)
@@ -146,7 +146,7 @@ func (n *narrator) caller() {
 		if failed.Flags.Has(capture.MadeUp) {
 			what = errorWithCode(failed.Code) + " made up by a bridge, a gateway or the SDK"
 		}
-		n.sign(failed, KindFailed, what)
+		n.observation(failed, KindFailed, what)
 	}
 	if leg := n.Delete; leg != nil {
 		what := "client ended the session (DELETE)"
@@ -158,24 +158,24 @@ func (n *narrator) caller() {
 }
 
 // addsNothing reports whether an error has no words of its own, and its record is on the timeline already.
-func (n *narrator) addsNothing(failed *analyze.Sign) bool {
-	sameRecord := func(s step) bool { return placeOf(s.Mark) == placeOf(failed.Mark) }
+func (n *narrator) addsNothing(failed *analyze.Observation) bool {
+	sameRecord := func(s step) bool { return placeOf(s.Stamp) == placeOf(failed.Stamp) }
 	return failed.Text == "" && failed.Code == 0 && n.Unseen && slices.ContainsFunc(n.steps, sameRecord)
 }
 
-func (n *narrator) givingUp(s *analyze.Sign) {
+func (n *narrator) givingUp(s *analyze.Observation) {
 	if s.Kind == capture.KindEnd {
 		// Its text is the leg's, which has its own line.
-		n.add(s.Mark, KindGaveUp, "caller stopped waiting, by closing the stream")
+		n.add(s.Stamp, KindGaveUp, "caller stopped waiting, by closing the stream")
 		return
 	}
 	switch reasonOf(s.Means) {
 	case ReasonTimeout:
-		n.sign(s, KindGaveUp, "caller gave up")
+		n.observation(s, KindGaveUp, "caller gave up")
 	case ReasonCancelled:
-		n.sign(s, KindGaveUp, "caller cancelled")
+		n.observation(s, KindGaveUp, "caller cancelled")
 	default:
-		n.sign(s, KindGaveUp, "caller cancelled or gave up")
+		n.observation(s, KindGaveUp, "caller cancelled or gave up")
 	}
 }
 
@@ -192,13 +192,13 @@ func (n *narrator) surroundings() {
 		case closed.End == capture.EndError && cmp.Or(closed.Transport, n.Lane.Transport) == capture.Stdio:
 			what = "server's process ended"
 		}
-		n.sign(closed, KindDisconnect, what)
+		n.observation(closed, KindDisconnect, what)
 	}
-	n.sign(n.Collision, KindOther, "another request in flight with this session and id")
-	n.sign(n.Issued, KindOther, "server issued a session id, which this request lacks")
+	n.observation(n.Collision, KindOther, "another request in flight with this session and id")
+	n.observation(n.Issued, KindOther, "server issued a session id, which this request lacks")
 	toldAlready := len(n.Legs) > 0 && n.Legs[len(n.Legs)-1].Refused()
 	if !toldAlready {
-		n.sign(n.Gone, KindOther, "server refused this session's id")
+		n.observation(n.Gone, KindOther, "server refused this session's id")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 // step is a line of a timeline that is still to be placed.
 type step struct {
-	analyze.Mark
+	analyze.Stamp
 	kind EvidenceKind
 	what string
 }
@@ -39,10 +39,10 @@ func timeline(r *analyze.Request, v *rules.Verdict, x *redactor) []Evidence {
 		}
 	}
 	slices.SortStableFunc(steps, func(a, b step) int {
-		return cmp.Or(cmp.Compare(a.position(r), b.position(r)), a.Compare(b.Mark))
+		return cmp.Or(cmp.Compare(a.position(r), b.position(r)), a.Compare(b.Stamp))
 	})
 	if v.Trigger != nil && v.Trigger.Where.Happened() {
-		steps = withTrigger(steps, step{Mark: v.Trigger.Where, kind: KindTrigger, what: redact.Printable(v.Trigger.What)}, r)
+		steps = withTrigger(steps, step{Stamp: v.Trigger.Where, kind: KindTrigger, what: redact.Printable(v.Trigger.What)}, r)
 	}
 	evidence := make([]Evidence, len(steps))
 	for i, s := range steps {
@@ -54,7 +54,7 @@ func timeline(r *analyze.Request, v *rules.Verdict, x *redactor) []Evidence {
 // withTrigger adds the trigger to sorted steps, unless its record is among them. Without a time of
 // its own, such as a crash's last words on stderr, it goes before the failure that it explains.
 func withTrigger(steps []step, trigger step, r *analyze.Request) []step {
-	if slices.ContainsFunc(steps, func(s step) bool { return placeOf(s.Mark) == placeOf(trigger.Mark) }) {
+	if slices.ContainsFunc(steps, func(s step) bool { return placeOf(s.Stamp) == placeOf(trigger.Stamp) }) {
 		return steps
 	}
 	failures := []EvidenceKind{KindEnd, KindDisconnect, KindFailed, KindGaveUp}
@@ -74,7 +74,7 @@ func withTrigger(steps []step, trigger step, r *analyze.Request) []step {
 // a range, that is the place within it that the other steps make likeliest.
 func (s step) position(r *analyze.Request) int64 {
 	t := s.Time
-	spans := func(m analyze.Mark) bool { return t.Nano < m.Time.Nano && m.Time.Nano < t.Until }
+	spans := func(m analyze.Stamp) bool { return t.Nano < m.Time.Nano && m.Time.Nano < t.Until }
 	legEnd := words.Value(r.Leg()).Ended.Time
 	spansLegEnd := legEnd.Recorded && t.Nano < legEnd.Nano && legEnd.Nano <= t.Until
 	switch {
@@ -101,7 +101,7 @@ func (s step) position(r *analyze.Request) int64 {
 const coarse = 100 * time.Millisecond
 
 func (s step) evidence(start capture.Time) Evidence {
-	e := Evidence{Kind: s.kind, What: s.what, Place: placeOf(s.Mark)}
+	e := Evidence{Kind: s.kind, What: s.what, Place: placeOf(s.Stamp)}
 	if s.kind == KindOpen {
 		return e
 	}

@@ -132,7 +132,7 @@ func (f *facts) toSettle(v *Verdict) string {
 	switch {
 	case f.damaged():
 		return "Scan an undamaged copy of this input: what is missing from it may change the verdict."
-	case f.Sequel.SpansGap:
+	case f.RestOfSession.SpansGap:
 		return "Scan the missing part of this log along with the others: it may change the verdict."
 	case f.stopsBeforeNextTry() || f.unfinished():
 		return captureLonger
@@ -157,10 +157,10 @@ func (f *facts) toSettle(v *Verdict) string {
 // request, so that recording it again would add nothing.
 func (f *facts) seenWhole() bool {
 	leg := f.leg
-	untimed := func(m analyze.Mark) bool { return m.Happened() && (!m.Time.Recorded || slack(m) > 0) }
+	untimed := func(m analyze.Stamp) bool { return m.Happened() && (!m.Time.Recorded || slack(m) > 0) }
 	showsAll := f.Lane.Hides&^capture.HidesGiveUps == 0 && f.Lane.Vantage == capture.AtWire && !f.answerMayBeHidden()
 	endKnown := leg.Body == capture.BodyComplete && bits.OnesCount8(uint8(leg.End)) == 1 && leg.Tie == capture.Certain
-	timed := !untimed(leg.Ended) && !slices.ContainsFunc(f.Progress.Marks, untimed) &&
-		(f.Answer == nil || !untimed(f.Answer.Mark))
+	timed := !untimed(leg.Ended) && !slices.ContainsFunc(f.Progress.Stamps, untimed) &&
+		(f.Answer == nil || !untimed(f.Answer.Stamp))
 	return showsAll && endKnown && timed
 }

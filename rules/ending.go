@@ -84,7 +84,7 @@ func (f *facts) resumingFailed() fit {
 	rest, timed := f.sourceAfter(leg.Ended)
 	recent := !timed || rest <= leg.Retry+lastRetry
 	mayTryAgain := recent && !f.callerHadNoAnswer() && f.Delete == nil && f.Disconnect == nil
-	stillPolling := (mayTryAgain && f.pollingAt(f.Horizon)) || (f.GaveUp != nil && f.pollingAt(f.GaveUp.Time))
+	stillPolling := (mayTryAgain && f.pollingAt(f.WatchedUntil)) || (f.GaveUp != nil && f.pollingAt(f.GaveUp.Time))
 	switch {
 	case leg == f.post:
 		// No attempt was recorded, and none may have been made.
@@ -158,14 +158,14 @@ func (f *facts) deleted() fit {
 		f.inTime(start),
 		f.atMost(likely, f.Delete.Status/100 != 2, "the DELETE is not known to have been accepted"),
 		f.atMost(likely, mayBeGone, "the caller may have timed out before, unseen"),
-		f.atMost(possible, mayBeGone && f.Sequel.MovedOn, "the caller had gone on to other calls"),
+		f.atMost(possible, mayBeGone && f.RestOfSession.MovedOn, "the caller had gone on to other calls"),
 	)
 }
 
 // deletedUnseen is for a teardown whose DELETE is hidden, or was another client's.
 func (f *facts) deletedUnseen() fit {
 	// A teardown ends a stream cleanly, so it does not explain one that broke.
-	if f.Sequel.Lived || !f.leg.End.May(capture.EndEOF) || !readable(f.leg) || (f.Delete != nil && f.Gone == nil) {
+	if f.RestOfSession.Lived || !f.leg.End.May(capture.EndEOF) || !readable(f.leg) || (f.Delete != nil && f.Gone == nil) {
 		return ruledOut
 	}
 	mayBeLost := f.lost() >= possible
@@ -179,7 +179,7 @@ func (f *facts) deletedUnseen() fit {
 		// A client that closes its transport may well delete the session first.
 		return min(f.disconnected(), unlikely)
 	case hidesDeletes && f.Asked == nil,
-		goneFirst && f.Sequel.Siblings,
+		goneFirst && f.RestOfSession.Siblings,
 		f.Gone != nil && (!f.leg.Ended.Happened() || f.answerMayBeHidden()):
 		return when(mayBeLost, unlikely)
 	}
@@ -199,7 +199,7 @@ var cancelled = Rule{
 			mayBeHidden := f.hides(capture.HidesCancels) && readable(f.leg) && f.Failed == nil
 			return max(f.closedBy(capture.MeansAbort), when(mayBeHidden, min(f.unanswered(), unlikely)))
 		}
-		stop := f.GaveUp.Mark
+		stop := f.GaveUp.Stamp
 		open := f.openAt(stop)
 		switch {
 		case f.Answer != nil:
@@ -333,7 +333,7 @@ var processExited = Rule{
 		d := f.Disconnect
 		if d == nil {
 			// A process that is gone is as silent as one that hangs.
-			endIsHidden := f.stdio && f.hides(capture.HidesBreaks) && !f.Sequel.Lived
+			endIsHidden := f.stdio && f.hides(capture.HidesBreaks) && !f.RestOfSession.Lived
 			return when(endIsHidden, min(f.unanswered(), max(unlikely, when(f.crashed(), likely))))
 		}
 		isProcess := f.stdio || d.Transport == capture.Stdio

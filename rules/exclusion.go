@@ -16,7 +16,7 @@ type Exclusion struct {
 // exclude says why the finding is not of a class that looks like it.
 func (v *Verdict) exclude(f *facts) {
 	// A full list may have lost a candidate, and a damaged source some evidence.
-	if len(v.Candidates) == maxCandidates || f.damaged() || f.Sequel.SpansGap || f.hides(capture.HidesProtocol) {
+	if len(v.Candidates) == maxCandidates || f.damaged() || f.RestOfSession.SpansGap || f.hides(capture.HidesProtocol) {
 		return
 	}
 	add := func(class Class, why string) {
@@ -53,7 +53,7 @@ func (f *facts) whyNotLost(v *Verdict) string {
 		return "the DELETE started before the stream ended"
 	case v.Class == Class2691 && f.GaveUp != nil && f.leg.Ended.Happened():
 		return "the cancellation came before the stream ended"
-	case f.GaveUp != nil && f.openAt(f.GaveUp.Mark) == shown:
+	case f.GaveUp != nil && f.openAt(f.GaveUp.Stamp) == shown:
 		return "the stream was still open when the caller gave up"
 	case f.leg.End == capture.EndClientAbort:
 		return "it was the client that closed the stream"

@@ -48,10 +48,10 @@ func (f *facts) leftOutAsOpen() bool {
 
 // mayNotBeMCP reports whether the text that shows the failure may be another library's.
 func (f *facts) mayNotBeMCP() bool {
-	flagged := func(s *analyze.Sign) bool { return s != nil && s.Flags.Has(capture.MaybeNotMCP) }
+	flagged := func(s *analyze.Observation) bool { return s != nil && s.Flags.Has(capture.MaybeNotMCP) }
 	ownFailure := f.post.Refused() || f.Unreached()
 	return f.Flags.Has(capture.MaybeNotMCP) || (ownFailure && f.post.Flags.Has(capture.MaybeNotMCP)) ||
-		slices.ContainsFunc([]*analyze.Sign{f.GaveUp, f.Failed, f.Disconnect}, flagged)
+		slices.ContainsFunc([]*analyze.Observation{f.GaveUp, f.Failed, f.Disconnect}, flagged)
 }
 
 // recorderSuspect reports whether the recorder says that it may have caused the failure.
@@ -59,7 +59,7 @@ func (f *facts) recorderSuspect() bool { return f.post.RecorderFault || f.leg.Re
 
 // crashed reports whether the server is seen to have died at about the time of the failure.
 func (f *facts) crashed() bool {
-	died := func(s *analyze.Sign) bool {
+	died := func(s *analyze.Observation) bool {
 		return s != nil && s.Trigger != nil &&
 			(s.Trigger.Kind == capture.TriggerOutOfMemory || s.Trigger.Kind == capture.TriggerServerExit)
 	}
@@ -67,10 +67,12 @@ func (f *facts) crashed() bool {
 }
 
 // sourceAfter returns how long the source went on after m.
-func (f *facts) sourceAfter(m analyze.Mark) (time.Duration, bool) { return f.Horizon.Since(m.Time) }
+func (f *facts) sourceAfter(m analyze.Stamp) (time.Duration, bool) {
+	return f.WatchedUntil.Since(m.Time)
+}
 
 // slack is by how much a recorded time may be early.
-func slack(m analyze.Mark) time.Duration {
+func slack(m analyze.Stamp) time.Duration {
 	if !m.Time.Recorded {
 		return 0
 	}

@@ -16,7 +16,7 @@ func (f *facts) answerMayBeHidden() bool {
 		return false
 	}
 	// A client sends notifications/initialized only once it has the answer.
-	if f.Method == "initialize" && f.Sequel.Acknowledged && f.Answer == nil && f.GaveUp == nil && !f.leg.Over() {
+	if f.Method == "initialize" && f.RestOfSession.Acknowledged && f.Answer == nil && f.GaveUp == nil && !f.leg.Over() {
 		return true
 	}
 	bodyHidden := func(l *analyze.Leg) bool { return l.Body != capture.BodyComplete && !l.Refused() && !accepted(l) }
@@ -28,7 +28,7 @@ func (f *facts) answerMayBeHidden() bool {
 
 // madeUpError reports whether the caller got an error in place of the answer.
 func (f *facts) madeUpError() bool {
-	return f.Failed != nil && f.Failed.Kind == capture.KindError && f.inTime(f.Failed.Mark) == shown
+	return f.Failed != nil && f.Failed.Kind == capture.KindError && f.inTime(f.Failed.Stamp) == shown
 }
 
 // unanswered is the fit of "no usable answer came".
@@ -42,7 +42,7 @@ func (f *facts) unanswered() fit {
 		return shown
 	case f.callerHadNoAnswer():
 		return likely
-	case f.Sequel.Acknowledged:
+	case f.RestOfSession.Acknowledged:
 		return ifHidden
 	}
 	return possible
@@ -51,7 +51,7 @@ func (f *facts) unanswered() fit {
 // undelivered is unanswered, or answered only on the server's side: what became of
 // such an answer on its way is then an open question.
 func (f *facts) undelivered() fit {
-	if f.answerOnlySent() && f.callerHadNoAnswer() && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Mark) {
+	if f.answerOnlySent() && f.callerHadNoAnswer() && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Stamp) {
 		return possible
 	}
 	return f.unanswered()
@@ -69,9 +69,9 @@ func (f *facts) answerArrived() fit {
 
 // answerTime returns when the answer came. Without a time of its own, that is
 // when its leg ended by itself.
-func (f *facts) answerTime() analyze.Mark {
+func (f *facts) answerTime() analyze.Stamp {
 	if a := f.Answer; a.Time.Recorded || a.Time.Until == 0 || !f.endedByItself() {
-		return a.Mark
+		return a.Stamp
 	}
 	return f.leg.Ended
 }
@@ -93,7 +93,7 @@ func (f *facts) signalAfterAnswer() bool {
 	}
 	at := f.answerTime()
 	crossed := at.Time.Recorded && f.answerMargin() < crossing
-	return before(at, f.GaveUp.Mark) >= likely && !crossed
+	return before(at, f.GaveUp.Stamp) >= likely && !crossed
 }
 
 // mayDropAnswer reports whether the answer is one that this kind of client is known to drop.
@@ -129,7 +129,7 @@ func (f *facts) steady(series *analyze.Activity) fit {
 // show: a body that was not captured, or that of which the lane hides every trace.
 func (f *facts) hiddenDefect(trace capture.Hidden) fit {
 	explained := f.Stray != nil || f.Invalid != nil || f.Unfinished != nil || f.Misnamed != nil ||
-		f.Asked != nil || f.Sequel.HeldByServer
+		f.Asked != nil || f.RestOfSession.HeldByServer
 	switch {
 	case f.Answer != nil || explained || f.choseToStop() || !readable(f.leg) || f.Unreached():
 		return ruledOut
@@ -139,7 +139,7 @@ func (f *facts) hiddenDefect(trace capture.Hidden) fit {
 	case !f.hides(trace):
 		return ruledOut
 	case f.stdio:
-		return when(f.timedOut() >= possible && f.openAt(f.GaveUp.Mark) >= possible, ifHidden)
+		return when(f.timedOut() >= possible && f.openAt(f.GaveUp.Stamp) >= possible, ifHidden)
 	}
 	if f.wouldHaveNoticedLoss() {
 		// Only what leaves the leg's end no news can have made it wait: a 202, or a bad line on a pipe.
@@ -159,13 +159,13 @@ func (f *facts) hiddenOnOpenLeg() fit { return max(ifHidden, when(f.expired() >=
 // carried what is not recorded.
 func (f *facts) standaloneStreamHidden() bool {
 	leftOut := f.hides(capture.HidesOpenLegs) && f.Delete == nil && !f.Stateless()
-	return f.Sequel.HiddenStream || f.Sequel.MissedStream || leftOut
+	return f.RestOfSession.HiddenStream || f.RestOfSession.MissedStream || leftOut
 }
 
 // mayBeAnsweredElsewhere reports whether anything suggests that a request which got 202 was answered on
 // another stream. The standalone stream of Streamable HTTP must carry no answers, so there it is not
 // enough that the stream may be missing from the source.
 func (f *facts) mayBeAnsweredElsewhere() bool {
-	mayBeLegacy := f.Session == "" && !f.Sequel.SurelyStreamable
-	return f.Sequel.HiddenStream || (mayBeLegacy && f.standaloneStreamHidden())
+	mayBeLegacy := f.Session == "" && !f.RestOfSession.SurelyStreamable
+	return f.RestOfSession.HiddenStream || (mayBeLegacy && f.standaloneStreamHidden())
 }

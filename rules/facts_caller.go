@@ -41,10 +41,10 @@ func (f *facts) signalMayFollowAnswer() bool {
 	case leg.Over() && !f.legacy():
 		// A blank body is far more often empty than dropped.
 		bodyHidden := leg.Body == capture.BodyNotCaptured || leg.Body == capture.BodyPartial || f.hides(capture.HidesAnswers)
-		return bodyHidden && leg.End.May(capture.EndEOF) && leg.Ended.Before(f.GaveUp.Mark)
+		return bodyHidden && leg.End.May(capture.EndEOF) && leg.Ended.Before(f.GaveUp.Stamp)
 	}
 	// The answer may have come before the source began, or where it has a gap.
-	return (f.Unseen && !f.Flags.Has(capture.Implied)) || f.Sequel.SpansGap
+	return (f.Unseen && !f.Flags.Has(capture.Implied)) || f.RestOfSession.SpansGap
 }
 
 // timedOut is the fit of "the caller gave up because its time was up".
@@ -60,11 +60,11 @@ func (f *facts) gaveUpBy(reason capture.Meaning) fit {
 	case f.GaveUp.Means != 0:
 		return when(f.GaveUp.Means == reason, tied(f.GaveUp.Tie))
 	}
-	return f.byLength(f.GaveUp.Mark, reason)
+	return f.byLength(f.GaveUp.Stamp, reason)
 }
 
 // byLength guesses the reason for a stop from how long the caller had waited.
-func (f *facts) byLength(stop analyze.Mark, reason capture.Meaning) fit {
+func (f *facts) byLength(stop analyze.Stamp, reason capture.Meaning) fit {
 	wait, timed := stop.Time.Since(f.Sent.Time)
 	if !timed {
 		return possible
@@ -101,7 +101,7 @@ func (f *facts) choseToStop() bool {
 
 // waited returns how long the caller waited, or 0 if that is not known.
 func (f *facts) waited() time.Duration {
-	end := f.Horizon
+	end := f.WatchedUntil
 	if f.GaveUp != nil {
 		end = f.GaveUp.Time
 	}
@@ -119,7 +119,7 @@ func (f *facts) waitedTooLong() bool {
 		return false
 	case f.Flags.Has(capture.Overdue):
 		return true
-	case f.Sequel.OutlivedLimit && !f.hides(capture.HidesGiveUps):
+	case f.RestOfSession.OutlivedLimit && !f.hides(capture.HidesGiveUps):
 		// A host that was still waiting would have logged its timeout.
 		return false
 	}
@@ -128,7 +128,7 @@ func (f *facts) waitedTooLong() bool {
 		// Its start may not be known.
 		waited = max(waited, sinceHeaders)
 	}
-	return waited > f.opts.stuckAfter() && !f.withinRetryPause(f.Horizon)
+	return waited > f.opts.stuckAfter() && !f.withinRetryPause(f.WatchedUntil)
 }
 
 // failedFast reports whether the caller stopped waiting for a lost leg as soon as the user asks.
@@ -141,19 +141,19 @@ func (f *facts) failedFast() bool {
 }
 
 // first is the fit of "m came before the caller gave up, and before any DELETE".
-func (f *facts) first(m analyze.Mark) fit { return min(f.inTime(m), f.beforeDelete(m)) }
+func (f *facts) first(m analyze.Stamp) fit { return min(f.inTime(m), f.beforeDelete(m)) }
 
 // inTime is the fit of "m came before the caller gave up".
-func (f *facts) inTime(m analyze.Mark) fit {
+func (f *facts) inTime(m analyze.Stamp) fit {
 	if f.GaveUp == nil {
 		return shown
 	}
 	// A give-up that may be another request's rules nothing out.
-	return max(before(m, f.GaveUp.Mark), when(f.GaveUp.Tie != capture.Certain, unlikely))
+	return max(before(m, f.GaveUp.Stamp), when(f.GaveUp.Tie != capture.Certain, unlikely))
 }
 
 // beforeDelete is the fit of "m came before the session was deleted".
-func (f *facts) beforeDelete(m analyze.Mark) fit {
+func (f *facts) beforeDelete(m analyze.Stamp) fit {
 	if f.Delete == nil {
 		return shown
 	}
@@ -165,7 +165,7 @@ func (f *facts) expired() fit {
 	if f.GaveUp == nil {
 		return ruledOut
 	}
-	stop := f.GaveUp.Mark
+	stop := f.GaveUp.Stamp
 	open := f.openAt(stop)
 	if f.post.Refused() {
 		open = before(stop, f.post.Headers)

@@ -78,9 +78,9 @@ func (f *facts) lost() fit {
 // lostUnseen is lost for a source that would not show the leg's end.
 func (f *facts) lostUnseen() fit {
 	stillWaiting := f.GaveUp == nil && f.Failed == nil
-	disconnected := f.Disconnect != nil && f.inTime(f.Disconnect.Mark) == shown
+	disconnected := f.Disconnect != nil && f.inTime(f.Disconnect.Stamp) == shown
 	switch {
-	case f.Sequel.HeldByServer || f.choseToStop() || (f.Delete != nil && f.GaveUp == nil):
+	case f.RestOfSession.HeldByServer || f.choseToStop() || (f.Delete != nil && f.GaveUp == nil):
 		return ruledOut
 	case disconnected || f.stillArriving() == shown:
 		return unlikely
@@ -105,15 +105,15 @@ func (f *facts) wouldHaveNoticedLoss() bool {
 }
 
 // openAt is the fit of "the answer could still come at m".
-func (f *facts) openAt(m analyze.Mark) fit {
+func (f *facts) openAt(m analyze.Stamp) fit {
 	connected := shown
 	if f.Disconnect != nil {
-		connected = before(m, f.Disconnect.Mark)
+		connected = before(m, f.Disconnect.Stamp)
 	}
 	return min(connected, f.legOpenAt(m))
 }
 
-func (f *facts) legOpenAt(m analyze.Mark) fit {
+func (f *facts) legOpenAt(m analyze.Stamp) fit {
 	leg := f.leg
 	switch {
 	case leg.End == capture.EndOpen && !leg.Refused():
@@ -121,7 +121,7 @@ func (f *facts) legOpenAt(m analyze.Mark) fit {
 	case leg.WithCancel:
 		return f.atMost(likely, leg.End != capture.EndClientAbort, "the other side may have ended the leg")
 	case !leg.Ended.Happened():
-		return max(possible, when(f.Sequel.HeldByServer, likely))
+		return max(possible, when(f.RestOfSession.HeldByServer, likely))
 	case leg.End.May(capture.EndOpen):
 		return min(likely, f.atMost(possible, leg.End.May(capture.EndError), "the leg may have broken"))
 	case f.pollingAt(m.Time):
@@ -186,12 +186,12 @@ func (f *facts) endedByItself() bool {
 // disconnected is the fit of "the transport ended under the request". There must be a Disconnect.
 func (f *facts) disconnected() fit {
 	d := f.Disconnect
-	if f.leg.Over() && f.leg.Ended.Before(d.Mark) {
+	if f.leg.Over() && f.leg.Ended.Before(d.Stamp) {
 		return when(f.leg.Tie != capture.Certain, unlikely)
 	}
 	overHTTP := !f.stdio && d.Transport != capture.Stdio
 	return min(
-		f.first(d.Mark),
+		f.first(d.Stamp),
 		tied(d.Tie),
 		f.atMost(likely, overHTTP && f.leg.End != capture.EndOpen, "the leg may have ended before"),
 	)

@@ -99,11 +99,11 @@ const nextTry = 2 * time.Second
 // stopsBeforeNextTry reports whether a capture stops so soon after a refusal that the
 // client's next try, if it made one, is not in it.
 func (f *facts) stopsBeforeNextTry() bool {
-	if !f.post.Refused() || f.Sequel.NoMoreTries || f.GaveUp != nil || f.Failed != nil || f.Unseen {
+	if !f.post.Refused() || f.RestOfSession.NoMoreTries || f.GaveUp != nil || f.Failed != nil || f.Unseen {
 		return false
 	}
 	rest, timed := f.sourceAfter(f.post.Headers)
-	return f.Sequel.SpansGap || (timed && rest < nextTry && f.Lane.Vantage == capture.AtWire)
+	return f.RestOfSession.SpansGap || (timed && rest < nextTry && f.Lane.Vantage == capture.AtWire)
 }
 
 // nextTryIsDue reports whether a capture stops right after a status that every client

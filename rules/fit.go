@@ -56,7 +56,7 @@ func tied(tie capture.Tie) fit {
 
 // before is the fit of "a came before b". Where the two may overlap, it leans
 // to the side on which most of their ranges lie.
-func before(a, b analyze.Mark) fit {
+func before(a, b analyze.Stamp) fit {
 	switch {
 	case a.Before(b):
 		return shown

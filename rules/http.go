@@ -40,7 +40,7 @@ var sessionHeaderMissing = Rule{
 		demanded := post.Means == capture.MeansSessionMissing || post.Means == capture.MeansNoValidSession
 		hidesSessions := f.hides(capture.HidesSessions)
 		switch {
-		case f.Sequel.NoneIssued && demanded && f.Session == "" && !hidesSessions && !f.isHandshake():
+		case f.RestOfSession.NoneIssued && demanded && f.Session == "" && !hidesSessions && !f.isHandshake():
 			// The response that issued it is not in the source, or does not show it.
 			return min(f.refused(), likely)
 		case f.Issued == nil:
@@ -63,12 +63,12 @@ var sessionMisrouted = Rule{
 	NextStep: "Route each Mcp-Session-Id to one replica, or make the server stateless.",
 	alsoFor:  capture.FailedSession,
 	check: func(f *facts) fit {
-		if !f.Sequel.Accepted {
+		if !f.RestOfSession.Accepted {
 			return ruledOut
 		}
 		return min(
 			f.sessionUnknown(),
-			f.atMost(likely, !f.Sequel.Honoured, "a server may accept a notification of any session"),
+			f.atMost(likely, !f.RestOfSession.Honoured, "a server may accept a notification of any session"),
 			f.atMost(unlikely, f.Session == "", "the later request may have had a new session"),
 		)
 	},
@@ -273,7 +273,7 @@ var acceptedUnanswered = Rule{
 			f.first(post.Headers),
 			tied(post.Tie),
 			f.atMost(likely, mayBeLegacy, "the transport may be HTTP+SSE"),
-			f.atMost(likely, f.Sequel.MissedStream, "the capture may have missed the standalone stream"),
+			f.atMost(likely, f.RestOfSession.MissedStream, "the capture may have missed the standalone stream"),
 			f.atMost(likely, f.standaloneStreamHidden() && !f.callerHadNoAnswer(), "the caller may have had an answer"),
 		)
 	},

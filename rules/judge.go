@@ -115,9 +115,9 @@ func (f *facts) trust(rule *Rule) fit {
 	limit := min(
 		f.atMost(likely, f.hides(capture.HidesProtocol), "nothing shows that the traffic is MCP"),
 		f.atMost(likely, rule == &answered && f.hides(capture.HidesCancels), "a cancellation may be missing"),
-		f.atMost(likely, f.Sequel.SpansGap, "records are missing from its wait"),
-		f.atMost(likely, isFault && f.Sequel.SharedID, "another call waited under its id"),
-		f.atMost(likely, isFault && f.Sequel.MaybeRepeated, "a later request may be its next try"),
+		f.atMost(likely, f.RestOfSession.SpansGap, "records are missing from its wait"),
+		f.atMost(likely, isFault && f.RestOfSession.SharedID, "another call waited under its id"),
+		f.atMost(likely, isFault && f.RestOfSession.MaybeRepeated, "a later request may be its next try"),
 		f.atMost(likely, f.recorderSuspect(), "the recorder may have caused it"),
 	)
 	if !f.damaged() {

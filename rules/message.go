@@ -12,17 +12,17 @@ import (
 
 // defect is the fit of a defect in the response. One without a time of its own is
 // a fact all the same, unless it surely came after the wait was over.
-func (f *facts) defect(sign *analyze.Sign) fit {
-	if sign == nil || f.Answer != nil || f.first(sign.Mark) == ruledOut {
+func (f *facts) defect(observed *analyze.Observation) fit {
+	if observed == nil || f.Answer != nil || f.first(observed.Stamp) == ruledOut {
 		return ruledOut
 	}
-	return tied(sign.Tie)
+	return tied(observed.Tie)
 }
 
 // misframed is the fit of a defect in the SSE event of an answer that the caller
 // did not take, for a recorder on the wire that keeps only the event's data.
 func (f *facts) misframed(trace capture.Hidden) fit {
-	dropped := f.Answer != nil && f.timedOut() >= likely && f.Answer.Before(f.GaveUp.Mark) && !f.signalAfterAnswer()
+	dropped := f.Answer != nil && f.timedOut() >= likely && f.Answer.Before(f.GaveUp.Stamp) && !f.signalAfterAnswer()
 	return when(dropped && !f.stdio && f.hides(trace) && f.Lane.Vantage == capture.AtWire, unlikely)
 }
 
@@ -46,7 +46,7 @@ var parseError = Rule{
 			stretched := post.Code == wire.CodeInvalid && aboutHTTP
 			return when(saysUnreadable(post.Code, post.Means) && !stretched, f.refused())
 		case f.Answer != nil:
-			return when(saysUnreadable(f.Answer.Code, f.Answer.Means), min(tied(f.Answer.Tie), f.inTime(f.Answer.Mark)))
+			return when(saysUnreadable(f.Answer.Code, f.Answer.Means), min(tied(f.Answer.Tie), f.inTime(f.Answer.Stamp)))
 		case f.Stray != nil && saysUnreadable(f.Stray.Code, f.Stray.Means):
 			return f.defect(f.Stray)
 		}
@@ -66,12 +66,12 @@ var initFailed = Rule{
 		case f.Method != "initialize":
 			return ruledOut
 		case a != nil:
-			inTime := max(f.inTime(a.Mark), when(!a.Time.Recorded, unlikely))
+			inTime := max(f.inTime(a.Stamp), when(!a.Time.Recorded, unlikely))
 			return when(a.Kind == capture.KindError, min(tied(a.Tie), inTime))
 		case f.post.Means == capture.MeansHandshake, f.post.Code != 0 && f.post.Status == http.StatusBadRequest:
 			return f.refused()
 		}
-		return when(f.answerMayBeHidden() && !f.Sequel.Acknowledged && f.GaveUp == nil, ifHidden)
+		return when(f.answerMayBeHidden() && !f.RestOfSession.Acknowledged && f.GaveUp == nil, ifHidden)
 	},
 	advise: func(f *facts, v *Verdict) {
 		if f.post.Means == capture.MeansHandshake || (f.Answer != nil && f.Answer.Means == capture.MeansHandshake) {
@@ -93,14 +93,14 @@ var upstreamTimeout = Rule{
 // relayedTimeout is the fit of "the error that came is another client's timeout".
 func (f *facts) relayedTimeout() fit {
 	if e := f.Failed; e != nil && e.Kind == capture.KindError && saysTimeout(e.Means) {
-		return when(f.inTime(e.Mark) > ruledOut, tied(e.Tie))
+		return when(f.inTime(e.Stamp) > ruledOut, tied(e.Tie))
 	}
 	// A log may keep only the code, which a TypeScript server also gives to an unknown session.
 	a := f.Answer
 	if a == nil || a.Code != wire.CodeTimeout || a.Means != 0 || f.post.Refused() {
 		return ruledOut
 	}
-	return when(f.inTime(a.Mark) > ruledOut, min(likely, tied(a.Tie)))
+	return when(f.inTime(a.Stamp) > ruledOut, min(likely, tied(a.Tie)))
 }
 
 func saysTimeout(means capture.Meaning) bool {
@@ -126,11 +126,11 @@ var upstreamFailed = Rule{
 		}
 		// A bridge's log may show the failure itself, and then the error that it made of it.
 		ownStatus := f.post.Refused() && f.post.Text != e.Text
-		exited := f.Disconnect != nil && f.Disconnect.End == capture.EndError && f.Disconnect.Before(e.Mark)
+		exited := f.Disconnect != nil && f.Disconnect.End == capture.EndError && f.Disconnect.Before(e.Stamp)
 		if ownStatus || exited || f.Unreached() {
 			return ruledOut
 		}
-		return min(f.inTime(e.Mark), tied(e.Tie))
+		return min(f.inTime(e.Stamp), tied(e.Tie))
 	},
 }
 
@@ -221,7 +221,7 @@ var idCollision = Rule{
 		}
 		// A timeout that names an answered request may be that of a twin which has no entry.
 		twinMayBeMissing := f.hides(capture.HidesOpenLegs) && f.Session != "" && f.Answer != nil
-		timedOutAfter := twinMayBeMissing && f.timedOut() == shown && f.answerTime().Before(f.GaveUp.Mark)
+		timedOutAfter := twinMayBeMissing && f.timedOut() == shown && f.answerTime().Before(f.GaveUp.Stamp)
 		return when(timedOutAfter && !f.signalAfterAnswer(), ifHidden)
 	},
 }

@@ -37,7 +37,7 @@ const (
 
 // failure returns what the caller's error can stand for on this transport, or 0.
 func (f *facts) failure() capture.Failure {
-	if f.Failed == nil || f.Answer != nil || f.inTime(f.Failed.Mark) == ruledOut {
+	if f.Failed == nil || f.Answer != nil || f.inTime(f.Failed.Stamp) == ruledOut {
 		return 0
 	}
 	stated := f.Failed.Failure

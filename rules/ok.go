@@ -28,7 +28,7 @@ var answered = Rule{
 			return min(f.answerArrived(), f.atMost(likely, f.timedOut() >= likely, "the caller's signal timed out later"))
 		case f.GaveUp != nil:
 			// A caller may well stop a call whose answer is already on its way.
-			return min(f.answerArrived(), f.deliberate(), before(f.answerTime(), f.GaveUp.Mark))
+			return min(f.answerArrived(), f.deliberate(), before(f.answerTime(), f.GaveUp.Stamp))
 		}
 		return min(
 			f.answerArrived(),
@@ -63,7 +63,7 @@ func (f *facts) answeredUnseen() fit {
 		return when(f.mayBeAnsweredElsewhere(), unlikely)
 	case !f.answerMayBeHidden() || !readable(leg):
 		return ruledOut
-	case f.Sequel.Acknowledged:
+	case f.RestOfSession.Acknowledged:
 		return likely
 	case leg.End == capture.EndError && wire.IsJSON(leg.ContentType):
 		// A JSON body is of no use unless it is whole.
@@ -78,7 +78,7 @@ func (f *facts) answeredUnseen() fit {
 // crossedByCancel reports whether the leg ended so shortly before a deliberate
 // cancellation that its answer may not have reached the caller yet.
 func (f *facts) crossedByCancel() bool {
-	if f.deliberate() < likely || !f.leg.Ended.Before(f.GaveUp.Mark) {
+	if f.deliberate() < likely || !f.leg.Ended.Before(f.GaveUp.Stamp) {
 		return false
 	}
 	gap, timed := f.GaveUp.Time.Since(f.leg.Ended.Time)
@@ -95,7 +95,7 @@ var expected = Rule{
 	harmless: true,
 	check: func(f *facts) fit {
 		switch {
-		case f.Sequel.Replaced:
+		case f.RestOfSession.Replaced:
 			return when(f.Answer == nil || f.Answer.Kind == capture.KindError, shown)
 		case f.Answer != nil || f.Unreached():
 			return ruledOut
@@ -108,8 +108,8 @@ var expected = Rule{
 			// The source may stop, or have a gap, before the initialize that follows.
 			declined := f.post.Status == http.StatusBadRequest || f.post.Status == http.StatusMethodNotAllowed
 			rest, timed := f.sourceAfter(f.post.Headers)
-			stopsEarly := declined && !f.Sequel.NoMoreTries && (!timed || rest < nextTry)
-			return when(stopsEarly || (f.post.Refused() && f.Sequel.SpansGap), likely)
+			stopsEarly := declined && !f.RestOfSession.NoMoreTries && (!timed || rest < nextTry)
+			return when(stopsEarly || (f.post.Refused() && f.RestOfSession.SpansGap), likely)
 		case f.Method == "initialize":
 			// Some clients fall back to HTTP+SSE after these too.
 			status := f.post.Status
@@ -124,7 +124,7 @@ var expected = Rule{
 func (f *facts) listening() fit {
 	wouldShowAcknowledgement := f.Lane.Vantage == capture.AtWire && !f.hides(capture.HidesProgress) && !f.answerMayBeHidden()
 	timedOut := f.timedOut() == shown && !f.GaveUp.MayFollowReturn
-	unacknowledged := !f.Sequel.Acknowledged && (wouldShowAcknowledgement || timedOut)
+	unacknowledged := !f.RestOfSession.Acknowledged && (wouldShowAcknowledgement || timedOut)
 	if !readable(f.post) || unacknowledged {
 		return ruledOut
 	}
@@ -132,7 +132,7 @@ func (f *facts) listening() fit {
 	dropped := f.leg.End.Only(capture.EndEOF|capture.EndError) && f.lost() == shown
 	return min(
 		f.atMost(likely, dropped, "the server ended the stream"),
-		f.atMost(likely, !f.Sequel.Acknowledged, "the acknowledgement is hidden, if it came"),
+		f.atMost(likely, !f.RestOfSession.Acknowledged, "the acknowledgement is hidden, if it came"),
 	)
 }
 

@@ -30,13 +30,13 @@ func (a *account) passedOnAnswer() bool {
 	if a.Answer == nil || a.Answer.Flags.Has(capture.Irregular) || a.Lane.Vantage == capture.AtClient {
 		return false
 	}
-	return a.GaveUp == nil || a.answerTime().Before(a.GaveUp.Mark)
+	return a.GaveUp == nil || a.answerTime().Before(a.GaveUp.Stamp)
 }
 
 // missedAnswer reports whether this point would have shown an answer in good time, and shows none.
 func (a *account) missedAnswer() bool {
 	if a.Answer != nil {
-		return a.GaveUp != nil && a.GaveUp.Before(a.Answer.Mark)
+		return a.GaveUp != nil && a.GaveUp.Before(a.Answer.Stamp)
 	}
 	stoppedEarly := a.proves(&cancelled) && !a.waitedTooLong()
 	if a.answerMayBeHidden() || a.proves(&stillOpen) || a.proves(&expected) || stoppedEarly {
@@ -51,7 +51,7 @@ func (a *account) stillWaitsFor(seen *account) bool {
 	wouldShowAnswer := a.Lane.Vantage == capture.AtClient && !a.answerMayBeHidden()
 	waits := wouldShowAnswer && a.fitOf(&stillOpen) >= likely && a.waitedTooLong()
 	answered := seen.Answer.Time.Latest()
-	return waits && answered != 0 && time.Duration(a.Horizon.Nano-answered) > a.opts.stuckAfter()
+	return waits && answered != 0 && time.Duration(a.WatchedUntil.Nano-answered) > a.opts.stuckAfter()
 }
 
 // showsRefusal reports whether this point saw the POST get a failing status.

@@ -15,7 +15,7 @@ import (
 type Trigger struct {
 	capture.Trigger
 	// Where is the record that shows it.
-	Where      analyze.Mark
+	Where      analyze.Stamp
 	Confidence Confidence
 }
 
@@ -57,7 +57,7 @@ var restarted = capture.Trigger{
 // triggersOf returns all that one source shows for a request.
 func triggersOf(r *analyze.Request) []Trigger {
 	var found []Trigger
-	add := func(trigger *capture.Trigger, at analyze.Mark, tie capture.Tie, flags capture.Flags) {
+	add := func(trigger *capture.Trigger, at analyze.Stamp, tie capture.Tie, flags capture.Flags) {
 		if trigger == nil {
 			return
 		}
@@ -77,13 +77,13 @@ func triggersOf(r *analyze.Request) []Trigger {
 			add(leg.Trigger, leg.Ended, leg.Tie, leg.Flags)
 		}
 	}
-	for _, sign := range []*analyze.Sign{r.Disconnect, r.Failed, r.Invalid, r.Outage} {
-		if sign != nil {
-			add(sign.Trigger, sign.Mark, sign.Tie, sign.Flags)
+	for _, observed := range []*analyze.Observation{r.Disconnect, r.Failed, r.Invalid, r.Outage} {
+		if observed != nil {
+			add(observed.Trigger, observed.Stamp, observed.Tie, observed.Flags)
 		}
 	}
-	if r.Sequel.Siblings && r.Gone != nil && !r.Sequel.Lived && (r.Delete == nil || r.Gone.Before(r.Delete.Opened)) {
-		add(&restarted, r.Gone.Mark, capture.BestFit, 0)
+	if r.RestOfSession.Siblings && r.Gone != nil && !r.RestOfSession.Lived && (r.Delete == nil || r.Gone.Before(r.Delete.Opened)) {
+		add(&restarted, r.Gone.Stamp, capture.BestFit, 0)
 	}
 	return found
 }

@@ -23,13 +23,13 @@ var awaitingClient = Rule{
 		}
 		expired := max(f.expired(), f.expiredUnseen())
 		if f.Asked == nil {
-			mayAskElsewhere := f.Sequel.MissedStream && f.stillArriving() < shown
+			mayAskElsewhere := f.RestOfSession.MissedStream && f.stillArriving() < shown
 			hidesRequests := f.hides(capture.HidesServerRequests) || mayAskElsewhere
 			hiddenRequest := hidesRequests && (expired >= likely || f.stdio)
 			hidden := max(when(f.answerMayBeHidden(), unlikely), when(hiddenRequest, ifHidden))
 			return when(f.Answer == nil && !f.Stateless() && expired >= possible && readable(f.leg), hidden)
 		}
-		if f.Answer != nil && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Mark) {
+		if f.Answer != nil && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Stamp) {
 			return ruledOut
 		}
 		if f.GaveUp != nil && !f.leg.Ended.Happened() && expired == possible {
@@ -71,13 +71,13 @@ func (f *facts) unfinished() bool {
 
 // leftUnfinished reports whether the client has let its turn pass for too long.
 func (f *facts) leftUnfinished() bool {
-	rest, timed := f.sourceAfter(f.Interim.Mark)
+	rest, timed := f.sourceAfter(f.Interim.Stamp)
 	allowed := f.opts.stuckAfter()
 	if !f.Interim.Flags.Has(capture.InputRequired) {
 		// A server may ask to be polled seldom.
 		allowed = max(allowed, 2*f.FollowUps.LongestGap)
 	}
-	return timed && rest > allowed && !f.Sequel.SpansGap
+	return timed && rest > allowed && !f.RestOfSession.SpansGap
 }
 
 // burst is how close events arrive when a buffer lets go of them.
@@ -101,12 +101,12 @@ var proxyBuffering = Rule{
 			return min(f.timedOut(), likely)
 		}
 		// Events that are hidden or have no times may have come in a burst, or may still be held.
-		stop := f.GaveUp.Mark
+		stop := f.GaveUp.Stamp
 		hidden := f.answerMayBeHidden() && f.Answer == nil
 		endedLate := f.leg.Ended.Happened() && f.endedByItself() && stop.Before(f.leg.Ended)
 		untimed := false
 		if f.Progress.Count > 0 {
-			first := f.Progress.Marks[0]
+			first := f.Progress.Stamps[0]
 			untimed = first.Time.Until != 0 && !first.Time.Recorded && !first.Before(stop)
 		}
 		stillHeld := hidden && readable(f.leg) && f.expired() >= possible && !f.hides(capture.HidesAnswers)
@@ -124,8 +124,8 @@ func (f *facts) cameInLateBurst() bool {
 	if progress.Count < 2 || progress.Late < progress.Count {
 		return false
 	}
-	first := progress.Marks[0]
-	last := progress.Marks[len(progress.Marks)-1]
+	first := progress.Stamps[0]
+	last := progress.Stamps[len(progress.Stamps)-1]
 	spread := time.Duration(last.Time.Latest() - first.Time.Nano)
 	return f.GaveUp.Before(first) && first.Time.Nano != 0 && spread <= burst+slack(f.leg.Ended)
 }
@@ -150,7 +150,7 @@ var responseIgnored = Rule{
 			return when(f.timedOut() >= likely, unlikely)
 		}
 		at := f.answerTime()
-		order := before(at, f.GaveUp.Mark)
+		order := before(at, f.GaveUp.Stamp)
 		crossed := f.answerMargin() < crossing
 		return min(
 			f.timedOut(),
@@ -210,11 +210,11 @@ func (f *facts) answeredLate() fit {
 		return ruledOut
 	}
 	at := f.answerTime()
-	late := before(f.GaveUp.Mark, at)
+	late := before(f.GaveUp.Stamp, at)
 	if f.answerMargin() < crossing {
 		late = max(late, possible, when(at.Time.Recorded, likely))
 	}
-	timeIsGuessed := at != f.Answer.Mark && f.leg.End != capture.EndEOF
+	timeIsGuessed := at != f.Answer.Stamp && f.leg.End != capture.EndEOF
 	return min(f.timedOut(), late, tied(f.Answer.Tie), f.atMost(likely, timeIsGuessed, "the answer's time is not known"))
 }
 
@@ -243,7 +243,7 @@ var serverSilent = Rule{
 			expired,
 			f.unanswered(),
 			f.atMost(likely, f.Unseen, "the start of its wait is not in the source"),
-			f.atMost(likely, f.Sequel.MissedStream, "the capture may have missed the standalone stream"),
+			f.atMost(likely, f.RestOfSession.MissedStream, "the capture may have missed the standalone stream"),
 			f.atMost(unlikely, f.Asked != nil && f.Asked.Tie == capture.Certain, "the server had asked something"),
 		)
 	},
@@ -278,7 +278,7 @@ var stillOpen = Rule{
 		leg := f.leg
 		open := max(
 			when(leg.End == capture.EndOpen, shown),
-			when(f.pollingAt(f.Horizon), likely),
+			when(f.pollingAt(f.WatchedUntil), likely),
 			when(leg.End.May(capture.EndOpen) && !leg.Ended.Happened(), likely),
 			when(leg.End.May(capture.EndOpen), possible),
 			// The end may be another leg's.

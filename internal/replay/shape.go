@@ -145,7 +145,7 @@ func needsSession(r *analyze.Request, s scenario.Scenario) bool {
 // traceChannel traces a request of HTTP+SSE, whose events came on the shared stream.
 func traceChannel(r *analyze.Request) scenario.Response {
 	t := newTimeline(r, r.Sent, true)
-	t.addMessages(func(analyze.Mark) bool { return true })
+	t.addMessages(func(analyze.Stamp) bool { return true })
 	response := scenario.Response{Status: http.StatusOK, ContentType: scenario.EventStream}
 	response.End = t.addEnd(r.Channel)
 	response.Steps = t.steps()
@@ -157,12 +157,12 @@ func traceLeg(r *analyze.Request, leg *analyze.Leg, verdict rules.Verdict) scena
 	opened := cmp.Or(leg.Opened, r.Sent)
 	before := newTimeline(r, opened, false)
 	if !hasStatus(leg) {
-		before.addDelete(func(analyze.Mark) bool { return true })
+		before.addDelete(func(analyze.Stamp) bool { return true })
 		response.End = before.addEnd(leg)
 		response.Before = before.steps()
 		return response
 	}
-	before.addDelete(func(at analyze.Mark) bool { return at.Before(leg.Headers) })
+	before.addDelete(func(at analyze.Stamp) bool { return at.Before(leg.Headers) })
 	before.add(leg.Headers, scenario.Step{})
 	response.Before = before.steps()
 	response.Status = leg.Status

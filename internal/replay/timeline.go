@@ -20,7 +20,7 @@ const maxRepeats = 1000
 // timeline turns what happened in one part of a response into steps.
 type timeline struct {
 	request   *analyze.Request
-	start     analyze.Mark
+	start     analyze.Stamp
 	streaming bool
 	moments   []moment
 	// waiting is the step with which the server waits for the caller to give up.
@@ -37,16 +37,16 @@ type moment struct {
 	step scenario.Step
 }
 
-func newTimeline(r *analyze.Request, start analyze.Mark, streaming bool) *timeline {
+func newTimeline(r *analyze.Request, start analyze.Stamp, streaming bool) *timeline {
 	return &timeline{request: r, start: start, streaming: streaming, waiting: scenario.Step{Do: scenario.AwaitGiveUp}}
 }
 
-func (t *timeline) add(at analyze.Mark, step scenario.Step) {
+func (t *timeline) add(at analyze.Stamp, step scenario.Step) {
 	gaveUp := t.request.GaveUp
 	t.moments = append(t.moments, moment{offset: t.offset(at), late: gaveUp != nil && gaveUp.Before(at), step: step})
 }
 
-func (t *timeline) offset(at analyze.Mark) time.Duration {
+func (t *timeline) offset(at analyze.Stamp) time.Duration {
 	if offset, recorded := at.Time.Since(t.start.Time); recorded {
 		return max(offset, 0)
 	}
@@ -72,7 +72,7 @@ func (t *timeline) spread(count int, from, to time.Duration, action scenario.Act
 // addBody adds what came on a leg with a successful status.
 func (t *timeline) addBody(leg *analyze.Leg, verdict rules.Verdict) {
 	r := t.request
-	onLeg := func(at analyze.Mark) bool { return carrier(r, at) == leg }
+	onLeg := func(at analyze.Stamp) bool { return carrier(r, at) == leg }
 	hasNoBody := leg.Status == http.StatusAccepted || leg.Status == http.StatusNoContent
 	switch {
 	case hasNoBody:
@@ -88,14 +88,14 @@ func (t *timeline) addBody(leg *analyze.Leg, verdict rules.Verdict) {
 	if !t.streaming && len(t.moments) == 0 && leg.End.Only(capture.EndError) {
 		t.add(t.start, scenario.Step{Do: scenario.HalfAnswer})
 	}
-	t.addDelete(func(at analyze.Mark) bool { return onLeg(at) && !at.Before(leg.Headers) })
+	t.addDelete(func(at analyze.Stamp) bool { return onLeg(at) && !at.Before(leg.Headers) })
 	if t.streaming {
 		t.addUntimed(leg, verdict)
 	}
 }
 
 // carrier returns the leg that was open at a moment.
-func carrier(r *analyze.Request, at analyze.Mark) *analyze.Leg {
+func carrier(r *analyze.Request, at analyze.Stamp) *analyze.Leg {
 	leg := r.Legs[0]
 	for _, resume := range r.Legs[1:] {
 		if !at.Before(resume.Opened) && !resume.Refused() {
@@ -105,29 +105,29 @@ func carrier(r *analyze.Request, at analyze.Mark) *analyze.Leg {
 	return leg
 }
 
-func (t *timeline) addMessages(include func(analyze.Mark) bool) {
+func (t *timeline) addMessages(include func(analyze.Stamp) bool) {
 	r := t.request
 	if t.streaming {
 		t.addProgress(r.Progress, include)
 		t.addProgress(r.Notices, include)
 	}
-	signs := []struct {
-		sign   *analyze.Sign
-		action scenario.Action
+	observations := []struct {
+		observed *analyze.Observation
+		action   scenario.Action
 	}{
 		{r.Asked, scenario.Elicit}, {r.Invalid, scenario.Malformed}, {r.Stray, scenario.WrongID},
 		{r.Misnamed, scenario.Misnamed}, {reply(r), scenario.Answer}, {r.Unfinished, scenario.Unterminated},
 	}
-	for _, s := range signs {
-		isSuperseded := s.sign == r.Unfinished && r.Answer != nil
-		if s.sign != nil && include(s.sign.Mark) && !isSuperseded {
-			t.add(t.arrival(s.sign), stepOf(s.sign, s.action))
+	for _, s := range observations {
+		isSuperseded := s.observed == r.Unfinished && r.Answer != nil
+		if s.observed != nil && include(s.observed.Stamp) && !isSuperseded {
+			t.add(t.arrival(s.observed), stepOf(s.observed, s.action))
 		}
 	}
 }
 
 // reply returns the request's answer, or the error that a gateway sent in its place.
-func reply(r *analyze.Request) *analyze.Sign {
+func reply(r *analyze.Request) *analyze.Observation {
 	byGateway := []capture.Meaning{capture.MeansUpstreamGone, capture.MeansRelayedTimeout}
 	if r.Answer == nil && r.Failed != nil && r.Failed.Kind == capture.KindError && slices.Contains(byGateway, r.Failed.Means) {
 		return r.Failed
@@ -136,37 +136,37 @@ func reply(r *analyze.Request) *analyze.Sign {
 }
 
 // arrival returns when a message came. An answer without a time came when its leg ended by itself.
-func (t *timeline) arrival(sign *analyze.Sign) analyze.Mark {
+func (t *timeline) arrival(observed *analyze.Observation) analyze.Stamp {
 	leg := t.request.Leg()
-	isUntimedAnswer := sign == t.request.Answer && !sign.Time.Recorded && leg != t.request.Channel
+	isUntimedAnswer := observed == t.request.Answer && !observed.Time.Recorded && leg != t.request.Channel
 	if isUntimedAnswer && leg.Ended.Time.Recorded && leg.End.Only(capture.EndEOF) {
 		return leg.Ended
 	}
-	return sign.Mark
+	return observed.Stamp
 }
 
-func stepOf(sign *analyze.Sign, action scenario.Action) scenario.Step {
-	isError := sign.Kind == capture.KindError
+func stepOf(observed *analyze.Observation, action scenario.Action) scenario.Step {
+	isError := observed.Kind == capture.KindError
 	switch {
 	case action == scenario.Answer && isError:
-		return errorStep(scenario.Error, sign.Code, sign.Means)
-	case action == scenario.Answer && sign.Flags.Has(capture.Irregular):
+		return errorStep(scenario.Error, observed.Code, observed.Means)
+	case action == scenario.Answer && observed.Flags.Has(capture.Irregular):
 		return scenario.Step{Do: scenario.ExtraMember}
-	case action == scenario.WrongID && isError && sign.ID == capture.NullID:
-		return errorStep(scenario.NullIDError, sign.Code, sign.Means)
+	case action == scenario.WrongID && isError && observed.ID == capture.NullID:
+		return errorStep(scenario.NullIDError, observed.Code, observed.Means)
 	}
 	return scenario.Step{Do: action}
 }
 
 // addProgress adds each notification. Of a long series the evidence has
 // the times of the first few and the last, and the others go evenly between.
-func (t *timeline) addProgress(progress analyze.Activity, include func(analyze.Mark) bool) {
-	for n, at := range progress.Marks {
+func (t *timeline) addProgress(progress analyze.Activity, include func(analyze.Stamp) bool) {
+	for n, at := range progress.Stamps {
 		if !include(at) {
 			continue
 		}
-		if n > 0 && n == len(progress.Marks)-1 {
-			t.spread(progress.Count-len(progress.Marks), t.offset(progress.Marks[n-1]), t.offset(at), scenario.Progress)
+		if n > 0 && n == len(progress.Stamps)-1 {
+			t.spread(progress.Count-len(progress.Stamps), t.offset(progress.Stamps[n-1]), t.offset(at), scenario.Progress)
 		}
 		t.add(at, scenario.Step{Do: scenario.Progress})
 	}
@@ -176,9 +176,9 @@ func (t *timeline) addProgress(progress analyze.Activity, include func(analyze.M
 func (t *timeline) addUntimed(leg *analyze.Leg, verdict rules.Verdict) {
 	r := t.request
 	until := t.offset(leg.Ended)
-	for _, sign := range []*analyze.Sign{r.GaveUp, r.Answer, r.Unfinished} {
-		if sign != nil {
-			until = min(until, t.offset(sign.Mark))
+	for _, observed := range []*analyze.Observation{r.GaveUp, r.Answer, r.Unfinished} {
+		if observed != nil {
+			until = min(until, t.offset(observed.Stamp))
 		}
 	}
 	keepAlives := leg.KeepAlives
@@ -197,13 +197,13 @@ func (t *timeline) addUntimed(leg *analyze.Leg, verdict rules.Verdict) {
 }
 
 // addDelete adds the deletion of the session, if it came while the request was waiting.
-func (t *timeline) addDelete(include func(analyze.Mark) bool) {
+func (t *timeline) addDelete(include func(analyze.Stamp) bool) {
 	r := t.request
 	if r.Delete == nil || !include(r.Delete.Opened) {
 		return
 	}
 	at := r.Delete.Opened
-	isAfter := func(sign *analyze.Sign) bool { return sign != nil && sign.Before(at) }
+	isAfter := func(observed *analyze.Observation) bool { return observed != nil && observed.Before(at) }
 	if !isAfter(r.GaveUp) && !isAfter(r.Answer) && !r.Leg().Ended.Before(at) {
 		t.add(at, scenario.Step{Do: scenario.DeleteSession})
 	}
