@@ -54,6 +54,9 @@ type Dialect struct {
 	Owns func(*lines.Line) bool
 	// Sealed says that a line which it Owns holds nothing for any other dialect, so that no marker is looked for in it.
 	Sealed bool
+	// Prepare, if set, may be called for any line before it is offered, on any processor. It is for a program that
+	// writes millions of lines, and fills the line's [lines.Memo] if the line is its own.
+	Prepare func(*lines.Line)
 
 	// New starts a reader for one process, at the first line that has a marker.
 	New func(*Stream) Reader

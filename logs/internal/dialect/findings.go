@@ -132,8 +132,10 @@ func (o *OpenRequest) isNamedBy(e *capture.Event, lane *Lane) bool {
 	if e.ID == "" {
 		return o.Lane == lane && e.Leg == o.leg
 	}
-	inOtherSession := e.Session != "" && o.session != "" && e.Session != o.session
-	return o.Lane == lane && e.ID == o.ID && !inOtherSession
+	if o.Lane != lane || e.ID != o.ID {
+		return false
+	}
+	return e.Session == "" || o.session == "" || e.Session == o.session
 }
 
 // endsWait reports whether e is the outcome of a request, or may hide it. A caller waits on after its leg has ended.

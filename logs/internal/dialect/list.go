@@ -18,6 +18,8 @@ type List struct {
 	linesBefore int
 	// owners are the places of the dialects that have Owns.
 	owners []int
+	// preparers are the dialects' Prepare functions.
+	preparers []func(*lines.Line)
 }
 
 // NewList returns a list. Among dialects with the same turn, one that quotes another must come before it.
@@ -39,6 +41,9 @@ func NewList(dialects ...Dialect) *List {
 		if d.Owns != nil {
 			list.owners = append(list.owners, i)
 		}
+		if d.Prepare != nil {
+			list.preparers = append(list.preparers, d.Prepare)
+		}
 		list.linesBefore = max(list.linesBefore, min(d.LinesBefore, MaxLinesBefore))
 	}
 	return list
@@ -55,6 +60,14 @@ func (l *List) LinesBefore() int { return l.linesBefore }
 
 // Marks reports whether a text holds some dialect's marker.
 func (l *List) Marks(text []byte) bool { return l.markers.Find(text) >= 0 }
+
+// Prepare does the work on a line that needs no other line. Lines are offered one by one, and prepared on all processors.
+func (l *List) Prepare(line *lines.Line) {
+	line.Hash()
+	for _, prepare := range l.preparers {
+		prepare(line)
+	}
+}
 
 // Owns reports whether a line that looks like a wrapper is some dialect's own.
 func (l *List) Owns(line *lines.Line) bool {

@@ -19,6 +19,7 @@ type batch struct {
 	lines []Line
 	// members is room for the members of all those, so that the sink reads through memory in order.
 	members []jsonwalk.Member
+	words   jsonwalk.Walker
 }
 
 type block struct {
@@ -112,7 +113,7 @@ func (b *batch) prepare(opts *Options, sieve Sieve) {
 	}
 	for i := range b.records {
 		if r := &b.records[i]; !r.is(isQuiet | isProblem) {
-			b.parseAhead(r)
+			b.parseAhead(r, opts)
 		}
 	}
 }
@@ -120,18 +121,21 @@ func (b *batch) prepare(opts *Options, sieve Sieve) {
 // usualMembers is more than most lines have. A line with more gets room of its own.
 const usualMembers = 32
 
-func (b *batch) parseAhead(r *record) {
+func (b *batch) parseAhead(r *record, opts *Options) {
 	r.index = int32(len(b.lines))
 	r.flags |= isParsed
-	b.lines = append(b.lines, Line{})
+	// What an earlier use of the batch has left in the line is its room.
+	b.lines = slices.Grow(b.lines, 1)[:r.index+1]
 	line := &b.lines[r.index]
+	line.words = &b.words
 
 	used := len(b.members)
 	b.members = slices.Grow(b.members, usualMembers)
 	line.members = b.members[used : used : used+usualMembers]
 	b.parse(r, line)
-	// The sink will ask for it, and has only one core.
-	line.Hash()
+	if opts.Prepare != nil {
+		opts.Prepare(line)
+	}
 	b.members = b.members[:used+min(len(line.members), usualMembers)]
 }
 

@@ -32,6 +32,8 @@ type Line struct {
 	hash     uint64
 	// isOneLine is set where the text is known to hold no line end.
 	isOneLine bool
+	hasMemo   bool
+	room
 }
 
 var (
@@ -60,7 +62,7 @@ func (l *Line) Set(number int, text []byte) {
 		// It was copied out of a list.
 		text = text[:len(text)-1]
 	}
-	*l = Line{Number: number, Text: text, members: l.members[:0]}
+	*l = Line{Number: number, Text: text, members: l.members[:0], room: l.room}
 	if start := bytes.TrimSpace(text); len(start) > 0 && start[0] == '{' {
 		l.parse()
 	}

@@ -17,6 +17,8 @@ type Options struct {
 	MaxRecord int
 	// Sieve, if set, finds the lines that the sink needs while it is not attentive.
 	Sieve Sieve
+	// Prepare, if set, is called on any processor for most lines that the sink will get, before it does.
+	Prepare func(*Line)
 	// LinesBefore is how many of the lines that are passed over the sink is told of.
 	LinesBefore int
 	// IsHeader, if set, reports whether these are the columns of a table of log lines.

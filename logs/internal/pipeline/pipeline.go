@@ -140,7 +140,8 @@ func (r *reading) warnOfGap() {
 
 func (r *reading) read(in io.Reader) {
 	opts := lines.Options{
-		MaxRecord: r.log.MaxRecord, Sieve: r.sieve, IsHeader: wrapper.IsHeader, Timestamp: wrapper.Timestamp,
+		MaxRecord: r.log.MaxRecord, Sieve: r.sieve, Prepare: r.list.Prepare,
+		IsHeader: wrapper.IsHeader, Timestamp: wrapper.Timestamp,
 		Lists: r.lists, LinesBefore: skippedLines(r.list), MayContinue: r.part.Open != nil, Before: r.before,
 	}
 	outline := lines.Read(text.NewReader(in), opts, r)

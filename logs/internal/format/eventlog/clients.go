@@ -10,13 +10,13 @@ import (
 
 // client is the lines that name one client instance, one process, or neither.
 type client struct {
+	key      clientKey
 	timeline dialect.Timeline
 	tick     tick
 	// last is the place of its latest event, and lastIsEnd says that a leg ended there.
 	last      dialect.Place
 	lastIsEnd bool
 	server    string
-	named     bool
 	// lanes holds one lane, and more where several unnamed clients turn out to share the lines.
 	lanes []*dialect.Lane
 	// crowded says that they do.
@@ -45,40 +45,41 @@ type call struct {
 	latest int64
 }
 
-// clientOf returns the client of an event, by its client field and by the process that loggers such as pino add.
-func (r *events) clientOf(f *fields) *client {
-	name := r.word(f.client)
-	r.key = append(r.key[:0], name...)
-	r.key = append(r.key, 0)
-	r.key = append(r.key, f.pid...)
-	r.key = append(r.key, f.hostname...)
-	c := r.clientWithKey(name != "")
-	server := r.word(f.server)
-	if server == "" || server == c.server {
+// clientKey tells clients apart: by their name, and by the process that loggers such as pino add.
+// It has a server only for the second and later servers of one client.
+type clientKey struct{ name, pid, hostname, server string }
+
+func (r *events) clientOf(n *entry) *client {
+	key := clientKey{name: n.client, pid: n.pid, hostname: n.hostname}
+	c := r.clientWithKey(key)
+	if n.server == "" || n.server == c.server {
 		return c
 	}
 	if c.server != "" {
 		// Each server's connection has ids of its own.
-		r.key = append(r.key, 0)
-		r.key = append(r.key, server...)
-		c = r.clientWithKey(name != "")
+		key.server = n.server
+		c = r.clientWithKey(key)
 	}
 	if c.server == "" {
-		c.server = server
+		c.server = n.server
 		for _, lane := range c.lanes {
-			lane.SetServer(server)
+			lane.SetServer(n.server)
 		}
 	}
 	return c
 }
 
-func (r *events) clientWithKey(named bool) *client {
-	c := r.clients[string(r.key)]
+func (r *events) clientWithKey(key clientKey) *client {
+	if r.latest != nil && r.latest.key == key {
+		return r.latest
+	}
+	c := r.clients[key]
 	if c == nil {
-		c = &client{named: named}
-		r.clients[string(r.key)] = c
+		c = &client{key: key}
+		r.clients[key] = c
 		r.order = append(r.order, c)
 	}
+	r.latest = c
 	return c
 }
 
@@ -99,7 +100,7 @@ func (r *events) lane(c *client, index int) *dialect.Lane {
 func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 	key := callKey{e.ID, e.Route}
 	switch {
-	case c.named || !e.ID.Known():
+	case c.key.name != "" || !e.ID.Known():
 		return r.mainLane(c)
 	case e.Kind != capture.KindRequest:
 		return r.lane(c, c.attribute(e, r.coverage.settles))

@@ -27,12 +27,30 @@ var Dialect = dialect.Dialect{
 	MayShow: declarable,
 	NoTwins: true,
 	// An application may have fields such as "log" and "stream" of its own.
-	Owns:   func(line *lines.Line) bool { return line.Has(kindField) },
+	Owns:   isEvent,
 	Sealed: true,
-	New:    func(s *dialect.Stream) dialect.Reader { return &reader{events: newEvents(s)} },
+	Prepare: func(line *lines.Line) {
+		if isEvent(line) {
+			entryOf(line)
+		}
+	},
+	New: func(s *dialect.Stream) dialect.Reader { return &reader{events: newEvents(s)} },
 }
 
 const kindField = "mcp_event"
+
+func isEvent(line *lines.Line) bool { return lines.HasMemo[entry](line) || line.Has(kindField) }
+
+// entryOf reads an event's line, once.
+func entryOf(line *lines.Line) *entry {
+	n, isFilled := lines.Memo[entry](line)
+	if !isFilled {
+		var f fields
+		f.read(line)
+		n.read(f.word(f.kind), &f)
+	}
+	return n
+}
 
 type reader struct {
 	*events
@@ -50,8 +68,7 @@ func (r *reader) Read(line *lines.Line) bool {
 		}
 		line = &r.embedded
 	}
-	r.fields.read(line)
-	if r.fields.kind == nil {
+	if !isEvent(line) {
 		return false
 	}
 	if !line.IsJSON {
@@ -59,6 +76,6 @@ func (r *reader) Read(line *lines.Line) bool {
 		r.stream.Unreadable()
 		return true
 	}
-	r.take(r.word(r.fields.kind), &r.fields)
+	r.take(entryOf(line))
 	return true
 }

@@ -2,12 +2,14 @@ package eventlog
 
 import (
 	"bytes"
+	"strconv"
 
 	"mcpaudit/logs/internal/lines"
 )
 
 // fields holds the values of an event's fields as JSON. One that the event lacks is nil.
 type fields struct {
+	line                                                        *lines.Line
 	kind, time, id, session, url, client, server, pid, hostname []byte
 	method, name, protocol, status, contentType, code, error    []byte
 	end, lastEventID, reason, outcome, why, events              []byte
@@ -66,7 +68,7 @@ func (f *fields) named(name []byte) *[]byte {
 
 // read takes the fields from a line, in one pass. A name in another letter case counts if there is no exact one.
 func (f *fields) read(line *lines.Line) {
-	*f = fields{}
+	*f = fields{line: line}
 	for name, value := range line.Members() {
 		if field := f.named(name); field != nil {
 			*field = value
@@ -85,6 +87,18 @@ func (f *fields) read(line *lines.Line) {
 			f.time = line.Raw(name)
 		}
 	}
+}
+
+// word returns the text of a field whose values repeat from line to line.
+func (f *fields) word(raw []byte) string { return f.line.Word(raw) }
+
+func (f *fields) number(raw []byte) int {
+	digits := f.word(raw)
+	if digits == "" {
+		return 0
+	}
+	n, _ := strconv.ParseFloat(digits, 64)
+	return int(n)
 }
 
 func hasCapital(name []byte) bool {

@@ -93,6 +93,9 @@ func (r *rule) matches(line *lines.Line) bool {
 type mappedReader struct {
 	*events
 	mapping *Mapping
+	// fields and entry are room for the current event.
+	fields fields
+	entry  entry
 }
 
 func (r *mappedReader) Read(line *lines.Line) bool {
@@ -103,7 +106,8 @@ func (r *mappedReader) Read(line *lines.Line) bool {
 	for i := range r.mapping.Events {
 		if rule := &r.mapping.Events[i]; rule.matches(line) {
 			r.mapping.fill(&r.fields, rule, line)
-			r.take(rule.Event, &r.fields)
+			r.entry.read(rule.Event, &r.fields)
+			r.take(&r.entry)
 			matched = true
 		}
 	}
@@ -112,7 +116,7 @@ func (r *mappedReader) Read(line *lines.Line) bool {
 
 // fill takes the fields of an event from a line, by one rule.
 func (m *Mapping) fill(f *fields, r *rule, line *lines.Line) {
-	*f = fields{}
+	*f = fields{line: line}
 	set := func(name string, value []byte) {
 		if field := f.named([]byte(name)); field != nil {
 			*field = value

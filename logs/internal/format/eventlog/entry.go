@@ -1,0 +1,219 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/catalog"
+	"mcpaudit/internal/wire"
+	"mcpaudit/logs/internal/lines"
+)
+
+// entry is what one event says, as far as that needs no other.
+type entry struct {
+	kind, time string
+	// client, pid and hostname name its writer, and server the connection.
+	client, pid, hostname, server string
+	// isUnknown says that this version does not know its kind.
+	isUnknown bool
+	// callFailed marks a call that settled with an error.
+	callFailed bool
+	// deleteStatus is that of a session_delete, and declared are the kinds that a logger line lists.
+	deleteStatus int
+	declared     []string
+	fact         capture.Event
+}
+
+func (n *entry) read(kind string, f *fields) {
+	*n = entry{}
+	n.kind = strings.ToLower(kind)
+	n.time = f.word(f.time)
+	n.client = f.word(f.client)
+	n.pid = f.word(f.pid)
+	n.hostname = f.word(f.hostname)
+	n.server = f.word(f.server)
+	n.fact.ID = lines.ID(f.id)
+	switch n.kind {
+	case "logger":
+		// A list that cannot be read declares nothing.
+		_ = json.Unmarshal(f.events, &n.declared)
+	case "session_delete":
+		n.fact = capture.Event{Kind: capture.KindOpen, Verb: http.MethodDelete}
+		n.deleteStatus = f.number(f.status)
+	case "request":
+		n.readRequest(f)
+	case "headers":
+		n.readHeaders(f)
+	case "progress":
+		n.fact.Kind = capture.KindProgress
+	case "response":
+		n.readResponse(f)
+	case "dropped":
+		n.readDropped(f)
+	case "leg_end":
+		n.readLegEnd(f)
+	case "transport_error":
+		n.readTransportError(f)
+	case "cancel":
+		n.fact.Kind = capture.KindCancel
+		n.fact.From = capture.Client
+		n.fact.Text = f.word(f.reason)
+	case "settled":
+		n.readSettled(f)
+	default:
+		n.isUnknown = true
+		n.fact.Kind = capture.KindOpaque
+	}
+	n.locate(f)
+}
+
+// locate gives the fact its session and its server's URL.
+func (n *entry) locate(f *fields) {
+	url := f.word(f.url)
+	n.fact.Session = capture.Secret(f.word(f.session))
+	n.fact.URL = wire.Endpoint(url)
+	if n.fact.Session == "" {
+		n.fact.Route = wire.QueryRoute(url)
+	}
+}
+
+func (n *entry) readRequest(f *fields) {
+	e := &n.fact
+	e.Kind = capture.KindRequest
+	e.From = capture.Client
+	e.Method = f.word(f.method)
+	e.Protocol = f.word(f.protocol)
+	if wire.HasName(e.Method) {
+		e.Name = f.word(f.name)
+	}
+}
+
+func (n *entry) readHeaders(f *fields) {
+	e := &n.fact
+	e.Kind = capture.KindHeaders
+	e.Status = f.number(f.status)
+	e.ContentType = capture.TypeUnknown
+	if f.contentType != nil {
+		e.ContentType = wire.MediaType(f.word(f.contentType))
+	}
+	if wire.IsFailing(e.Status) {
+		// Why it failed is in the body, of which the log has at most the error's code and a known message.
+		e.Code = f.number(f.code)
+		e.Text = errorText(f.error)
+		if e.Text == "" {
+			e.Body = capture.BodyNotCaptured
+		}
+	}
+}
+
+func (n *entry) readResponse(f *fields) {
+	e := &n.fact
+	e.Kind = capture.KindResult
+	e.ID = cmp.Or(e.ID, capture.NullID)
+	code := f.code
+	if code == nil && bytes.HasPrefix(f.error, []byte("{")) {
+		code = lines.Parse(f.error).Raw("code")
+	}
+	// Some loggers write "error": false.
+	text := errorText(f.error)
+	if f.word(code) != "" || (text != "" && text != "false") {
+		e.Kind = capture.KindError
+		e.Code = f.number(code)
+		e.Text = text
+	}
+}
+
+// readDropped reads what that came on a request's leg, and that clients ignore.
+func (n *entry) readDropped(f *fields) {
+	e := &n.fact
+	switch strings.ToLower(f.word(f.why)) {
+	case "unterminated":
+		e.Kind = capture.KindResult
+		e.Flags = capture.Unfinished
+	case "event-name":
+		e.Kind = capture.KindResult
+		e.Flags = capture.Misnamed
+	case "invalid":
+		e.Kind = capture.KindInvalid
+	default:
+		e.Kind = capture.KindOpaque
+	}
+}
+
+func (n *entry) readLegEnd(f *fields) {
+	e := &n.fact
+	e.Kind = capture.KindEnd
+	e.Text = errorText(f.error)
+	e.EventID = capture.Secret(f.word(f.lastEventID))
+	switch strings.ToLower(f.word(f.end)) {
+	case "eof":
+		e.End = capture.EndEOF
+	case "error":
+		e.End = capture.EndError
+	case "client-abort":
+		e.End = capture.EndClientAbort
+	default:
+		e.End = capture.EndEOF | capture.EndError | capture.EndClientAbort
+	}
+}
+
+func (n *entry) readTransportError(f *fields) {
+	e := &n.fact
+	id := e.ID
+	text := errorText(f.error)
+	said, known := catalog.TransportError(text)
+	if !known {
+		said = otherError(text)
+	}
+	*e = said
+	e.ID = cmp.Or(id, said.ID)
+}
+
+// otherError reads an error that no transport is known to report by itself.
+func otherError(text string) capture.Event {
+	reading, _ := catalog.Read(text)
+	switch reading.Fact {
+	case catalog.TimedOut, catalog.Closed, catalog.NotSent, catalog.UpstreamFailed, catalog.UpstreamTimedOut:
+		// An application may log its calls' errors in the same way.
+		return reading.Event()
+	}
+	// Another SDK's words. With an id it is the end of that request's leg.
+	return capture.Event{Kind: capture.KindEnd, End: capture.EndError, Text: text}
+}
+
+func (n *entry) readSettled(f *fields) {
+	e := &n.fact
+	switch strings.ToLower(f.word(f.outcome)) {
+	case "result":
+		e.Means = capture.MeansResult
+	case "error":
+		e.Means = capture.MeansFailure
+		n.callFailed = true
+		// A logger may call every rejection an error, and give its words.
+		if said := catalog.CallError(errorText(f.error)); said.Kind == capture.KindSettled {
+			said.ID = e.ID
+			*e = said
+		}
+	case "timeout":
+		e.Means = capture.MeansTimeout
+	case "abort":
+		e.Means = capture.MeansAbort
+	default:
+		e.Kind = capture.KindOpaque
+		return
+	}
+	e.Kind = capture.KindSettled
+}
+
+// errorText reads an error that is a text, or an object with a message.
+func errorText(raw []byte) string {
+	if bytes.HasPrefix(raw, []byte("{")) {
+		return lines.Parse(raw).Str("message")
+	}
+	return lines.Scalar(raw)
+}
