@@ -31,6 +31,9 @@ func (r *correlator) response(e *capture.Event, at place) {
 		}
 	}
 	c := r.answeredCall(e, at, post, x)
+	if c != nil && x == nil && r.isOfLaterRequest(e, c, false) {
+		c = r.unseen(e, at)
+	}
 	onAnothersLeg := post != nil && (c == nil || c.post != post)
 	if onAnothersLeg && !x.Refused() && !e.Flags.Has(dropped) {
 		fill(&post.stray, r.observe(e))
@@ -208,6 +211,9 @@ func (r *correlator) learn(c *call, e *capture.Event) {
 	s.lane.lastFailed = nil
 	s.lane.lastAnswer = r.now
 	s.lane.lastAnswerID = c.ID
+	if e.Kind == capture.KindError {
+		s.lane.errorAnswers = append(lastFew(s.lane.errorAnswers), errorAnswer{c.ID, r.now})
+	}
 	s.aliveAt = r.now.Time.Nano
 	s.lastAnswered = max(s.lastAnswered, c.Sent.seq)
 	s.server = cmp.Or(e.Peer, s.server)

@@ -88,7 +88,13 @@ func (r *correlator) exchangeByID(e *capture.Event, at place, postFailed bool) *
 		}
 	}
 	if c := r.find(e.ID, at); c != nil {
+		if r.isOfLaterRequest(e, c, postFailed) {
+			c = r.unseen(e, at)
+		}
 		return c.post.last()
+	}
+	if postFailed && e.ID.Known() && !r.followsErrorAnswer(e, at.lane) {
+		return r.unseen(e, at).post
 	}
 	// A response that starts, or breaks, shows that its call was waiting. A clean end may follow the answer.
 	wasWaiting := (e.Kind == capture.KindHeaders && at.scope.predates(e.ID)) || e.End == capture.EndError

@@ -192,6 +192,8 @@ type lane struct {
 	// lastAnswer is the latest answer, and lastAnswerID its request's id.
 	lastAnswer   Stamp
 	lastAnswerID capture.ID
+	// errorAnswers are the latest few answers that were errors.
+	errorAnswers []errorAnswer
 	// lastHandshake and lastLeft are the positions of the latest handshake, and of
 	// the client's closing its transport.
 	lastHandshake, lastLeft int

@@ -1,0 +1,59 @@
+package analyze
+
+import (
+	"slices"
+
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
+
+// A log may lack the line of a request whose id was used before. Its response must then
+// neither hide behind the earlier request's answer, nor excuse the earlier one's failure.
+
+// errorAnswer is a JSON-RPC error that answered a request.
+type errorAnswer struct {
+	id capture.ID
+	at Stamp
+}
+
+// followsErrorAnswer reports whether a failing POST may belong to an error that has just answered its id.
+// A log may write the status after the body, and the TypeScript client resumes a stream that ended in an error.
+func (r *correlator) followsErrorAnswer(e *capture.Event, l *lane) bool {
+	return slices.ContainsFunc(l.errorAnswers, func(answer errorAnswer) bool {
+		return answer.id == e.ID && r.within(echoWindow, answer.at)
+	})
+}
+
+// isOfLaterRequest reports whether e, which has the id of c and no leg, cannot be about c.
+// postFailed says that e is the failure of a POST.
+func (r *correlator) isOfLaterRequest(e *capture.Event, c *call, postFailed bool) bool {
+	// On HTTP+SSE the answer and the POST's response are independent.
+	isLegacy := c.home.transport == capture.Legacy
+	post := c.post
+	switch {
+	case !e.ID.Known() || c.GaveUp != nil:
+		// The reader has made the tie, or this may be about the POST of the cancellation.
+		return false
+	case post.Refused() || post.unreached():
+		succeeds := (e.Kind == capture.KindHeaders && !postFailed) || (e.Kind == capture.KindResult && !isLegacy)
+		return succeeds && post.Tie == capture.Certain && !r.mayTryAgain(c)
+	case c.Answer != nil && c.Answer.Tie == capture.Certain:
+		awaitsResponse := isLegacy && !post.Headers.Happened()
+		return postFailed && !awaitsResponse && !r.followsErrorAnswer(e, c.scope.lane)
+	}
+	return false
+}
+
+// mayTryAgain reports whether c failed in a way after which its client repeats it, and not too long ago.
+func (r *correlator) mayTryAgain(c *call) bool {
+	leg := &c.post.Leg
+	switch {
+	case challenged(leg) || sessionRefused(leg):
+		return r.within(signInWindow, leg.Headers)
+	case c.post.transient():
+		return r.backedOff(c)
+	case redirected(leg) || leg.Code == wire.CodeUnsupportedVersion || leg.Status == capture.StatusFailed:
+		return r.within(anonymousBackOff, leg.Headers)
+	}
+	return false
+}
