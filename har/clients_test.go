@@ -58,3 +58,16 @@ func TestARepeatIsTheSameClients(t *testing.T) {
 		}
 	}
 }
+
+func TestARenewedSessionIsTheSameUsers(t *testing.T) {
+	inSession := func(session, entry string) string {
+		return strings.Replace(entry, `"headers":[`, `"headers":[{"name":"Mcp-Session-Id","value":"`+session+`"},`, 1)
+	}
+	for cookie, want := range map[string]string{"sid=x": "", "sid=x; lb=2": "", "sid=y": "2 session-expired proven"} {
+		expired := inSession("s1", try(0, "Cookie: sid=x", 404))
+		renewed := inSession("s2", try(time.Second, "Cookie: "+cookie, 200))
+		if got := Summary(Judge(read(t, file("mitmproxy", expired, renewed), har.Options{}))); got != want {
+			t.Errorf("%s: got %q, want %q", cookie, got, want)
+		}
+	}
+}

@@ -107,7 +107,7 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	default:
 		return false
 	}
-	x.byCookie = h.Cookie != "" && open.Session == "" && open.Credential == 0
+	x.byCookie = h.Cookie != "" && open.Credential == 0
 	if x.byCookie {
 		open.Credential = x.cookies.sent(h.Cookie)
 	}
