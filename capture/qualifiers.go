@@ -69,11 +69,14 @@ const (
 	// Uncancelled marks a KindEnd before which the source shows that no cancellation
 	// was sent, in a lane that hides what a cancellation says.
 	Uncancelled
+	// Undelivered marks an answer that was sent, and is seen not to have reached the client.
+	Undelivered
 )
 
 var flagNames = []string{
 	"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers", "made-up", "implied",
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
+	"undelivered",
 }
 
 // Has reports whether one of flags is set.

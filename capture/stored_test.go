@@ -42,7 +42,7 @@ func TestStoredFormWithDamage(t *testing.T) {
 
 func TestEveryValueHasAName(t *testing.T) {
 	for want, last := range map[string]fmt.Stringer{
-		"stderr": KindStderr, "recorder-fault": MeansRecorderFault, "aborts": hiddenEnd >> 1, "uncancelled": Uncancelled,
+		"stderr": KindStderr, "recorder-fault": MeansRecorderFault, "aborts": hiddenEnd >> 1, "undelivered": Undelivered,
 		"ai-sdk": AISDK, "blank": BodyBlank, "stdio": Stdio, "server": AtServer, "shared": Shared,
 		"by-answer": FailedByAnswer, "stray-output": TriggerStrayOutput, "connect": TimerConnect,
 	} {

@@ -61,7 +61,7 @@ func (c *connection) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 
 func (c *connection) Finish(at wire.Stamp, over bool) {
 	c.stream().Finish(at, over)
-	c.Flush()
+	c.Flush(at, over)
 }
 
 // skipProxyHeader returns a connection's first packet without the PROXY protocol

@@ -239,7 +239,7 @@ func readPackets(tb testing.TB, packets []sent) result {
 func (r result) legs() []string {
 	var legs [][]string
 	for _, e := range r.events {
-		if e.Kind == capture.KindServerDown {
+		if e.Leg == 0 {
 			continue
 		}
 		legs = append(legs, make([][]string, max(e.Leg-len(legs), 0))...)

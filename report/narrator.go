@@ -51,6 +51,8 @@ func doubt(tie capture.Tie, flags capture.Flags) string {
 	switch {
 	case tie == capture.Shared:
 		return " (may be another call's)"
+	case flags.Has(capture.Undelivered):
+		return " (never acknowledged)"
 	case flags.Has(capture.Inferred):
 		return " (inferred)"
 	case tie == capture.BestFit:

@@ -41,6 +41,9 @@ var legLost = Rule{
 		)
 	},
 	advise: func(f *facts, v *Verdict) {
+		if f.answerLost() {
+			v.describeLostAnswer(f)
+		}
 		if f.leg.Means == capture.MeansProxyTimeout && v.Trigger == nil {
 			v.note("A proxy's read timeout cut the stream. Keep-alives from the server defeat that timer.")
 		}

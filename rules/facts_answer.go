@@ -54,7 +54,13 @@ func (f *facts) undelivered() fit {
 	if f.answerOnlySent() && f.callerHadNoAnswer() && f.GaveUp != nil && f.Answer.Before(f.GaveUp.Stamp) {
 		return possible
 	}
-	return f.unanswered()
+	return max(f.unanswered(), when(f.answerLost(), possible))
+}
+
+// answerLost reports whether the answer was sent and never arrived, while its caller was not seen to stop waiting.
+func (f *facts) answerLost() bool {
+	lost := f.Answer != nil && f.Answer.Flags.Has(capture.Undelivered)
+	return lost && f.GaveUp == nil && !f.RestOfSession.Acknowledged
 }
 
 // answerOnlySent reports whether the answer is known to have been sent, and not to have arrived.

@@ -19,7 +19,7 @@ var answered = Rule{
 		switch {
 		case f.Answer == nil:
 			return f.answeredUnseen()
-		case f.relayedTimeout() >= likely || f.answerIsFault() || f.unfinished():
+		case f.relayedTimeout() >= likely || f.answerIsFault() || f.unfinished() || f.answerLost():
 			return ruledOut
 		case f.Collision != nil && f.stdio:
 			// On a pipe, nothing says which of the two the answer is for.
@@ -155,6 +155,8 @@ var undetermined = Rule{
 			v.NextStep = "Open the URL with `curl -N`, once through the proxy and once without: an endpoint event " +
 				"should come at once."
 			v.ToSettle = "Capture between the proxy and the server: if the event is there, the proxy buffers it."
+		case f.answerLost():
+			v.describeLostAnswer(f)
 		case v.Severity == SeverityInfo:
 			v.Summary = "The source does not show whether the request got its answer."
 		case f.isHandshake():
@@ -168,4 +170,11 @@ var undetermined = Rule{
 			v.Summary = "The request got no answer, and the source does not show why."
 		}
 	},
+}
+
+// describeLostAnswer words the verdict on an answer that was sent and never arrived.
+func (v *Verdict) describeLostAnswer(f *facts) {
+	v.Summary = "The server sent the answer, and the client never acknowledged it."
+	v.NextStep = "Look for a NAT, a firewall or a load balancer that drops idle connections."
+	v.MayHaveRun = f.mayBeToolCall()
 }

@@ -144,7 +144,7 @@ func (s *Spots) Report(source *capture.Source, dropped bool) {
 // address than any MCP server.
 func (s *Spots) gatherTroubles(foundMCP bool) {
 	for server, own := range s.troubles {
-		if foundMCP && server.Name != "" && !s.mayBeMCP(server) {
+		if foundMCP && server.Name != "" && !s.MayBeMCP(server) {
 			continue
 		}
 		p := s.port(server.Address.Port())

@@ -48,9 +48,9 @@ func (s *Spots) Unread(server Server, reason Reason, firstPacket int) {
 	s.unread[key] = tally
 }
 
-// mayBeMCP reports whether a connection went to a server that others show to speak MCP.
+// MayBeMCP reports whether a connection went to a server that others show to speak MCP.
 // A capture of port 443 is full of connections that did not.
-func (s *Spots) mayBeMCP(server Server) bool {
+func (s *Spots) MayBeMCP(server Server) bool {
 	p := s.ports[server.Address.Port()]
 	if p != nil && (p.addresses[server.Address.Addr()] || p.names[server.Name]) {
 		return true
@@ -70,7 +70,7 @@ func (s *Spots) reportUnread(source *capture.Source, foundMCP bool) {
 	groups := map[unreadGroup]Tally{}
 	var others Tally
 	for key, seen := range s.unread {
-		if foundMCP && !s.mayBeMCP(key.server) {
+		if foundMCP && !s.MayBeMCP(key.server) {
 			others.merge(seen)
 			continue
 		}

@@ -23,10 +23,15 @@ type Capture struct {
 	exchanges, legs int
 	refused         refusedRequests
 	lostLegs        lostLegs
+	contacts        map[contactKey]*contact
+	bareFailures    []*bareFailure
 }
 
 // Finish emits what had to wait for the end of the capture.
-func (c *Capture) Finish() { c.refused.emitAll() }
+func (c *Capture) Finish() {
+	c.refused.emitAll()
+	c.emitBareFailures()
+}
 
 // Conn is one connection, as every protocol on it sees it.
 type Conn struct {
@@ -40,6 +45,8 @@ type Conn struct {
 	client   tcp.Side
 	oriented bool
 	outbox   outbox
+	// contact is nil until it carries what may be MCP.
+	contact *contact
 	// packets counts those with data since the last exchange ended.
 	packets int
 }
@@ -108,9 +115,10 @@ func (c *Conn) destination() blind.Server {
 // Acknowledged emits the answers that the client has now acknowledged.
 func (c *Conn) Acknowledged() { c.outbox.release() }
 
-// Flush emits the events that still wait, after the connection's last packet.
-func (c *Conn) Flush() {
-	c.outbox.close(func(packet int) { c.Note(blind.AnswerUndelivered, wire.Stamp{Record: packet}, 0) })
+// Flush emits the events that still wait, after the connection's last packet. If over is set
+// the connection has ended; otherwise the capture has, at the given packet.
+func (c *Conn) Flush(at wire.Stamp, over bool) {
+	c.outbox.close(at.Time, over, func(packet int) { c.Note(blind.AnswerUndelivered, wire.Stamp{Record: packet}, 0) })
 }
 
 func isAnswer(e *capture.Event) bool {

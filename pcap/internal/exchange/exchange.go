@@ -22,6 +22,9 @@ type Exchange struct {
 	// out is nil until the request is opened, and after that if it cannot be MCP.
 	out    *wire.Exchange
 	opened bool
+	// endpoint is its URL as events have it, and asked counts its requests that are due an answer.
+	endpoint string
+	asked    int
 
 	requestBody []byte
 	requestCut  bool
@@ -121,6 +124,7 @@ func (x *Exchange) emit(e capture.Event) {
 	x.resumable = x.resumable || e.EventID != ""
 	x.announced = x.announced || e.Kind == capture.KindEndpoint
 	x.answered = x.answered || isAnswer(&e)
+	x.follow(&e)
 	x.conn.post(e)
 }
 

@@ -28,6 +28,9 @@ func (c *Conn) Refused(at wire.Stamp) {
 	c.Note(blind.ConnectionRefused, at, 0)
 	server := c.Address(c.Server())
 	lost, ok := c.Capture.lostLegs[server]
+	if !c.Accepted() {
+		c.noteRefusal(at, ok)
+	}
 	if !ok {
 		return
 	}

@@ -1,6 +1,8 @@
 package exchange
 
 import (
+	"time"
+
 	"mcpaudit/capture"
 	"mcpaudit/pcap/internal/tcp"
 )
@@ -43,11 +45,18 @@ func (o *outbox) release() {
 	o.waiting = nil
 }
 
+// recovery is the time in which TCP makes up for a packet that was lost by chance.
+const recovery = time.Second
+
 // close emits the rest, and calls undelivered for each answer that is seen not to have arrived.
-func (o *outbox) close(undelivered func(packet int)) {
+// Unless the connection is over, one that was sent just before now may yet arrive.
+func (o *outbox) close(now capture.Time, over bool, undelivered func(packet int)) {
 	for _, held := range o.waiting {
 		if held.end.Undelivered() {
 			held.event.Flags |= capture.Inferred
+			if over || time.Duration(now.Nano-held.event.Time.Nano) > recovery {
+				held.event.Flags |= capture.Undelivered
+			}
 			undelivered(held.event.Record)
 		}
 		o.emit(held.event)

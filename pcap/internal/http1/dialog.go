@@ -35,6 +35,8 @@ type Dialog struct {
 	interim bool
 	// sawHTTP says that a message has begun.
 	sawHTTP bool
+	// mayOweResponse says that the capture began within the connection, and has shown no final head on it yet.
+	mayOweResponse bool
 	// foreignServer says that the server spoke first, in another protocol.
 	foreignServer bool
 	// closed says that a side has closed, and mayHaveClosed that it may have in a gap.
@@ -51,7 +53,7 @@ type call struct {
 
 // New returns the dialog of a connection. fromStart says that it will be given its first bytes.
 func New(conn *exchange.Conn, fromStart bool, successors Successors) *Dialog {
-	d := &Dialog{conn: conn, successors: successors}
+	d := &Dialog{conn: conn, successors: successors, mayOweResponse: !fromStart}
 	for side := range tcp.Side(2) {
 		d.framers[side] = framer{out: d, from: side, state: seekHead}
 		if fromStart {

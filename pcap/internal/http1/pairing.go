@@ -93,6 +93,7 @@ func (d *Dialog) begin(from tcp.Side, h *head) bool {
 }
 
 func (d *Dialog) beginRequest(h *head) {
+	d.mayOweResponse = false
 	if d.responses().outOfStep() {
 		// The client uses the connection again, so the last response had ended.
 		d.responses().reset(seekHead)
@@ -119,6 +120,10 @@ func (d *Dialog) beginResponse(h *head) bool {
 	if len(d.pending) > 0 && d.pending[0].MayHaveEnded() {
 		// This may be the response to a request that is missing.
 		d.abandon(h.At)
+	}
+	if d.mayOweResponse {
+		d.mayOweResponse = false
+		d.conn.RespondToEarlier(&h.Head)
 	}
 	if len(d.pending) == 0 {
 		return h.hasBody(http.MethodGet)

@@ -25,6 +25,8 @@ type reassembler struct {
 	now    capture.Time
 	latest int64
 	reset  bool
+	// accepted says that the server has replied to the SYN with its own.
+	accepted bool
 }
 
 // direction is what one side sends. Its positions are sequence numbers that do not wrap.
@@ -106,6 +108,7 @@ func (r *reassembler) watch(from Side, s *Segment) {
 func (r *reassembler) add(from Side, s *Segment) {
 	switch {
 	case s.has(SYN) && s.has(ACK):
+		r.accepted = true
 		r.out.Dialed(from.Other(), s.At)
 	case s.has(SYN):
 		r.out.Dialed(from, s.At)

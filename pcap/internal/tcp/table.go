@@ -63,6 +63,9 @@ func (c *Conn) Address(of Side) netip.AddrPort { return c.addresses[of] }
 // FirstPacket returns the number of the connection's first packet in the capture.
 func (c *Conn) FirstPacket() int { return c.firstPacket }
 
+// Accepted reports whether the server was seen to accept the connection.
+func (c *Conn) Accepted() bool { return c.reassembler.accepted }
+
 // Mark returns the position after all that has been passed on of one side's bytes.
 func (c *Conn) Mark(from Side) Mark {
 	direction := &c.reassembler.directions[from]
