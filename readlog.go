@@ -29,7 +29,7 @@ func readLog(file *source.File, opts *Options) (*Evidence, error) {
 	isWhole := len(file.Head()) < source.HeadSize
 	var head []byte
 	if expected {
-		head = headOf(file.Head()).text
+		head = bytes.Clone(headOf(file.Head()).text)
 	}
 	if expected && isWhole && len(bytes.TrimSpace(head)) == 0 {
 		return readEmpty(file, opts)
