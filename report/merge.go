@@ -17,11 +17,15 @@ import (
 // Reports whose hosts are numbered have no host and no request in common.
 func Merge(reports ...*Report) *Report {
 	merged := &Report{Hosts: HostsShown}
-	listed := 0
+	var listed, sources, tallies int
 	for _, r := range reports {
 		listed += len(r.entries)
+		sources += len(r.Sources)
+		tallies += len(r.ledger)
 	}
 	merged.entries = make([]entry, 0, listed)
+	merged.Sources = slices.Grow(merged.Sources, sources)
+	merged.ledger = slices.Grow(merged.ledger, tallies)
 
 	apart := redact.Numbering{All: true}
 	for _, r := range reports {

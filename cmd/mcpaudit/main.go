@@ -17,7 +17,7 @@ func main() {
 	var ballast []byte
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(33)
-		ballast = make([]byte, 64<<20)
+		ballast = make([]byte, 48<<20)
 	}
 	status := cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	runtime.KeepAlive(ballast)

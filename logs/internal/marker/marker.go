@@ -5,7 +5,6 @@
 package marker
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
@@ -100,12 +99,16 @@ func rarestPart(marker []byte) int {
 	if len(marker) < span {
 		return -1
 	}
+	ofSamples := make([]int, len(marker)-sampleSize+1)
+	for offset := range ofSamples {
+		ofSamples[offset] = sampleCommonness(marker[offset : offset+sampleSize])
+	}
 	best := 0
 	least := math.MaxInt
 	for start := 0; start+span <= len(marker); start++ {
 		commonness := 0
-		for offset := start; offset < start+stride; offset++ {
-			commonness += sampleCommonness(marker[offset : offset+sampleSize])
+		for _, ofSample := range ofSamples[start : start+stride] {
+			commonness += ofSample
 		}
 		if commonness < least {
 			best = start
@@ -122,8 +125,7 @@ func sampleCommonness(sample []byte) int {
 	for _, c := range sample {
 		commonness *= max(int(byteCommonness[c]), 2)
 	}
-	hasJoint := slices.ContainsFunc(commonJoints, func(joint string) bool { return bytes.Contains(sample, []byte(joint)) })
-	if hasJoint {
+	if hasCommonJoint(sample) {
 		commonness *= 16
 	} else if sample[1] == ' ' || sample[2] == ' ' {
 		commonness /= 16
@@ -131,7 +133,15 @@ func sampleCommonness(sample []byte) int {
 	return commonness
 }
 
-var commonJoints = []string{" to", "to ", " in", "in ", " for", "for ", "from", " th", "ed ", "ng "}
+func hasCommonJoint(sample []byte) bool {
+	for at := range len(sample) - 2 {
+		switch string(sample[at : at+3]) {
+		case " to", "to ", " in", "in ", " fo", "or ", " fr", "om ", " th", "ed ", "ng ":
+			return true
+		}
+	}
+	return false
+}
 
 var byteCommonness = [256]uint8{
 	'e': 12, 't': 9, 's': 8, 'r': 8, 'o': 8, 'i': 7, 'a': 7, 'n': 7, 'd': 4, 'l': 4, 'c': 4, 'u': 3, 'm': 3, 'p': 3,
