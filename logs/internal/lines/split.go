@@ -34,7 +34,7 @@ type splitter struct {
 }
 
 const (
-	batchBytes   = 128 << 10
+	batchBytes   = 256 << 10
 	batchRecords = 4096
 	// titleLines is how far down a JSON document or a table may start.
 	titleLines = 8
