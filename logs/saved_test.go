@@ -50,6 +50,24 @@ func TestLinesThatEndInCR(t *testing.T) {
 	}
 }
 
+func TestALogQuotedInAReply(t *testing.T) {
+	const request, response = `{"mcp_event":"request","id":1}`, `{"mcp_event":"response","id":1}`
+	document := asJSON([]jsontext.Value{[]byte(request), []byte(response)}, jsontext.WithIndent("  "))
+	const failure = "tool call error: tool call failed for `indexer/find`\n\nCaused by:\n    Transport closed"
+	for _, text := range []string{document, failure} {
+		_, want := read(t, text, logs.Options{})
+		for _, mark := range []string{"> ", ">", "> > ", ">> "} {
+			quoted := mark + strings.ReplaceAll(text, "\n", "\n"+mark)
+			for _, reply := range []string{quoted, "Hello,\nI see\nthis too.\nAnn wrote:\n" + quoted + "\n\nThanks\n"} {
+				source, got := read(t, reply, logs.Options{})
+				if len(got) != 1 || got[0].Cause != want[0].Cause || source.Damaged() {
+					t.Errorf("%q: got %v with the warnings %q, want %v", reply, got, source.Warnings, want)
+				}
+			}
+		}
+	}
+}
+
 func TestALineAfterAKilledWritersHole(t *testing.T) {
 	for _, before := range []string{"\x00", `{"mcp_event":"progr` + "\x00\x00\x00"} {
 		source, findings := read(t, `{"mcp_event":"request","id":1}`+"\n"+before+`{"mcp_event":"response","id":1}`+"\n\x00\x00", logs.Options{})

@@ -60,6 +60,7 @@ func (s *splitter) run() {
 	if s.failure == nil && bytes.IndexByte(head, '\n') < 0 && bytes.IndexByte(head[:max(len(head)-1, 0)], '\r') >= 0 {
 		s.in = bufio.NewReaderSize(oldLineEnds{s.in}, s.in.Size())
 	}
+	s.unquote()
 	for s.more() {
 		switch {
 		case (s.inDocument || s.number < titleLines) && s.startsDocument():
@@ -74,6 +75,18 @@ func (s *splitter) run() {
 	}
 	if s.failure != nil {
 		s.batch.addProblem(max(s.number, 1), s.failure.Error(), true)
+	}
+}
+
+// unquote takes away the marks of a text that was quoted in a reply.
+func (s *splitter) unquote() {
+	for range maxQuoteDepth {
+		head, err := s.in.Peek(maxHeader)
+		s.fail(err)
+		if s.failure != nil || !isQuoted(head) {
+			return
+		}
+		s.in = unquoted(s.in)
 	}
 }
 
