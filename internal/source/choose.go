@@ -54,6 +54,6 @@ func (s Shard) owns(name string) bool {
 	if s.Count <= 1 {
 		return true
 	}
-	sum := sha256.Sum256([]byte(familyOf(slashed(name)).name))
+	sum := sha256.Sum256([]byte(familyOf(slashed(name)).group()))
 	return binary.BigEndian.Uint64(sum[:])%uint64(s.Count) == uint64(s.Index)
 }

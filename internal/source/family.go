@@ -19,9 +19,10 @@ type family struct {
 }
 
 const (
-	// 20261225, 2026-12-25_17, 2026-12-25T17-50-01.120, and 2026-12-25-3 for a day's third part
-	rotationDate = `20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-_.T]?\d\d){0,5}(?:[-.]\d{1,3})?`
-	rotationMark = `(?:\.(\d{1,3})|[-_.](` + rotationDate + `))`
+	// 20261225, 2026-12-25_17, 2026-12-25T17-50-01.120, and 2026-12-25-3 or 20261225_003 for a day's third part
+	rotationDate = `20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-_.T]?\d\d){0,5}(?:[-.]\d{1,3}|_\d{3})?`
+	// .2, .old, -20261225, and __2026-12-25_00-00-00 as pm2 writes it
+	rotationMark = `(?:\.(\d{1,3}|old)|(?:[-_.]|__)(` + rotationDate + `))`
 	logExtension = `(\.(?:log|json|jsonl|ndjson|txt))`
 )
 
@@ -37,6 +38,8 @@ var (
 		regexp.MustCompile(`^()()(` + rotationDate + `)` + logExtension + `$`),
 		// app.2.log, app-2026-12-25.log
 		regexp.MustCompile(`^(.+?)` + rotationMark + logExtension + `$`),
+		// app20261225.log, as Serilog writes it
+		regexp.MustCompile(`^(.*\pL)()(` + rotationDate + `)` + logExtension + `$`),
 	}
 )
 
@@ -46,7 +49,7 @@ func familyOf(path string) family {
 	f := family{name: compressedName.ReplaceAllString(path[cut:], "")}
 	// A name can have two marks: winston goes on in app-2026-12-25.log.1 once a day's file is full.
 	for _, marked := range markedNames {
-		if !strings.ContainsAny(f.name, "0123456789") {
+		if !strings.ContainsAny(f.name, "0123456789") && !strings.Contains(f.name, ".old") {
 			break
 		}
 		match := marked.FindStringSubmatch(f.name)
@@ -59,6 +62,8 @@ func familyOf(path string) family {
 		if n, err := strconv.Atoi(match[2]); err == nil {
 			// Some count from 0, and that part is not the live file either.
 			f.number = n + 1
+		} else if match[2] == "old" {
+			f.number = 1
 		}
 	}
 	f.name = dir + f.name
@@ -68,7 +73,7 @@ func familyOf(path string) family {
 func (f family) live() bool { return f.number == 0 && f.date == "" }
 
 // 2026-12-25, 20261225T17, 2026-12-25.3
-var dayOrHour = regexp.MustCompile(`^(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_.T]?([01]\d|2[0-3]))?(?:[-.]\d)?$`)
+var dayOrHour = regexp.MustCompile(`^(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[-_.T]?([01]\d|2[0-3]))?(?:[-.]\d|_\d{3})?$`)
 
 // period returns the day or the hour that the name stands for. Its length is 0 for
 // a name with no date, or with the minute at which a run began.
@@ -93,12 +98,12 @@ func (f family) period() (start time.Time, length time.Duration) {
 // mayRotate saves keeping a member of a tar that cannot be a part of a log.
 func mayRotate(path string) bool { return !neverRotated.MatchString(familyOf(path).name) }
 
-// families groups entries by name, in the order of each group's first entry.
+// families groups the entries that may be parts of one log, in the order of each group's first entry.
 func families(entries []*entry) [][]*entry {
 	var groups [][]*entry
 	index := map[string]int{}
 	for _, e := range entries {
-		name := familyOf(e.path).name
+		name := familyOf(e.path).group()
 		n, ok := index[name]
 		if !ok || e.once {
 			n = len(groups)

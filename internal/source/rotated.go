@@ -76,22 +76,27 @@ func (w *walker) asPart(e *entry) (Part, bool) {
 	if !w.isLog(head) {
 		return Part{}, false
 	}
+	p.family = p.byContent(head)
 	p.early = w.reader.EarlyTime(head)
 	return p, true
 }
 
 // chains returns the runs of parts that follow each other, oldest part first.
 func chains(parts []Part) [][]Part {
-	hasLive := slices.ContainsFunc(parts, Part.live)
+	hasLive := map[string]bool{}
+	for _, p := range parts {
+		hasLive[p.family.name] = hasLive[p.family.name] || p.live()
+	}
 	slices.SortStableFunc(parts, byAge)
 	var all [][]Part
 	for n, p := range parts {
 		// Without run.log, run.1.log and run.2.log are two runs. A day or an hour is no run.
 		_, period := p.period()
-		isOwnRun := p.infix && !hasLive && period == 0
+		isOwnRun := p.infix && !hasLive[p.family.name] && period == 0
 		// app.log.1 beside app.log.1.gz is a copy.
 		isCopy := n > 0 && parts[n-1].number == p.number && parts[n-1].date == p.date
-		if n == 0 || isOwnRun || isCopy {
+		isOtherLog := n == 0 || parts[n-1].family.name != p.family.name
+		if isOtherLog || isOwnRun || isCopy {
 			all = append(all, nil)
 		}
 		all[len(all)-1] = append(all[len(all)-1], p)
@@ -103,7 +108,7 @@ func chains(parts []Part) [][]Part {
 	return all
 }
 
-// byAge orders by name: by date, then high numbers first, and the live file last.
+// byAge orders the parts of each log by name: by date, then high numbers first, and the live file last.
 func byAge(a, b Part) int {
 	rank := func(p Part) string {
 		if p.live() {
@@ -111,7 +116,12 @@ func byAge(a, b Part) int {
 		}
 		return p.date
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.number, a.number), cmp.Compare(a.path, b.path))
+	return cmp.Or(
+		cmp.Compare(a.family.name, b.family.name),
+		cmp.Compare(rank(a), rank(b)),
+		cmp.Compare(b.number, a.number),
+		cmp.Compare(a.path, b.path),
+	)
 }
 
 // orderNumbers turns round each run of numbered parts whose logger gives the newest the highest

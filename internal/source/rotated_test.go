@@ -72,6 +72,14 @@ func TestWhichFilesAreOneLog(t *testing.T) {
 		{"app-2026-11-03-09.log", "app-2026-11-03-10.log", true},
 		{"app-2026-11-03.log", "app-2026-11-03.log.1", true},
 		{"run-2026-11-03T09-10-11.log", "run-2026-11-03T09-12-40.log", false},
+		{"app.log.old", "app.log", true},
+		{"app.old.log", "app.log", true},
+		{"app__2026-11-03_00-00-00.log", "app.log", true},
+		{"app20261102.log", "app20261103.log", true},
+		{"app20261103.log", "app20261103_001.log", true},
+		{"run20261103091011.log", "run20261103091240.log", false},
+		{"worker1.log", "worker.log", false},
+		{"mcp1.log", "mcp.log", false},
 		{"app.log.1", "app.log.1.gz", false},
 		{"run.2.log", "run.1.log", false},
 		{"a/app.log.1", "b/app.log", false},
@@ -88,6 +96,25 @@ func TestWhichFilesAreOneLog(t *testing.T) {
 	}
 	inFolder(t, file{"a.har", lostHAR}, file{"a.har.1", lostHAR})
 	scan(options{}, ".").wantPaths(t, "a.har", "a.har.1")
+}
+
+func TestWhichOfClaudeDesktopsFilesAreOneLog(t *testing.T) {
+	logOf := func(server, text string) []byte {
+		return []byte("2026-11-03T09:00:00.000Z [" + server + "] [info] " + text + "\n")
+	}
+	const call = `Message from client: {"method":"tools/call","params":{"name":"a"},"jsonrpc":"2.0","id":3}`
+	const exit = "Server transport closed unexpectedly"
+	files := []file{
+		{"mcp-server-db.log", logOf("db", exit)}, {"mcp-server-db1.log", logOf("db", call)},
+		{"mcp-server-db2.log", logOf("db2", exit)}, {"mcp-server-db21.log", logOf("db2", call)},
+		{"mcp-server-db3.log", logOf("db3", call)},
+		{"mcp.log", logOf("db", exit)}, {"mcp1.log", logOf("db", call)},
+	}
+	inFolder(t, files...)
+	scan(options{}, ".").wantPaths(t, "mcp-server-db.log", "mcp-server-db2.log", "mcp-server-db3.log", "mcp.log")
+	if r := scan(options{Stdin: bytes.NewReader(tarred(files...))}, stdin); len(r.paths) != 4 {
+		t.Errorf("sources of a tar = %q, want four", r.paths)
+	}
 }
 
 func TestNothingIsProvenAcrossAMissingPart(t *testing.T) {

@@ -57,7 +57,7 @@ func (t *tarWalk) countFamilies() map[string]int {
 		defer s.Close()
 		// The pass that reads the members meets the same error, and reports it.
 		_ = eachMember(s, func(e *entry, _ int64, _ io.Reader) error {
-			sizes[familyOf(e.path).name]++
+			sizes[familyOf(e.path).group()]++
 			return nil
 		})
 	}
@@ -72,7 +72,7 @@ func (t *tarWalk) member(e *entry, size int64, content io.Reader) error {
 	t.content.Reset(content)
 	head, _ := t.content.Peek(HeadSize)
 	switch {
-	case mayRotate(e.path) && t.mayBeLog(head) && (t.sizes() == nil || t.sizes()[familyOf(e.path).name] > 1):
+	case mayRotate(e.path) && t.mayBeLog(head) && (t.sizes() == nil || t.sizes()[familyOf(e.path).group()] > 1):
 		return t.hold(e)
 	case size <= smallMember:
 		data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))

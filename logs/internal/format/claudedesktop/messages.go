@@ -65,6 +65,7 @@ func (s *server) sent(e capture.Event) {
 		s.calls.cancelled = e
 	}
 	s.Emit(e)
+	s.showsStart = s.showsStart || e.Method == "initialize"
 	if e.Method == "initialize" && s.ended.End == capture.EndError {
 		// A process that fails at once is gone before the host has logged its first message.
 		exit := s.ended

@@ -19,6 +19,9 @@ type server struct {
 	hasStderr bool
 	calls     calls
 
+	// joined is the time of the first line. Until showsStart is set, the lines are of a process from before it.
+	joined     capture.Time
+	showsStart bool
 	// started is the start of the latest process, and running says that it has not ended.
 	started capture.Time
 	running bool
@@ -31,6 +34,7 @@ type server struct {
 
 func newServer(stream *dialect.Stream, name string, hasStderr bool) *server {
 	s := &server{Connection: host.NewConnection(stream, &program, name), stream: stream, hasStderr: hasStderr}
+	s.joined = stream.Here().Time
 	s.Use(capture.Stdio)
 	if !hasStderr {
 		// Only the stderr and the arguments tell a bridge from a server, and only the stderr shows a failed POST.
@@ -95,6 +99,7 @@ func (s *server) start() {
 		s.Emit(capture.Event{Kind: capture.KindConnect})
 		s.calls = calls{}
 	}
+	s.showsStart = true
 	s.started = s.stream.Here().Time
 	s.running = true
 	s.ended = capture.Event{}
@@ -122,11 +127,32 @@ func (s *server) explainClose(end capture.End) {
 	s.flushClose()
 }
 
+// longestWait is the longest that the host has been seen to wait for an answer.
+const longestWait = 4 * time.Minute
+
+// unseenFailure is the end of a call that was sent before the log began, if there was one.
+var unseenFailure = capture.Event{
+	Kind: capture.KindSettled, Means: capture.MeansFailure, Flags: capture.Inferred,
+	Failure: capture.FailedProcess,
+}
+
+// mayCutUnseenCall reports whether the process has died so soon after the log's start, as in the newer part
+// of a rotated log, that a call from before may have been waiting.
+func (s *server) mayCutUnseenCall() bool {
+	died := s.closing.End == capture.EndError && !s.hostClosedFirst
+	_, showsCall := s.calls.waiting.Find(func(*call) bool { return true })
+	return died && !s.showsStart && !showsCall && host.WaitOf(s.joined, dialect.PlaceOf(&s.closing)) < longestWait
+}
+
 func (s *server) flushClose() {
 	if s.closing.Kind == 0 {
 		return
 	}
 	s.Emit(s.closing)
+	if s.mayCutUnseenCall() {
+		s.Emit(dialect.PlaceOf(&s.closing).Mark(unseenFailure))
+	}
+	s.showsStart = true
 	s.ended = s.closing
 	s.closing = capture.Event{}
 	s.running = false
