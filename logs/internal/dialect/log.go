@@ -140,6 +140,7 @@ func (l *Log) Missing() {
 // Finish ends the log, and completes its Source.
 func (l *Log) Finish() {
 	for _, p := range l.processes.All() {
+		l.reachLastLine(p)
 		for _, s := range p.streams {
 			if s == nil {
 				continue

@@ -203,6 +203,10 @@ func (n *entry) readSettled(f *fields) {
 		e.Means = capture.MeansTimeout
 	case "abort":
 		e.Means = capture.MeansAbort
+		// An AbortSignal's timer is an abort too, and its words say so.
+		if said := catalog.CallError(errorText(f.error)); said.Means == capture.MeansTimeout {
+			e.Means = capture.MeansTimeout
+		}
 	default:
 		e.Kind = capture.KindOpaque
 		return

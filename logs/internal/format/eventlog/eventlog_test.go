@@ -41,6 +41,13 @@ var cases = []dialecttest.Case{
 		Name: "a break would have its id", Want: "1 server-silent likely",
 		Log: []string{`@0 "logger","events":["leg_end"]`, request, streamed, broke, timedOut},
 	},
+	{
+		Name: "an abort by a timer", Want: "1 server-silent likely",
+		Log: []string{
+			allKinds, request, streamed,
+			`@3500 "settled","id":1,"outcome":"abort","error":"TimeoutError: The operation was aborted due to timeout"`,
+		},
+	},
 	{Name: "DELETEs are never logged", Want: "1 leg-lost likely", Log: []string{request, streamed, ended, timedOut}},
 	{Name: "DELETEs would be logged", Want: "1 leg-lost proven", Log: []string{allKinds, request, streamed, ended, timedOut}},
 	{
