@@ -16,6 +16,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"mcpaudit/internal/redact"
 )
 
 // System is the machine and the user whose logs are wanted.
@@ -118,7 +120,8 @@ func (s *search) descend(p place, at Location, segments []string) {
 		case isProject:
 			s.descend(p, at.join(entry.Name(), "*"), rest)
 		case matches:
-			s.descend(p, at.join(entry.Name(), entry.Name()), rest)
+			inGlob := redact.WithoutWorkspace(entry.Name(), func(string) string { return "*" })
+			s.descend(p, at.join(entry.Name(), inGlob), rest)
 		}
 	}
 }

@@ -164,3 +164,12 @@ func TestAFolderThatCannotBeListedIsReported(t *testing.T) {
 		t.Errorf("found %+v", found)
 	}
 }
+
+func TestAWorkspaceInAFilesNameIsNotShown(t *testing.T) {
+	s := newSystem(t, "linux", nil)
+	write(t, s, ".config/Cursor/logs/a/window1/exthost/anysphere.cursor-mcp/MCP project-0-acme-billing-github.log", noon)
+	logs := Find(s, time.Time{}).Logs
+	if len(logs) != 1 || filepath.Base(logs[0].Glob) != "MCP project-0-*-github.log" {
+		t.Errorf("found %v", logs)
+	}
+}

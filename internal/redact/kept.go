@@ -89,6 +89,19 @@ func withoutUserName(name string) string {
 	return homeFolder.ReplaceAllString(name, "${1}~user")
 }
 
+// project-0-acme-billing-github
+var projectServer = regexp.MustCompile(`^(.*?\bproject-\d+-)(.+)(-[^-]+)$`)
+
+// WithoutWorkspace replaces the workspace's folder in Cursor's name for a project's server. Both
+// the folder and the server can have dashes in their names, so only the last word is surely the server's.
+func WithoutWorkspace(name string, replace func(workspace string) string) string {
+	parts := projectServer.FindStringSubmatch(name)
+	if parts == nil {
+		return name
+	}
+	return parts[1] + replace(parts[2]) + parts[3]
+}
+
 // Label returns a host's name for a server. Where that is a command line, the arguments are masked.
 func (p Policy) Label(label string) string { return stable(p.label, label) }
 
@@ -96,7 +109,9 @@ func (p Policy) label(label string) string {
 	if p.Reveal || label == "" {
 		return p.name(label)
 	}
-	label = withoutUserName(label)
+	// An address with a space would pass for a command and its argument.
+	label = quotedEmail.ReplaceAllStringFunc(label, maskEmail)
+	label = WithoutWorkspace(withoutUserName(label), maskOnce)
 	command, shown := label, label
 	if at := argument.FindStringIndex(label); at != nil {
 		command = label[:at[0]]

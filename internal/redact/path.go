@@ -56,6 +56,9 @@ func withoutEmailsInPath(path string) string {
 // addressWithin cuts a file's extensions off: ann@example.com.log gives ann@example.com. It
 // returns "" where no real domain is left, as of the unit agent@prod.service.log.
 func addressWithin(name string) string {
+	if strings.HasSuffix(name, "]") {
+		return name
+	}
 	domainStart := strings.LastIndexAny(name, "@%＠")
 	for {
 		dot := strings.LastIndexByte(name, '.')
