@@ -19,7 +19,9 @@ import (
 // Dialect is LibreChat's debug log.
 var Dialect = dialect.Dialect{
 	Name: "LibreChat",
-	Docs: "`logs/debug-DATE.log`, written with `DEBUG_LOGGING=true`. Releases of 2025 log what is sent and no answers. " +
+	Docs: "`logs/debug-DATE.log`, written with `DEBUG_LOGGING=true`. Releases of 2025 log what is sent and no answers, " +
+		"so a broken stream alone is no finding there: it may be the standalone GET's, and a call that was waiting " +
+		"logs its own error when it times out. " +
 		"The console has only the errors, which are read as [error texts](error-texts.md).",
 	Markers: []string{"[MCP]["},
 	Samples: []string{

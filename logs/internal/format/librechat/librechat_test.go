@@ -14,11 +14,12 @@ func FuzzRead(f *testing.F) { dialecttest.Fuzz(f, Dialect) }
 func TestStories(t *testing.T) {
 	format := func(at time.Time, text string) string { return at.Format(dialecttest.ISO) + " debug: [MCP]" + text }
 	const (
-		user     = "[User: SECRET][billing] "
-		call     = user + "Transport sending: method=tools/call id=5"
-		ping2025 = user + `Transport sending: {"method":"ping","jsonrpc":"2.0","id":1}`
-		call2025 = user + `Transport sending: {"method":"tools/call","params":{"name":"lookup","arguments":{"q":"S... [truncated]`
-		timeout  = "[billing][lookup][User: SECRET] Error calling MCP tool: MCP error -32001: Request timed out"
+		user      = "[User: SECRET][billing] "
+		call      = user + "Transport sending: method=tools/call id=5"
+		ping2025  = user + `Transport sending: {"method":"ping","jsonrpc":"2.0","id":1}`
+		call2025  = user + `Transport sending: {"method":"tools/call","params":{"name":"lookup","arguments":{"q":"S... [truncated]`
+		broke2025 = user + "Transport error: SSE stream disconnected: TypeError: terminated"
+		timeout   = "[billing][lookup][User: SECRET] Error calling MCP tool: MCP error -32001: Request timed out"
 	)
 	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
 		{
@@ -55,6 +56,15 @@ func TestStories(t *testing.T) {
 		{
 			Name: "2025: a POST that fails", Log: []string{"@0 " + call2025, "@20 " + user + "Transport error: fetch failed"},
 			Want: "connection-failed likely",
+		},
+		{
+			Name: "2025: a broken stream, and a caller that was waiting",
+			Log:  []string{"@0 " + call2025, "@900 " + broke2025, "@30000 " + timeout},
+			Want: "leg-lost likely",
+		},
+		{
+			Name: "2025: a broken stream alone", Log: []string{"@0 " + call2025, "@900 " + broke2025},
+			Want: "undetermined undetermined", Fits: []string{"leg-lost", "answered"},
 		},
 		{
 			Name: "an error in unknown words", Log: []string{"@0 " + call, "@20 [billing][lookup][User: SECRET] Error calling MCP tool: no token"},

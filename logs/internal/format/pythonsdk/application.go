@@ -189,8 +189,10 @@ func (r *reader) refused(reading catalog.Reading, text []byte) bool {
 	named := refusedURL.FindSubmatch(text)
 	if named != nil {
 		x.url = wire.Endpoint(string(named[1]))
+		x.route = wire.QueryRoute(string(named[1]))
+		r.checkRoute(x)
 	}
-	isOurs := len(r.sessionsThat(func(s *session) bool { return s.serves(x.url) })) > 0
+	isOurs := len(r.sessionsThat(func(s *session) bool { return s.serves(x) })) > 0
 	if r.heard.httpx && x.status != r.responses.latestRefusal && !r.bodies.getHasFailed {
 		// It may be another client's. As an error in any log, it counts unless a refusal is stated beside it.
 		return false

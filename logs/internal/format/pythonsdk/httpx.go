@@ -37,6 +37,9 @@ type response struct {
 	verb, url, contentType, trace, location string
 	session                                 capture.Secret
 	status                                  int
+	// route is that of a URL with a query, and routeIsKnown says that a session has the same URL and query.
+	route        capture.Secret
+	routeIsKnown bool
 	// isMCP says that it came from a session's endpoint, and isHandshake that it answered an initialize.
 	isMCP, isHandshake bool
 	// post is whose it turned out to be, and end is how its JSON body ended before that was known.
@@ -57,7 +60,9 @@ func parseResponse(text []byte) *response {
 	if err != nil || status < http.StatusContinue {
 		return nil
 	}
-	return &response{verb: verb, url: wire.Endpoint(url), status: status, contentType: capture.TypeUnknown}
+	return &response{
+		verb: verb, url: wire.Endpoint(url), route: wire.QueryRoute(url), status: status, contentType: capture.TypeUnknown,
+	}
 }
 
 func (r *reader) requestStarted(text []byte) {
@@ -107,6 +112,7 @@ func (r *reader) responded(text []byte) {
 		x.location = headers.location
 	}
 	x.at = r.here()
+	r.checkRoute(x)
 	x.isMCP = r.followEndpoint(x) || r.learnEndpoint(x)
 	r.checkResponseLevel(x)
 	r.heard.httpx = true
@@ -138,7 +144,7 @@ func (r *reader) respondedToOther(x *response) {
 
 // followEndpoint reports whether x came from a session's endpoint, and notes where that redirects to.
 func (r *reader) followEndpoint(x *response) bool {
-	sessions := r.sessionsThat(func(s *session) bool { return s.url != "" && s.serves(x.url) })
+	sessions := r.sessionsThat(func(s *session) bool { return s.url != "" && s.serves(x) })
 	for _, s := range sessions {
 		if strings.HasPrefix(x.location, "/") {
 			s.movedTo = wire.Origin(x.url) + x.location
@@ -160,5 +166,6 @@ func (r *reader) learnEndpoint(x *response) bool {
 		return false
 	}
 	out[0].session.url = x.url
+	out[0].session.route = x.route
 	return true
 }

@@ -16,7 +16,7 @@ func (r *reader) latestWasHandshake() {
 	}
 	x.isHandshake = true
 	r.heard.httpx = true
-	r.addSession(&session{url: x.url, nextID: 1})
+	r.addSession(&session{url: x.url, route: x.route, nextID: 1})
 
 	if doubtful := r.responses.doubtful; doubtful != nil && doubtful.status == http.StatusBadRequest {
 		// It was the server/discover with which 2.x begins.
@@ -65,7 +65,7 @@ func (r *reader) stateDoubtful() {
 }
 
 func (r *reader) stateRefusedAtInfo(x *response, tie capture.Tie) {
-	sessions := r.sessionsThat(func(s *session) bool { return s.serves(x.url) })
+	sessions := r.sessionsThat(func(s *session) bool { return s.serves(x) })
 	if len(sessions) == 0 {
 		return
 	}

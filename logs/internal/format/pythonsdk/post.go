@@ -119,6 +119,8 @@ func (r *reader) stateStart(p *post) {
 	}
 	if p.session.isLegacy {
 		open.Transport = capture.Legacy
+	} else if p.session.id == "" {
+		open.Route = p.session.route
 	}
 	r.state(p.sent, open)
 	r.state(p.sent, p.message)
@@ -128,6 +130,9 @@ func (r *reader) leaveSessionOut(p *post) {
 	unknown := &session{url: p.session.url, isLegacy: p.session.isLegacy}
 	if slices.ContainsFunc(p.otherSessions, func(s *session) bool { return s.url != unknown.url }) {
 		unknown.url = ""
+	}
+	if !slices.ContainsFunc(p.otherSessions, func(s *session) bool { return s.route != p.session.route }) {
+		unknown.route = p.session.route
 	}
 	p.session.use(numberOf(p.message.ID))
 	p.session = unknown

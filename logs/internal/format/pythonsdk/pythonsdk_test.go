@@ -379,3 +379,25 @@ func TestOtherProgramsLinesAreLeftAlone(t *testing.T) {
 		t.Errorf("%d lines were taken", source.Understood)
 	}
 }
+
+func TestServersThatDifferOnlyInTheirQuery(t *testing.T) {
+	const connecting = "Connecting to StreamableHTTP endpoint: "
+	const billing, search = endpoint + "?server=billing", endpoint + "?server=search"
+	answered := func(url string) []string { return []string{headers(url, 200, "application/json"), bodyOver} }
+	check(t, []dialecttest.Case{
+		{
+			Name: "one's success is no retry of the other's failure", Want: "0 http-error proven", Requests: 2,
+			Log: dialecttest.Lines(connecting+billing, call(0), headers(billing, 503, ""), bodyOver,
+				connecting+search, call(0), answered(search)),
+		},
+		{
+			Name: "the first to connect is called last", Want: "0 http-error proven", Requests: 2,
+			Log: dialecttest.Lines(connecting+billing, connecting+search, call(0), headers(billing, 503, ""), bodyOver,
+				call(0), answered(search)),
+		},
+		{
+			Name: "httpx adds to the query", Want: "0 http-error proven", Requests: 1,
+			Log: dialecttest.Lines(connecting+billing, call(0), headers(billing+"&key=SECRET", 500, ""), bodyOver),
+		},
+	})
+}

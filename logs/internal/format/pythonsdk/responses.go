@@ -17,7 +17,7 @@ const maxUnplaced = 16
 
 // candidatesFor returns the POSTs that x may be the response to.
 func (r *reader) candidatesFor(x *response) []*post {
-	mayServe := func(s *session) bool { return s.url == "" || s.serves(x.url) }
+	mayServe := func(s *session) bool { return s.url == "" || s.serves(x) }
 	issuedTo := r.sessionsThat(func(s *session) bool { return s.id != "" && s.id == x.session })
 	posts := r.postsThat(func(p *post) bool {
 		if p.message.Method == "initialize" && len(issuedTo) > 0 && !slices.Contains(issuedTo, p.session) {
@@ -82,7 +82,7 @@ func (r *reader) placeIfAllResponded(x *response, posts []*post) {
 	mayBeAnySessions := slices.ContainsFunc(posts, func(p *post) bool { return len(p.otherSessions) > 0 })
 	var competing, others []*response
 	for _, other := range r.responses.unplaced {
-		if mayBeAnySessions || other.url == x.url {
+		if mayBeAnySessions || (other.url == x.url && other.route == x.route) {
 			competing = append(competing, other)
 		} else {
 			others = append(others, other)
@@ -112,7 +112,8 @@ func (r *reader) placeIfAllResponded(x *response, posts []*post) {
 
 func responsesDiffer(all []*response) bool {
 	return slices.ContainsFunc(all, func(x *response) bool {
-		return x.status != all[0].status || x.contentType != all[0].contentType || x.url != all[0].url
+		return x.status != all[0].status || x.contentType != all[0].contentType ||
+			x.url != all[0].url || x.route != all[0].route
 	})
 }
 

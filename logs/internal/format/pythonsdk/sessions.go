@@ -16,6 +16,8 @@ import (
 type session struct {
 	id  capture.Secret
 	url string
+	// route tells it from the sessions of servers that differ only in their query.
+	route capture.Secret
 	// movedTo is where the server redirects its POSTs.
 	movedTo string
 	// nextID is the id of its next request, or 0 before its first.
@@ -32,8 +34,18 @@ type session struct {
 // maxSessions bounds the sessions among which a line is placed.
 const maxSessions = 32
 
-func (s *session) serves(url string) bool {
-	return strings.TrimSuffix(url, "/") == strings.TrimSuffix(s.url, "/") || url == s.movedTo
+// serves reports whether x may have come from the session's server.
+func (s *session) serves(x *response) bool {
+	isAtEndpoint := strings.TrimSuffix(x.url, "/") == strings.TrimSuffix(s.url, "/") || x.url == s.movedTo
+	return isAtEndpoint && (!x.routeIsKnown || x.route == s.route)
+}
+
+// checkRoute notes whether a session has the very query of x. If none has, httpx may have
+// respelled it, or the application's auth added to it, and it says nothing.
+func (r *reader) checkRoute(x *response) {
+	x.routeIsKnown = slices.ContainsFunc(r.sessions, func(s *session) bool {
+		return s.url == x.url && s.route == x.route
+	})
 }
 
 func (s *session) use(id int64) { s.nextID = max(s.nextID, id+1) }
@@ -95,7 +107,7 @@ func (r *reader) connecting(url []byte) {
 			r.posts.Remove(p)
 		}
 	}
-	r.addSession(&session{url: wire.Endpoint(string(url))})
+	r.addSession(&session{url: wire.Endpoint(string(url)), route: wire.QueryRoute(string(url))})
 }
 
 func (r *reader) connectingLegacy(url []byte) {
@@ -120,6 +132,7 @@ func (r *reader) endpointNamed(text []byte) {
 	channel.Headers("", http.StatusOK, capture.EventStream)
 	s.id = wire.LegacySession(endpoint)
 	s.url = wire.Endpoint(endpoint)
+	s.route = wire.QueryRoute(endpoint)
 	channel.Emit(capture.Server, capture.Event{Kind: capture.KindEndpoint, URL: s.url, Session: s.id})
 }
 
@@ -134,7 +147,7 @@ func (r *reader) chooseSession(p *post) {
 	case len(fitting) > 0:
 		p.session = fitting[len(fitting)-1]
 		p.otherSessions = slices.DeleteFunc(fitting, func(s *session) bool {
-			return s.id == p.session.id && s.url == p.session.url
+			return s.id == p.session.id && s.url == p.session.url && s.route == p.session.route
 		})
 	case p.message.Method == "initialize":
 		p.session = r.addSession(new(session))
@@ -159,7 +172,7 @@ func (r *reader) narrowSessions(p *post, x *response) {
 	id := numberOf(p.message.ID)
 	fitting := slices.DeleteFunc(append(p.otherSessions, p.session), func(s *session) bool {
 		namesAnother := x.session != "" && s.id != "" && s.id != x.session
-		return namesAnother || !s.serves(x.url) || !r.expects(s, id)
+		return namesAnother || !s.serves(x) || !r.expects(s, id)
 	})
 	p.otherSessions = nil
 	if last := len(fitting) - 1; last >= 0 {
@@ -251,7 +264,7 @@ func (r *reader) deleted(x *response) {
 	}
 	r.responses.deleteStart = mark{}
 	fitting := r.sessionsThat(func(s *session) bool {
-		fitsResponse := (x.url == "" || s.serves(x.url)) && (x.session == "" || s.id == x.session)
+		fitsResponse := (x.url == "" || s.serves(x)) && (x.session == "" || s.id == x.session)
 		return s.id != "" && !s.isDeleted && fitsResponse
 	})
 	if len(fitting) == 0 {
