@@ -9,6 +9,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
+	"mcpaudit/internal/echo"
 )
 
 // Requests returns each request of the evidence once, in no particular order but
@@ -77,6 +78,8 @@ type correlator struct {
 	// mute are the GETs that may be waiting for an endpoint event.
 	mute []*exchange
 	idle IdleBreaks
+	// eventIDs are the latest, which a request does not keep, and so redaction cannot find in its trace ids.
+	eventIDs echo.Recent
 }
 
 // place is where an event belongs, as far as it says so itself.

@@ -18,7 +18,8 @@ func (r *correlator) open(e *capture.Event, at place) {
 	s.openLegs++
 	x.Verb = e.Verb
 	x.Opened = r.now
-	x.Trace = e.Trace
+	r.eventIDs.Add(e.EventID)
+	x.Trace = r.eventIDs.Mask(e.Trace)
 	x.protocol = e.Protocol
 	x.sdk = e.SDK
 	r.identify(x, e)
@@ -116,7 +117,7 @@ func (r *correlator) headers(e *capture.Event, at place) {
 	x.Headers = r.now
 	x.Status = e.Status
 	x.ContentType = e.ContentType
-	x.Trace += e.Trace
+	x.Trace += r.eventIDs.Mask(e.Trace)
 	x.Body = e.Body
 	x.Tie = max(x.Tie, e.Firmness())
 	x.Retry = cmp.Or(milliseconds(e.RetryMs), x.Retry)

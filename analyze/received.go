@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 )
 
 // received takes a message or an SSE event from the server.
@@ -40,6 +41,8 @@ func (r *correlator) streamEvent(e *capture.Event, x *exchange) {
 	if e.EventID == "" {
 		return
 	}
+	r.eventIDs.Add(e.EventID)
+	x.Trace = echo.Mask(x.Trace, e.EventID)
 	dropped := e.Kind == capture.KindKeepAlive && e.Flags.Has(capture.Irregular) && x.sdk.Habits().DropsIrregular
 	x.Resumable = x.Resumable || !dropped
 	if !r.evidence.resumed[e.EventID] {

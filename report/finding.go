@@ -12,6 +12,7 @@ import (
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/redact"
 	"mcpaudit/rules"
 )
@@ -215,7 +216,7 @@ func (f *Request) setLegs(r *analyze.Request, p redact.Policy) {
 }
 
 // traceOf returns the trace ids of the POST, as any source saw them.
-func traceOf(r *analyze.Request, p redact.Policy, sessions *redact.RecentSessions) map[string]string {
+func traceOf(r *analyze.Request, p redact.Policy, sessions *echo.Recent) map[string]string {
 	var trace map[string]string
 	for _, view := range append([]*analyze.Request{r}, r.Views...) {
 		if len(view.Legs) == 0 {

@@ -6,6 +6,7 @@ import (
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/redact"
 )
 
@@ -20,7 +21,7 @@ type redactor struct {
 	text   func(string) string
 	// hosts are those that it has hidden.
 	hosts    redact.Hosts
-	sessions redact.RecentSessions
+	sessions echo.Recent
 	// inPaths are the sessions that a source is named after.
 	inPaths redact.Sessions
 

@@ -13,8 +13,9 @@ import (
 var layers = [][]string{
 	{"capture"},
 	{
-		"internal/atomicfile", "internal/catalog", "internal/clock", "internal/coding", "internal/inflight", "internal/jsonwalk",
-		"internal/limit", "internal/pack", "internal/parallel", "internal/recent", "internal/redact", "internal/schema", "internal/shell",
+		"internal/atomicfile", "internal/catalog", "internal/clock", "internal/coding", "internal/echo",
+		"internal/inflight", "internal/jsonwalk", "internal/limit", "internal/pack", "internal/parallel", "internal/recent",
+		"internal/redact", "internal/schema", "internal/shell",
 		"internal/skeleton", "internal/spool", "internal/sse", "internal/text", "internal/tlspair", "internal/version",
 		"internal/wire",
 	},

@@ -8,6 +8,7 @@ import (
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/redact"
 )
 
@@ -34,7 +35,10 @@ func redacted(in analyze.Input, events iter.Seq2[capture.Event, capture.Secret],
 			source.Last = capture.Time{Nano: e.Time.Nano, Recorded: true}
 		}
 	}
-	c := censor{policy: policy, holding: map[string]capture.Secret{}}
+	c := censor{
+		policy: policy, holding: map[string]capture.Secret{},
+		traces: map[int]string{}, ownEvents: map[int][]capture.Secret{},
+	}
 	for e, session := range events {
 		c.learn(&e, session)
 	}
@@ -61,10 +65,19 @@ type censor struct {
 	// holding has the kept values that hold a session id. They have to come out
 	// the same in the events that do not name the session.
 	holding map[string]capture.Secret
-	recent  redact.RecentSessions
+	// traces has each leg's trace ids, and ownEvents the ids of its events that those repeat.
+	traces             map[int]string
+	ownEvents          map[int][]capture.Secret
+	sessions, eventIDs echo.Recent
 }
 
 func (c *censor) learn(e *capture.Event, session capture.Secret) {
+	if e.Leg != 0 && e.Trace != "" {
+		c.traces[e.Leg] += e.Trace
+	}
+	if e.EventID != "" && strings.Contains(c.traces[e.Leg], string(e.EventID)) {
+		c.ownEvents[e.Leg] = append(c.ownEvents[e.Leg], e.EventID)
+	}
 	for _, value := range keptValues(e) {
 		if session != "" && strings.Contains(value, string(session)) {
 			c.holding[value] = cmp.Or(c.holding[value], session)
@@ -82,10 +95,20 @@ func (c *censor) event(e *capture.Event, lane string) capture.Event {
 		session = cmp.Or(session, c.holding[value])
 	}
 	if !c.policy.Reveal {
-		c.recent.Add(e.Session)
-		e.Trace = c.recent.Mask(e.Trace)
+		e.Trace = c.maskEchoes(e)
 	}
 	kept := c.policy.Knowing(session).Event(*e)
 	kept.Lane = lane
 	return kept
+}
+
+// maskEchoes returns an event's trace ids without the ids of events and sessions.
+func (c *censor) maskEchoes(e *capture.Event) string {
+	c.sessions.Add(e.Session)
+	c.eventIDs.Add(e.EventID)
+	trace := c.eventIDs.Mask(e.Trace)
+	for _, id := range c.ownEvents[e.Leg] {
+		trace = echo.Mask(trace, id)
+	}
+	return c.sessions.Mask(trace)
 }

@@ -11,6 +11,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/coding"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/limit"
 	"mcpaudit/internal/record/journal"
 	"mcpaudit/internal/redact"
@@ -29,8 +30,8 @@ type leg struct {
 	session capture.Secret
 	// credentials are those of any exchange, MCP or not, for the headers that are written.
 	credentials wire.Credentials
-	// sessions are those of all exchanges.
-	sessions *redact.RecentSessions
+	// sessions and eventIDs are those of all exchanges.
+	sessions, eventIDs *echo.Recent
 	// ownFault says that the recorder may have caused the exchange's failure.
 	ownFault bool
 
@@ -45,6 +46,7 @@ type leg struct {
 func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, cut bool) *leg {
 	l := &leg{journal: r.journal, watch: r.watch, number: int(r.legs.Add(1)), reveal: r.config.Reveal, at: at}
 	l.sessions = &r.sessions
+	l.eventIDs = &r.eventIDs
 	l.exchange.Emit = l.emit
 
 	sent := wire.Request{Verb: request.Method, URL: request.URL.String(), Header: wireHeader(request.Header)}
@@ -55,6 +57,7 @@ func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, 
 	}
 
 	l.credentials.SetRequest(&sent)
+	l.eventIDs.Add(capture.Secret(sent.Header.LastEventID))
 	l.note(&note{Request: requestHead(request, l.maskEchoes, l.reveal), Rebuilt: !l.reveal})
 	// Some clients put MCP's headers on their OAuth requests too.
 	speaksRPC := bytes.Contains(sent.Body, []byte(`"jsonrpc"`))
@@ -150,7 +153,9 @@ func (l *leg) end(at capture.Time, end capture.End, cause error) {
 	l.commit()
 }
 
-func (l *leg) maskEchoes(value string) string { return l.sessions.Mask(l.credentials.Mask(value)) }
+func (l *leg) maskEchoes(value string) string {
+	return l.sessions.Mask(l.eventIDs.Mask(l.credentials.Mask(value)))
+}
 
 func (l *leg) stamp() wire.Stamp { return wire.Stamp{Time: l.at, Record: l.number} }
 
@@ -161,7 +166,8 @@ func (l *leg) emit(e capture.Event) {
 	if !l.reveal {
 		l.session = cmp.Or(e.Session, l.session)
 		l.sessions.Add(e.Session)
-		e.Trace = l.sessions.Mask(e.Trace)
+		l.eventIDs.Add(e.EventID)
+		e.Trace = l.sessions.Mask(l.eventIDs.Mask(e.Trace))
 		e = redact.Policy{}.Knowing(l.session).Event(e)
 	}
 	l.lines = capture.AppendEvent(l.lines, e)

@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/record/journal"
 	"mcpaudit/internal/record/notice"
-	"mcpaudit/internal/redact"
 )
 
 // JournalSuffix makes the journal's name from the HAR's.
@@ -70,7 +70,8 @@ type Recorder struct {
 	notices   *notice.Printer
 	legs      atomic.Int64
 	oauth     oauthTrail
-	sessions  redact.RecentSessions
+	sessions  echo.Recent
+	eventIDs  echo.Recent
 	// incomplete says why some traffic never reached the proxy.
 	incomplete atomic.Pointer[error]
 	// These keep a notice from being repeated.

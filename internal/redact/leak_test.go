@@ -208,6 +208,14 @@ func TestATraceIDHoldsNoOtherSessionsID(t *testing.T) {
 	wantNone(t, "hidden-", "--all", path)
 }
 
+func TestATraceIDHoldsNoEventsID(t *testing.T) {
+	first := exchange(1, "example.com", "Mcp-Session-Id: s1", "X-Request-Id: r/hidden-event_1")
+	first["response"].(object)["content"] = object{"text": "id: hidden-event_1\ndata:\n\nid: hidden-event_2\ndata:\n\n"}
+	path := filepath.Join(t.TempDir(), "a.har")
+	writeHAR(t, path, first, exchange(2, "example.com", "X-Request-Id: after-hidden-event_2"))
+	wantNone(t, "hidden-", "--all", path)
+}
+
 func TestAFileThatAFilterEmptiesIsStillRedacted(t *testing.T) {
 	folder := t.TempDir()
 	writeHAR(t, filepath.Join(folder, "a.har"), exchange(1, "example.com", "Mcp-Session-Id: one"))
