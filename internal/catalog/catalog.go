@@ -36,6 +36,9 @@ type Entry struct {
 	Writer Writer
 	// Inferred says that Fact is the usual reading of the text, and not the only one.
 	Inferred bool
+	// MadeUpCode is set where an SDK puts the text in a JSON-RPC error of its own making, which a bridge
+	// passes on like any answer. It is that error's code.
+	MadeUpCode int
 	// Note adds to what [Fact.Shows] says, such as which setting is the limit.
 	Note string
 

@@ -65,6 +65,12 @@ func TestRead(t *testing.T) {
 		{"MCP error -32603: no healthy upstream", says{fact: UpstreamFailed, code: -32603}},
 		{"MCP error -32603: Jira returned 504: upstream request timeout", says{fact: Answered, code: -32603}},
 		{"Error POSTing to endpoint (HTTP 503): no healthy upstream", says{fact: Refused, status: 503}},
+		{"MCP error 32600: Session terminated", says{fact: UpstreamFailed, code: 32600}},
+		{"MCP error -32600: Session terminated", says{fact: UpstreamFailed, code: -32600}},
+		{"MCP error -32600: Unexpected content type: text/html", says{fact: UpstreamFailed, code: -32600}},
+		{"MCP error -32700: Failed to parse JSON response: 1 error", says{fact: UpstreamFailed, code: -32700}},
+		{"MCP error -32603: Failed to parse JSON response: 1 error", says{fact: Answered, code: -32603}},
+		{"MCP error -32603: Session terminated by the shell", says{fact: Answered, code: -32603}},
 		{"MCP error -32603: fetch failed", says{fact: Answered, code: -32603}},
 		{"MCP error -32603: Request timed out", says{fact: Answered, code: -32603}},
 		{"ProtocolError: Connection closed" + onResponse, says{fact: UpstreamFailed}},
@@ -191,17 +197,58 @@ func TestMadeUpAnswers(t *testing.T) {
 		"upstream request timeout":                                                             capture.MeansRelayedTimeout,
 		"upstream max stream duration reached":                                                 capture.MeansRelayedTimeout,
 		"upstream connect error or disconnect/reset before headers. reset reason: connection timeout": capture.MeansUpstreamGone,
-		"no healthy upstream":                       capture.MeansUpstreamGone,
-		"the weather API said: no healthy upstream": capture.MeansOther,
-		"Request cancelled":                         capture.MeansCancelled,
-		"Not connected to the database":             capture.MeansOther,
-		"redis: Connection closed":                  capture.MeansOther,
-		"fetch failed":                              capture.MeansOther,
-		"the query timed out":                       capture.MeansTimeout,
+		"no healthy upstream":                         capture.MeansUpstreamGone,
+		"the weather API said: no healthy upstream":   capture.MeansOther,
+		"Session terminated":                          capture.MeansUpstreamGone,
+		"Server returned an error response":           capture.MeansUpstreamGone,
+		"server answered a request with 202 Accepted": capture.MeansUpstreamGone,
+		"Unexpected content type: image/png":          capture.MeansOther,
+		"Request cancelled":                           capture.MeansCancelled,
+		"Not connected to the database":               capture.MeansOther,
+		"redis: Connection closed":                    capture.MeansOther,
+		"fetch failed":                                capture.MeansOther,
+		"the query timed out":                         capture.MeansTimeout,
 	} {
 		e := capture.Event{Kind: capture.KindError, Text: text}
 		if got := Meaning(&e); got != want {
 			t.Errorf("%q means %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestReasonsThatStateATimeLimit(t *testing.T) {
+	for reason, isTimeout := range map[string]bool{
+		"time limit exceeded":                 true,
+		"TIME_BUDGET_EXHAUSTED":               true,
+		"the tool took too long":              true,
+		"Maximum execution time exceeded":     true,
+		"exceeded the maximum duration":       true,
+		"no response within 30s":              true,
+		"did not finish in 2 minutes":         true,
+		"call exceeded 60000ms":               true,
+		"rate limit exceeded":                 false,
+		"exceeded 5 steps":                    false,
+		"the argument is too long":            false,
+		"stopped by the user: took too long":  false,
+		"superseded by a newer call after 2s": false,
+	} {
+		got := Meaning(&capture.Event{Kind: capture.KindCancel, Text: reason})
+		if (got == capture.MeansTimeout) != isTimeout {
+			t.Errorf("%q means %s", reason, got)
+		}
+	}
+}
+
+func TestBrokenPipeIsNoAnswer(t *testing.T) {
+	for text, want := range map[string]capture.Kind{
+		"write EPIPE":                             capture.KindDisconnect,
+		"Error: EPIPE: broken pipe, write":        capture.KindDisconnect,
+		"BrokenPipeError: [Errno 32] Broken pipe": capture.KindDisconnect,
+		"MCP error -32603: write EPIPE":           capture.KindError,
+		"grep: write error: Broken pipe":          0,
+	} {
+		if e := CallError(text); e.Kind != want {
+			t.Errorf("%q gave %s, want %s", text, e.Kind, want)
 		}
 	}
 }

@@ -197,12 +197,22 @@ func Refusal(status int, body string) capture.Event {
 // ECONNRESET: The socket connection was closed unexpectedly
 var brokenSocket = regexp.MustCompile(`ECONNRESET|socket (?:hang up|connection was closed)|^(?:TypeError: )?terminated`)
 
+// write EPIPE
+// EPIPE: broken pipe, write
+// [Errno 32] Broken pipe
+// write |1: broken pipe
+// Cannot call write after a stream was destroyed
+var brokenPipe = regexp.MustCompile(`^(?:\w*Error(?: \[\w+\])?: )?(?:write (?:EPIPE|EOF|after end)\b|EPIPE\b|` +
+	`(?:\[Errno 32\] |write \|\d: )?[Bb]roken pipe|Cannot call write after a stream was destroyed)`)
+
 // callErrorByWords reads an error that no SDK is known to write, and so proves nothing.
 func callErrorByWords(text string) capture.Event {
 	var e capture.Event
 	switch means := meaningOfWords(text); {
 	case brokenSocket.MatchString(text):
 		e = capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.Inferred | capture.NoHeaders}
+	case brokenPipe.MatchString(text):
+		e = capture.Event{Kind: capture.KindDisconnect, End: capture.EndError, Flags: capture.Inferred}
 	case means == capture.MeansAbort || means == capture.MeansDefaultAbort:
 		e = settled(means, 0)
 	case means == capture.MeansTimeout:

@@ -7,6 +7,8 @@ import (
 	"mcpaudit/capture"
 )
 
+const timeUnit = `(ms|s|m|(milli)?sec(ond)?s?|min(ute)?s?)\b`
+
 // wordings are for free text that is no one program's: a server's error message, or the reason of a
 // cancellation. They are tried in order, on text in lower case.
 var wordings = []struct {
@@ -22,7 +24,14 @@ var wordings = []struct {
 	// 504 Gateway Time-out
 	{capture.MeansProxyTimeout, regexp.MustCompile(`upstream timed out|upstream request timeout|gateway time-?out`)},
 	// context deadline exceeded
-	{capture.MeansTimeout, regexp.MustCompile(`timed[ _-]?out|time[ _-]?out|deadline|sent no response or progress`)},
+	// time limit exceeded
+	// no response within 30s
+	{capture.MeansTimeout, regexp.MustCompile(
+		`timed?[ _-]?out|deadline|sent no response or progress|time[ _-]?(limit|budget)|(out of|exceeded the) time\b|` +
+			`(took|taking|waited|ran) too long|timer (expired|fired|elapsed)|` +
+			`(time|duration|wait)( was| is)?[ _-]exceeded|exceeded (the |its )?max\w* (\w+ )?(time|duration)\b|` +
+			`(exceeded|longer than|(no (response|answer|reply|result)|not (respond|answer|finish|complete)) ` +
+			`(in|within|after|for)|(gave|giving) up after)( the| a| its)?( limit of)? [\d.]+[ -]?` + timeUnit)},
 	// Bad Request: No valid session ID provided
 	{capture.MeansNoValidSession, regexp.MustCompile(
 		`no valid session|(invalid or missing|missing or invalid) (mcp-)?session`)},
@@ -65,8 +74,12 @@ func Meaning(e *capture.Event) capture.Meaning {
 	if e.Kind != capture.KindError {
 		return meaningOfWords(e.Text)
 	}
-	// Without the code, a bare "Request timed out" stays the server's own answer.
-	reading, isMadeUp := readMadeUp(0, e.Text, 0)
+	code := e.Code
+	if code == codeTimeout {
+		// A bare "Request timed out" keeps the meaning of its words. Whose timeout it is depends on the source.
+		code = 0
+	}
+	reading, isMadeUp := readMadeUp(code, e.Text, 0)
 	switch {
 	case isMadeUp && (reading.Fact == LegEnded || reading.Fact == LegBroke || reading.Fact == ResumeFailed):
 		return capture.MeansNoResponse

@@ -152,11 +152,12 @@ func (r *Reading) adopt(inner Reading) {
 	*r = inner
 }
 
-// The codes of the errors that the TypeScript client makes up, and JSON-RPC's own for a parse error.
+// The codes of the errors that the TypeScript client makes up, and two of JSON-RPC's own.
 const (
 	codeTimeout    = -32001
 	codeClosed     = -32000
 	codeParseError = -32700
+	codeInternal   = -32603
 )
 
 // readAnswer tells a JSON-RPC error that the server sent from one that was made up on the way.
@@ -201,12 +202,25 @@ func readMadeUp(code int, message string, depth int) (Reading, bool) {
 	case !inner.Leads:
 		return inner, false
 	case fact == UpstreamFailed:
+	case inner.Entry.isMadeUpAs(code, message):
+		// The SDK is the bridge's, and the HTTP that it saw is the next hop's.
+		inner.Fact = UpstreamFailed
+		inner.SDK = 0
+		inner.Transport = 0
+		inner.Status = 0
+		inner.Text = clip(message)
 	case (fact == Closed || fact == NotSent) && inner.Entry.SDK != capture.Rust, isMCP && fact.failsRequest():
 		inner.Fact = UpstreamFailed
 	default:
 		return inner, false
 	}
 	return inner, true
+}
+
+// isMadeUpAs reports whether an error whose message starts with the entry's text is the one that an SDK makes up.
+// A bridge may change the code, so the bare text counts under any. With more words it may be a server's own.
+func (e *Entry) isMadeUpAs(code int, message string) bool {
+	return e.MadeUpCode != 0 && (code == e.MadeUpCode || strings.HasSuffix(message, e.Marker))
 }
 
 // failsRequest reports whether the fact is a request's failure, short of a timeout.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 const pythonLimit = "The limit is `read_timeout_seconds`."
@@ -54,17 +55,19 @@ var python2 = program{name: "Python SDK 2.x", sdk: capture.Python2, entries: []E
 	{
 		ID: "py2-accepted", Fact: Accepted, Transport: capture.Streamable, Source: "client/streamable_http.py",
 		Sample: "MCPError: server answered a request with 202 Accepted",
-		Marker: "server answered a request with 202 Accepted",
+		Marker: "server answered a request with 202 Accepted", MadeUpCode: wire.CodeInvalid,
 	},
 	{
 		ID: "py2-refused", Fact: Refused, Writer: Anyone, Source: "client/streamable_http.py",
 		Sample: "MCPError: Server returned an error response",
 		Marker: "Server returned an error response", Pattern: maybePythonError + `Server returned an error response`,
+		MadeUpCode: codeInternal,
 	},
 	{
 		ID: "py2-unreadable", Fact: AnswerUnreadable, Writer: Anyone, Source: "client/streamable_http.py",
 		Sample: "MCPError: Failed to parse SSE message: 1 validation error for JSONRPCMessage",
 		Marker: "Failed to parse ", Pattern: maybePythonError + `Failed to parse (?:SSE message|JSON response): `,
+		MadeUpCode: wire.CodeParse,
 	},
 }}
 
@@ -81,6 +84,8 @@ var python = program{name: "Python SDK", sdk: capture.Python, entries: []Entry{
 		Note:   "Version 1 says this of every 404, also that of a wrong URL.",
 		Sample: "mcp.shared.exceptions.McpError: Session terminated",
 		Marker: "Session terminated", Pattern: maybePythonError + `(?P<body>Session terminated)` + textEnd,
+		// Version 1 leaves out the minus sign.
+		MadeUpCode: wire.CodeInvalid,
 	},
 	{
 		ID: "py-wrong-type", Fact: WrongType, Source: "client/streamable_http.py",

@@ -1,6 +1,9 @@
 package catalog
 
-import "mcpaudit/capture"
+import (
+	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
+)
 
 const typeScriptLimit = "The limit is the request's `timeout` option, 60 s by default."
 
@@ -134,6 +137,8 @@ var typeScript = program{name: "TypeScript SDK", sdk: capture.TypeScript, entrie
 		ID: "ts-bare-wrong-type", Fact: WrongType, Writer: Anyone, Source: "client/streamableHttp.ts",
 		Sample: "Error: Unexpected content type: text/html",
 		Marker: "Unexpected content type", Pattern: `Unexpected content type: ?(?:Some\(\\?")?(?P<type>[^\s;"\\]*)`,
+		// The Python SDK 2.x has the same words.
+		MadeUpCode: wire.CodeInvalid,
 	},
 	{
 		ID: "ts-refused-again", Fact: Unauthorized, Source: "client/streamableHttp.ts",
