@@ -29,7 +29,7 @@ const (
 func (b *blanks) hold(t *translator, d *digest, end *capture.Event) bool {
 	isMCPStream := d.certain && d.streamed() && d.status == http.StatusOK
 	hasFinished := end.End.May(capture.EndEOF) && !end.End.May(capture.EndOpen)
-	if !t.recorder.dropsBodies || !isMCPStream || !hasFinished {
+	if !t.recorder.dropsBodies || !isMCPStream || !hasFinished || d.empty {
 		return false
 	}
 	if d.bytes > 0 {

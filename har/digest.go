@@ -29,6 +29,8 @@ type digest struct {
 	length, size int
 	// attached says that the body is in a file, and issues that the response starts a session.
 	attached, issues bool
+	// empty says that Content-Length is 0 and the entry agrees, so no recorder has dropped the body.
+	empty bool
 	// events have no times yet, but for those that the entry lists with one.
 	events []capture.Event
 	// body is what the entry holds of the response, whatever that may mean.
@@ -45,7 +47,9 @@ type digest struct {
 func (d *digest) streamed() bool { return d.contentType == capture.EventStream }
 
 // delimited reports whether Content-Length shows that the whole body came.
-func (d *digest) delimited() bool { return d.length > 0 && max(d.bytes, d.size) >= d.length }
+func (d *digest) delimited() bool {
+	return d.empty || (d.length > 0 && max(d.bytes, d.size) >= d.length)
+}
 
 // digest fills d from e and its request's body. It reports false for an entry that is not MCP.
 func (t *translator) digest(e *entry, d *digest, sent []byte) bool {
@@ -92,7 +96,10 @@ func (t *translator) response(e *entry, d *digest, at wire.Stamp) {
 	// Sizes are of the encoded body where there is an encoding.
 	size := max(d.size, d.length)
 	isKnownToHaveOne := size > 0 || e.content.commented || (d.attached && !ok)
+	d.empty = e.header.SaysEmpty && len(body) == 0 && !isKnownToHaveOne
 	switch {
+	case d.empty:
+		d.body = capture.BodyComplete
 	case len(body) == 0 && isKnownToHaveOne:
 		d.body = capture.BodyNotCaptured
 	case len(body) == 0 && size < 0:

@@ -101,6 +101,22 @@ func TestRecorders(t *testing.T) {
 	}
 }
 
+func TestALengthOfZeroIsNoDroppedBody(t *testing.T) {
+	for contentType, want := range map[string]string{
+		"application/json":  "malformed-response proven",
+		"text/event-stream": "leg-lost proven",
+	} {
+		members := strings.Replace(stream(text(""), ""),
+			`text/event-stream"}`, contentType+`"},{"name":"Content-Length","value":"0"}`, 1)
+		for _, creator := range []string{"mitmproxy", "Fiddler", "something new"} {
+			findings := Judge(read(t, file(creator, entry(100, Request(3, "tools/call"), members)), har.Options{}))
+			if len(findings) != 1 || findings[0].String() != want {
+				t.Errorf("%s, %s: got %v, want %s", creator, contentType, findings, want)
+			}
+		}
+	}
+}
+
 func TestPlaywrightShowsAnAbortInEveryBrowser(t *testing.T) {
 	for failure, want := range map[string]capture.End{
 		"net::ERR_ABORTED":                   capture.EndClientAbort,

@@ -195,7 +195,7 @@ func mitmproxy(d *digest) outcome {
 		}
 	case !t.receive.known:
 		return cautious(d)
-	case t.receive.Duration == 0 && d.bytes <= 0:
+	case t.receive.Duration == 0 && d.bytes <= 0 && !d.empty:
 		// This is the only mark of a broken stream, and what it had carried is dropped.
 		o.end = broken
 		o.body = capture.BodyNotCaptured

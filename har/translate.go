@@ -188,7 +188,7 @@ func (t *translator) emitEnd(d *digest, o outcome, end capture.Time) {
 // weighInvalid reports whether a JSON body that does not parse counts as the
 // server's doing, and adjusts the event and the outcome to the doubt that is left.
 func (t *translator) weighInvalid(d *digest, o *outcome, e *capture.Event) bool {
-	mayStoreNoJSON := t.recorder.dropsBodies && !t.blanks.storesJSON
+	mayStoreNoJSON := t.recorder.dropsBodies && !t.blanks.storesJSON && !d.empty
 	switch {
 	case d.bytes <= 0 && (o.end != capture.EndEOF || mayStoreNoJSON):
 		o.body = max(o.body, capture.BodyPartial)

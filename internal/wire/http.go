@@ -20,6 +20,8 @@ type Header struct {
 	Warning string
 	// Length is Content-Length, or 0.
 	Length int64
+	// SaysEmpty tells Content-Length: 0 from no such header.
+	SaysEmpty bool
 	// Credential stands for the Authorization header or an API key, which reaches no event.
 	Credential capture.Fingerprint
 	// Cookie holds the name=value pairs of a request's Cookie, or of a response's Set-Cookie.
@@ -80,6 +82,7 @@ func (h *Header) Set(name, value string) {
 		h.ContentEncoding = strings.ToLower(value)
 	case "content-length":
 		h.Length, _ = strconv.ParseInt(value, 10, 64)
+		h.SaysEmpty = value == "0"
 	case "authorization", "x-api-key", "api-key":
 		h.SetCredential(value, capture.FingerprintOf(value))
 	case "cookie":
