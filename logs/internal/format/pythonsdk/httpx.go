@@ -21,6 +21,8 @@ type responses struct {
 	latest *response
 	// unplaced holds the responses that fit several POSTs, until later lines say more.
 	unplaced []*response
+	// unclaimed holds the failures from unknown URLs that came while a POST to an unknown endpoint was out.
+	unclaimed []*response
 	// deleteStart is the start of a DELETE that has no response yet.
 	deleteStart mark
 	// hasOtherUses says that the application uses httpx for other things too.
@@ -156,16 +158,43 @@ func (r *reader) followEndpoint(x *response) bool {
 }
 
 // learnEndpoint gives a session that began before the log did the URL of the first POST that succeeds while it has
-// one out, and reports whether x is that POST.
+// one out, and reports whether x is that POST. A failure may be of any use of httpx, so it needs a sign of MCP.
 func (r *reader) learnEndpoint(x *response) bool {
-	if x.verb != http.MethodPost || wire.IsFailing(x.status) {
+	if x.verb != http.MethodPost || x.isRedirect() {
 		return false
 	}
 	out := r.postsThat(func(p *post) bool { return p.stage == awaitingHeaders && p.session.url == "" })
 	if len(out) == 0 {
 		return false
 	}
-	out[0].session.url = x.url
-	out[0].session.route = x.route
+	if wire.IsFailing(x.status) && !x.looksLikeMCP() {
+		unclaimed := r.responses.unclaimed
+		r.responses.unclaimed = append(unclaimed[max(0, len(unclaimed)-maxHeld):], x)
+		return false
+	}
+	learner := out[0].session
+	learner.url = x.url
+	learner.route = x.route
+	for _, failure := range r.responses.unclaimed {
+		if learner.serves(failure) {
+			r.placeResponse(failure)
+		}
+	}
+	r.responses.unclaimed = nil
 	return true
+}
+
+func (x *response) looksLikeMCP() bool {
+	return x.session != "" || strings.HasSuffix(strings.TrimSuffix(x.url, "/"), "/mcp")
+}
+
+// placeUnclaimed gives the failures from unknown URLs to the POSTs that never got another response.
+func (r *reader) placeUnclaimed() {
+	for _, x := range r.responses.unclaimed {
+		if p, tie := pick(x.clueKind(), x.at, r.candidatesFor(x)); p != nil {
+			p.weaken(max(tie, capture.BestFit))
+			r.assign(x, p)
+		}
+	}
+	r.responses.unclaimed = nil
 }

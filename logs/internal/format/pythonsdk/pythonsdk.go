@@ -42,6 +42,8 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"the verdict is at most `likely`, and it may be a sibling's.\n" +
 	"- Several sessions in one process are told apart by their ids and URLs. Where that fails, `session` is `null`. " +
 	"Give each process its own file.\n" +
+	"- An excerpt without the start of its session does not name the endpoint. A failing status there is at most " +
+	"`likely` the waiting call's, unless its URL ends in `/mcp`, it has a session id, or a later call succeeds there.\n" +
 	"- On stdio the SDK logs no request, so only the application's errors are read."
 
 // Dialect is the log of a Python client.

@@ -401,3 +401,28 @@ func TestServersThatDifferOnlyInTheirQuery(t *testing.T) {
 		},
 	})
 }
+
+func TestAFailureInAnExcerptWithoutTheHandshake(t *testing.T) {
+	const plain = "https://example.com/tools"
+	check(t, []dialecttest.Case{
+		{Name: "504", Log: []string{call(4), httpx(endpoint, 504)}, Requests: 1, Want: "4 proxy-timeout proven"},
+		{Name: "401", Log: []string{call(4), httpx(endpoint, 401)}, Requests: 1, Want: "4 auth-rejected proven"},
+		{Name: "any URL", Log: []string{call(4), httpx(plain, 504)}, Requests: 1, Want: "4 proxy-timeout likely"},
+		{
+			Name: "with its traceback", Requests: 1, Want: "4 proxy-timeout likely",
+			Log: []string{call(4), httpx(plain, 504), "httpx.HTTPStatusError: Server error '504 X' for url '" + plain + "'"},
+		},
+		{
+			Name: "a later call shows the URL", Requests: 2, Want: "4 proxy-timeout proven",
+			Log: []string{call(4), httpx(plain, 504), call(5), httpx(plain, 200), answer(5)},
+		},
+		{
+			Name: "another API's failure", Requests: 1,
+			Log: []string{call(4), httpx(modelAPI, 429), httpx(plain, 200), answer(4)},
+		},
+		{
+			Name: "a sign-in that works", Requests: 1,
+			Log: []string{call(4), httpx(endpoint, 401), httpx(endpoint+"/token", 200), httpx(endpoint, 200), answer(4)},
+		},
+	})
+}

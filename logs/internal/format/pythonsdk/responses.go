@@ -211,6 +211,7 @@ const redirectLines = 16
 func (r *reader) finishResponses() {
 	r.stateDoubtful()
 	r.placeUnplaced()
+	r.placeUnclaimed()
 	r.placeChallenges(func(x *response) bool {
 		mayYetBeFollowed := x.isRedirect() && x == r.responses.latest && r.step <= x.at.step+redirectLines
 		return !mayYetBeFollowed
