@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/catalog"
 	"mcpaudit/internal/wire"
 )
 
@@ -20,12 +21,10 @@ func (r *correlator) response(e *capture.Event, at place) {
 		post = refusal
 	}
 	if x != nil && x.Refused() {
+		readAsRefusal(e, x.Status)
 		x.describeFailure(e)
 		r.refused(x)
-		// These statuses say that the server was not reached, whatever id a gateway puts in the body.
-		fromGateway := x.Status == http.StatusBadGateway || x.Status == http.StatusServiceUnavailable
-		neverRan := wire.IsTransportError(e.Code) || (fromGateway && !isMadeUp(e))
-		mayAnswer := post == x && e.Kind == capture.KindError && !neverRan
+		mayAnswer := post == x && e.Kind == capture.KindError && !neverRan(e, x.Status)
 		if !mayAnswer {
 			return
 		}
@@ -51,6 +50,36 @@ func (r *correlator) response(e *capture.Event, at place) {
 	case post == nil && e.ID != "":
 		r.stray(e, at)
 	}
+}
+
+// readAsRefusal corrects the meaning of the error in a failing response. "Session terminated" is what a
+// bridge makes of a 404, but beside a 400 or a 404 it is the server's own word on the session.
+func readAsRefusal(e *capture.Event, status int) {
+	mayRefuseSession := status == http.StatusBadRequest || status == http.StatusNotFound
+	if !mayRefuseSession || e.Means != capture.MeansUpstreamGone {
+		return
+	}
+	if catalog.Meaning(&capture.Event{Text: e.Text}) == capture.MeansSessionUnknown {
+		e.Means = capture.MeansSessionUnknown
+	}
+}
+
+// neverRan reports whether a failing status and the error in its body say that the request was turned away
+// before it ran. Such an error is no answer, whatever its id.
+func neverRan(e *capture.Event, status int) bool {
+	if wire.IsTransportError(e.Code) {
+		return true
+	}
+	fromGateway := status == http.StatusBadGateway || status == http.StatusServiceUnavailable
+	if fromGateway || wire.IsAboutHTTP(status) {
+		return !isMadeUp(e)
+	}
+	switch e.Means {
+	case capture.MeansBadHeaders, capture.MeansHandshake, capture.MeansSessionMissing, capture.MeansNoValidSession:
+		// With a 500, the same words are a tool's about its own backend.
+		return status < http.StatusInternalServerError
+	}
+	return false
 }
 
 // failsUnseen reports whether a response that names no request is the failure of one that the source lacks.

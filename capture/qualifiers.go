@@ -132,12 +132,14 @@ const (
 	MeansNotHTTP
 	// MeansRecorderFault is a failure that the recorder itself may have caused.
 	MeansRecorderFault
+	// MeansBadHeaders is a complaint about a request's HTTP headers, such as Accept or the protocol version.
+	MeansBadHeaders
 )
 
 var meaningNames = []string{
 	"", "other", "timeout", "abort", "result", "failure", "session-unknown", "session-missing",
 	"no-valid-session", "handshake", "unauthorized", "proxy-timeout", "relayed-timeout", "no-response", "cancelled",
-	"default-abort", "upstream-gone", "not-connected", "client-timer", "not-http", "recorder-fault",
+	"default-abort", "upstream-gone", "not-connected", "client-timer", "not-http", "recorder-fault", "bad-headers",
 }
 
 // Failure is the set of things that an error may stand for, where its text names

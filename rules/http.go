@@ -120,8 +120,9 @@ var httpError = Rule{
 	Cause: "http-error", Class: ClassOther, Severity: SeverityError,
 	Summary: "The request got a failing HTTP status.",
 	Explanation: "The status was neither a success nor one of those with a cause of their own, and the body was not " +
-		"this request's own JSON-RPC error. An error about the transport, such as -32020, does not count as one, " +
-		"and nor does one that comes with 502 or 503. Some clients " +
+		"this request's own JSON-RPC error. An error about the transport, such as -32020 or one about a header or the " +
+		"handshake, does not count as one. Nor does one that comes with 502, 503 or a status about HTTP itself, such " +
+		"as 405, 406, 413, 415 or 429. Some clients " +
 		"lose the failure in a background task, and their caller hangs.",
 	NextStep:   "Look the request up in the server's and the proxy's logs, by its time and request id.",
 	MayHaveRun: true, TimerLike: true, BurstLike: true, Aftermath: true,

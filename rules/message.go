@@ -41,10 +41,9 @@ var parseError = Rule{
 		post := f.post
 		switch {
 		case post.Refused() && post.Code != 0:
-			// The Python server also says -32600 of a wrong Accept header or verb.
-			aboutHTTP := post.Status == http.StatusNotAcceptable || post.Status == http.StatusMethodNotAllowed
-			stretched := post.Code == wire.CodeInvalid && aboutHTTP
-			return when(saysUnreadable(post.Code, post.Means) && !stretched, f.refused())
+			// The Python server also says -32600 of a wrong header or verb.
+			aboutHTTP := wire.IsAboutHTTP(post.Status) || post.Means == capture.MeansBadHeaders
+			return when(saysUnreadable(post.Code, post.Means) && !aboutHTTP, f.refused())
 		case f.Answer != nil:
 			return when(saysUnreadable(f.Answer.Code, f.Answer.Means), min(tied(f.Answer.Tie), f.inTime(f.Answer.Stamp)))
 		case f.Stray != nil && saysUnreadable(f.Stray.Code, f.Stray.Means):

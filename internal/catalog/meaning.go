@@ -48,6 +48,11 @@ var wordings = []struct {
 	// {"error":"invalid_token"}
 	{capture.MeansUnauthorized, regexp.MustCompile(
 		`unauthori[sz]ed|forbidden|invalid_token|insufficient_scope|re-authorization`)},
+	// Bad Request: Unsupported protocol version: 2025-11-25
+	// Not Acceptable: Client must accept both application/json and text/event-stream
+	{capture.MeansBadHeaders, regexp.MustCompile(
+		`protocol[ _-]?version|client must accept|content-type must be|` +
+			`\b(accept|content-type|origin|host|mcp-[a-z-]+) header`)},
 	// AbortError: This operation was aborted
 	{capture.MeansDefaultAbort, regexp.MustCompile(
 		`aborterror|context canceled|operation was aborted|caller cancelled|cancelled by caller`)},

@@ -1,5 +1,7 @@
 package wire
 
+import "net/http"
+
 // JSON-RPC error codes.
 const (
 	CodeParse    = -32700
@@ -16,4 +18,18 @@ const (
 // IsTransportError reports whether a code says that a request was turned away before it ran.
 func IsTransportError(code int) bool {
 	return code == CodeHeaderMismatch || code == CodeMissingCapability || code == CodeUnsupportedVersion
+}
+
+// IsAboutHTTP reports whether a failing status turns the POST itself away, whatever its body says.
+func IsAboutHTTP(status int) bool {
+	switch status {
+	case http.StatusMethodNotAllowed, http.StatusNotAcceptable, http.StatusProxyAuthRequired,
+		http.StatusRequestTimeout, http.StatusLengthRequired, http.StatusRequestEntityTooLarge,
+		http.StatusRequestURITooLong, http.StatusUnsupportedMediaType, http.StatusExpectationFailed,
+		http.StatusMisdirectedRequest, http.StatusTooEarly, http.StatusUpgradeRequired, http.StatusTooManyRequests,
+		http.StatusRequestHeaderFieldsTooLarge, http.StatusHTTPVersionNotSupported,
+		http.StatusNetworkAuthenticationRequired:
+		return true
+	}
+	return status/100 == 3
 }

@@ -1,0 +1,36 @@
+package analyze_test
+
+import (
+	"testing"
+
+	. "mcpaudit/internal/verdicttest"
+)
+
+func TestErrorsWithTheRequestsIDThatAreNoAnswer(t *testing.T) {
+	for _, c := range []struct {
+		status, code  int
+		message, want string
+	}{
+		{200, 32600, "Session terminated", "3 upstream-failed proven"},
+		{200, -32603, "Server returned an error response", "3 upstream-failed proven"},
+		{200, -32700, "Failed to parse SSE message: 1 validation error", "3 upstream-failed proven"},
+		{404, -32600, "Session terminated", "3 session-expired proven"},
+		{400, -32000, "Session terminated", "3 session-expired proven"},
+		{406, -32000, "Not Acceptable: Client must accept text/event-stream", "3 http-error proven"},
+		{413, -32600, "too large", "3 http-error proven"},
+		{429, -32603, "slow down", "3 http-error proven"},
+		{400, -32000, "Bad Request: Unsupported protocol version: 2025-11-25", "3 http-error proven"},
+		{400, -32600, "Bad Request: Unsupported protocol version: 2025-11-25", "3 http-error proven"},
+		{400, -32000, "Bad Request: Server not initialized", "3 http-error likely"},
+		{400, -32602, "Bad Request: the query is empty", ""},
+		{404, -32601, "Method not found", ""},
+		{500, -32603, "database not initialized", ""},
+		{200, -32602, "no such TLS protocol version", ""},
+	} {
+		s := NewScene()
+		s.Call(0, 3).Reply(5, c.status, Error(3, c.code, c.message))
+		if got := Summary(Judge(s.Input())); got != c.want {
+			t.Errorf("%d %q: got %q, want %q", c.status, c.message, got, c.want)
+		}
+	}
+}
