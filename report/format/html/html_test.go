@@ -16,6 +16,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -133,6 +134,14 @@ func command[P any](cmd cdp.Command[P, cdp.Empty], params P) chromedp.Action[chr
 	})
 }
 
+// pressEnter presses the key as one event, as a keyboard does. [chromedp.KeyEvent] sends its character
+// apart, which then reaches whatever has taken the focus meanwhile, and presses that too.
+func pressEnter() chromedp.Action[chromedp.Void] {
+	down := kb.Encode('\r')[0]
+	down.Text = "\r"
+	return command(input.DispatchKeyEvent, *down)
+}
+
 func media(medium, scheme string) chromedp.Action[chromedp.Void] {
 	features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 	return command(emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Media: medium, Features: features})
@@ -176,7 +185,7 @@ func TestHTMLInChromium(t *testing.T) {
 		b.do(t, chromedp.Focus(chromedp.CSS(`input[name="text"]`)), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
 		b.want(t, secondIsOpen, "true")
 		b.open(t, fleet)
-		b.do(t, chromedp.Focus(chromedp.CSS(`a[href="#incident-2"]`)), chromedp.KeyEvent(kb.Enter))
+		b.do(t, chromedp.Focus(chromedp.CSS(`a[href="#incident-2"]`)), pressEnter())
 		b.want(t, secondIsOpen, "true")
 	})
 	for _, width := range []int64{1280, 360} {
