@@ -60,6 +60,9 @@ func (c *connection) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 }
 
 func (c *connection) Finish(at wire.Stamp, over bool) {
+	if c.content == nil && c.dialed() {
+		c.Unanswered(c.dial, at)
+	}
 	c.stream().Finish(at, over)
 	c.Flush(at, over)
 }

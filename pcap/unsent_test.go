@@ -71,6 +71,9 @@ func TestFailuresWithoutTheirRequest(t *testing.T) {
 				n.packets[i].move(serverAddress, netip.MustParseAddrPort("10.0.0.4:8080"))
 			}
 		}},
+		"no reply to the SYN":           {refused, func(n *network) { healthy(n, 1); n.syn(50000); n.elapsed += time.Minute; n.syn(50001) }},
+		"no reply yet":                  {"", func(n *network) { healthy(n, 1); n.syn(50000) }},
+		"no reply to a spare one":       {"", func(n *network) { healthy(n, 1); n.syn(50000); n.elapsed += time.Minute; healthy(n, 2) }},
 		"an unused connection is reset": {"", func(n *network) { healthy(n, 1); _, s := n.dial(); s.reset() }},
 	} {
 		var n network

@@ -29,7 +29,7 @@ func (c *Conn) Refused(at wire.Stamp) {
 	server := c.Address(c.Server())
 	lost, ok := c.Capture.lostLegs[server]
 	if !c.Accepted() {
-		c.noteRefusal(at, ok)
+		c.noteFailedDial(at, "connection refused")
 	}
 	if !ok {
 		return

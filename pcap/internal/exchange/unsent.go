@@ -12,7 +12,7 @@ import (
 	"mcpaudit/pcap/internal/blind"
 )
 
-// A capture can show a failure and not its request: the connection was refused, or the
+// A capture can show a failure and not its request: the connection failed, or the
 // request was sent before the capture began. Each is listed as a request without an id.
 
 // contactKey is a client's host and a server's port. One server may have several addresses.
@@ -31,16 +31,17 @@ type contact struct {
 	waiting int
 	// left says that it has ended a session, and sent no request since.
 	left bool
-	// refusal is the first connection that was refused since its latest request, or nil.
-	refusal *bareFailure
+	// failedDial is the first connection that failed since its latest request, or nil.
+	failedDial *bareFailure
 }
 
 // bareFailure is a failure whose request is not in the capture.
 type bareFailure struct {
 	conn *Conn
 	at   wire.Stamp
-	// response is nil for a refused connection.
+	// response is nil for a connection that failed, and text then says how, if a packet does.
 	response *Head
+	text     string
 	// harmless says that it lost no request, or only follows from a finding.
 	harmless bool
 }
@@ -89,11 +90,11 @@ func (c *Capture) contactOf(key contactKey) *contact {
 
 // sent takes a request of the client's.
 func (c *contact) sent(request *capture.Event, endpoint string) {
-	if refusal := c.refusal; refusal != nil {
-		pause := time.Duration(request.Time.Nano - refusal.at.Time.Nano)
+	if failure := c.failedDial; failure != nil {
+		pause := time.Duration(request.Time.Nano - failure.at.Time.Nano)
 		wasRetried := pause <= retryWindow && skipsNoID(c.lastID, request.ID)
-		refusal.harmless = refusal.harmless || wasRetried
-		c.refusal = nil
+		failure.harmless = failure.harmless || wasRetried
+		c.failedDial = nil
 	}
 	c.lane = request.Lane
 	c.endpoint = endpoint
@@ -108,19 +109,29 @@ func skipsNoID(previous, next capture.ID) bool {
 	return next == previous || (err == nil && next.Text() == strconv.Itoa(number+1))
 }
 
-// noteRefusal takes a refused connection. All that a client meets in a row are one failure.
-// afterLostLeg says that the last that the server did was to drop a leg.
-func (c *Conn) noteRefusal(at wire.Stamp, afterLostLeg bool) {
+// dialPatience is Node's time limit for a connection, by which a SYN has been sent four times.
+const dialPatience = 10 * time.Second
+
+// Unanswered says that nothing had come of a dial by now.
+func (c *Conn) Unanswered(dial, now wire.Stamp) {
+	if !c.Accepted() && time.Duration(now.Time.Nano-dial.Time.Nano) >= dialPatience {
+		c.noteFailedDial(dial, "")
+	}
+}
+
+// noteFailedDial takes a connection that the server did not accept. All that a client meets in a row are one failure.
+func (c *Conn) noteFailedDial(at wire.Stamp, text string) {
 	contact := c.Capture.contacts[c.contactKey()]
-	if contact == nil || contact.lane == "" || contact.left || contact.refusal != nil {
+	if contact == nil || contact.lane == "" || contact.left || contact.failedDial != nil || contact.lastSent > at.Record {
 		return
 	}
 	// A client tries each address of a name, and only one need listen.
 	if !c.Capture.Blind.MayBeMCP(c.destination()) {
 		return
 	}
-	contact.refusal = &bareFailure{conn: c, at: at, harmless: afterLostLeg && contact.waiting > 0}
-	c.Capture.bareFailures = append(c.Capture.bareFailures, contact.refusal)
+	_, afterLostLeg := c.Capture.lostLegs[c.Address(c.Server())]
+	contact.failedDial = &bareFailure{conn: c, at: at, text: text, harmless: afterLostLeg && contact.waiting > 0}
+	c.Capture.bareFailures = append(c.Capture.bareFailures, contact.failedDial)
 }
 
 // RespondToEarlier takes the head of a response whose request was sent before the capture began.
@@ -168,7 +179,7 @@ func (f *bareFailure) emit() {
 		failure.Kind = capture.KindEnd
 		failure.End = capture.EndError
 		failure.Flags = capture.NoHeaders
-		failure.Text = "connection refused"
+		failure.Text = f.text
 	} else {
 		request.Time = f.at.Time.Next()
 		failure.Kind = capture.KindHeaders
