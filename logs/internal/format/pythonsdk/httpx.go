@@ -168,8 +168,8 @@ func (r *reader) learnEndpoint(x *response) bool {
 		return false
 	}
 	if wire.IsFailing(x.status) && !x.looksLikeMCP() {
-		unclaimed := r.responses.unclaimed
-		r.responses.unclaimed = append(unclaimed[max(0, len(unclaimed)-maxHeld):], x)
+		oldestKept := max(0, len(r.responses.unclaimed)-maxHeld)
+		r.responses.unclaimed = append(r.responses.unclaimed[oldestKept:], x)
 		return false
 	}
 	learner := out[0].session
