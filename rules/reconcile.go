@@ -25,6 +25,15 @@ func (a *account) faultsAnswer() bool {
 	return a.Collision != nil || (provesOne && a.matches[0].rule.standsIfAnswered)
 }
 
+// provesCallerFailed reports whether this is the caller's own account, and shows a fault.
+func (a *account) provesCallerFailed() bool {
+	if a.Lane.Vantage != capture.AtClient || len(a.matches) != 1 {
+		return false
+	}
+	only := a.matches[0].rule
+	return a.proves(only) && only.Severity == SeverityError
+}
+
 // passedOnAnswer reports whether a usable answer left this point towards the caller before the caller gave up.
 func (a *account) passedOnAnswer() bool {
 	if a.Answer == nil || a.Answer.Flags.Has(capture.Irregular) || a.Lane.Vantage == capture.AtClient {
@@ -43,7 +52,7 @@ func (a *account) missedAnswer() bool {
 		return false
 	}
 	legEnded := a.leg.End != capture.EndOpen && a.leg.Ended.Happened()
-	return a.callerHadNoAnswer() || legEnded
+	return a.callerHadNoAnswer() || legEnded || a.showsRefusal()
 }
 
 // stillWaitsFor reports whether a caller was still waiting long after another point had passed on its answer.
@@ -176,11 +185,16 @@ func dissent(accounts []*account) []match {
 	if sawTheBytes && len(best.matches) == 1 && best.matches[0].rule.Class == ClassParse {
 		return slices.Clone(best.matches)
 	}
+	// What the caller's own account proves is not undone by an answer somewhere else.
+	mayBeAnswered := !slices.ContainsFunc(accounts, (*account).provesCallerFailed)
 	var all []match
 	for _, a := range accounts {
 		for _, m := range a.matches {
 			isListed := slices.ContainsFunc(all, func(other match) bool { return other.rule == m.rule })
-			isWorthListing := a == best || (m.fit > ifHidden && m.rule != &answered)
+			isWorthListing := a == best || m.fit > ifHidden
+			if m.rule == &answered {
+				isWorthListing = a == best && mayBeAnswered
+			}
 			if !isListed && isWorthListing {
 				all = append(all, match{m.rule, min(m.fit, likely)})
 			}
