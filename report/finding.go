@@ -23,7 +23,7 @@ func describe(r *analyze.Request, v *rules.Verdict, x *redactor) *Request {
 	p := x.policy.Knowing(r.Session)
 	shown := x.shown(x.capturedParties(r))
 	f := &Request{
-		ID:         idOf(r.ID, p),
+		ID:         idOf(x.sessions.MaskID(r.ID), p),
 		Method:     optional(shown.method),
 		Name:       optional(shown.name),
 		Session:    optional(r.Session.Hash()),
@@ -222,7 +222,7 @@ func traceOf(r *analyze.Request, p redact.Policy, sessions *echo.Recent) map[str
 		if len(view.Legs) == 0 {
 			continue
 		}
-		for line := range strings.Lines(p.Trace(sessions.Mask(view.Legs[0].Trace))) {
+		for line := range strings.Lines(p.Trace(sessions.MaskSessions(view.Legs[0].Trace))) {
 			name, id, _ := strings.Cut(strings.TrimSpace(line), ": ")
 			if trace == nil {
 				trace = map[string]string{}

@@ -71,7 +71,7 @@ func (n *narrator) messages() {
 		n.observation(n.Answer, KindAnswer, n.answer())
 	}
 	if stray := n.Stray; stray != nil {
-		what := "response with id " + string(idOf(stray.ID, n.policy))
+		what := "response with id " + string(idOf(n.redactor.sessions.MaskID(stray.ID), n.policy))
 		if stray.Kind == capture.KindError {
 			what += ", " + errorWithCode(stray.Code)
 		}
@@ -82,7 +82,7 @@ func (n *narrator) messages() {
 	n.observation(n.Misnamed, KindDefect, `answer in an event not named "message"`)
 	n.observation(n.Interim, KindServerRequest, "call not finished: it is the client's turn")
 	if n.Asked != nil {
-		method := cmp.Or(n.policy.Name(n.Asked.Method), "a request")
+		method := cmp.Or(n.policy.Name(n.redactor.sessions.MaskSessions(n.Asked.Method)), "a request")
 		n.observation(n.Asked, KindServerRequest, "server asked the client ("+method+"), no reply in time")
 	}
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"strings"
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
@@ -24,6 +23,10 @@ type redactor struct {
 	sessions echo.Recent
 	// inPaths are the sessions that a source is named after.
 	inPaths redact.Sessions
+
+	// sessionless are the values of the latest request without a session, and lostSession is one that they hold.
+	sessionless [8]string
+	lostSession capture.Secret
 
 	latestEndpoint              string
 	latestPath, latestPathShown string
@@ -62,12 +65,18 @@ func (x *redactor) capturedParties(r *analyze.Request) parties {
 		client: r.Client, server: r.Server, agent: r.UserAgent,
 		protocol: r.Protocol, group: x.capturedGroup(r),
 	}
+	values := [...]string{raw.endpoint, raw.label, raw.method, raw.name, raw.client, raw.server, raw.agent, raw.group}
 	if r.Session == "" {
+		// The request may have lost its session's header.
+		if values != x.sessionless {
+			x.sessionless = values
+			x.lostSession = x.sessions.Within(values[:]...)
+		}
+		raw.session = x.lostSession
 		return raw
 	}
-	values := [...]string{raw.endpoint, raw.label, raw.method, raw.name, raw.client, raw.server, raw.agent, raw.group}
 	for _, value := range values {
-		if strings.Contains(value, string(r.Session)) {
+		if echo.HoldsSession(value, r.Session) {
 			raw.session = r.Session
 		}
 	}

@@ -39,6 +39,9 @@ func redacted(in analyze.Input, events iter.Seq2[capture.Event, capture.Secret],
 		policy: policy, holding: map[string]capture.Secret{},
 		traces: map[int]string{}, ownEvents: map[int][]capture.Secret{},
 	}
+	if !policy.Reveal {
+		c.learnSessions(in)
+	}
 	for e, session := range events {
 		c.learn(&e, session)
 	}
@@ -50,7 +53,8 @@ func redacted(in analyze.Input, events iter.Seq2[capture.Event, capture.Secret],
 		if !known {
 			key = strconv.Itoa(len(keys) + 1)
 			keys[e.Lane] = key
-			lane := policy.Lane(from.Lanes[e.Lane])
+			lane := from.Lanes[e.Lane]
+			lane = policy.Knowing(c.holding[lane.Server]).Lane(lane)
 			lane.Server = numbering.ApplyToName(lane.Server)
 			source.Lanes[key] = lane
 		}
@@ -71,6 +75,23 @@ type censor struct {
 	sessions, eventIDs echo.Recent
 }
 
+// learnSessions finds the values that hold a recent session's id. It looks at
+// the whole source, since that session may not be among those of the bundle.
+func (c *censor) learnSessions(in analyze.Input) {
+	var recent echo.Recent
+	for e := range in.Evidence.Events() {
+		recent.Add(e.Session)
+		for _, value := range append(keptValues(&e), in.Source.Lanes[e.Lane].Server) {
+			if value == "" || c.holding[value] != "" {
+				continue
+			}
+			if session := recent.Within(value); session != "" {
+				c.holding[value] = session
+			}
+		}
+	}
+}
+
 func (c *censor) learn(e *capture.Event, session capture.Secret) {
 	if e.Leg != 0 && e.Trace != "" {
 		c.traces[e.Leg] += e.Trace
@@ -79,7 +100,7 @@ func (c *censor) learn(e *capture.Event, session capture.Secret) {
 		c.ownEvents[e.Leg] = append(c.ownEvents[e.Leg], e.EventID)
 	}
 	for _, value := range keptValues(e) {
-		if session != "" && strings.Contains(value, string(session)) {
+		if echo.HoldsSession(value, session) {
 			c.holding[value] = cmp.Or(c.holding[value], session)
 		}
 	}
@@ -95,7 +116,10 @@ func (c *censor) event(e *capture.Event, lane string) capture.Event {
 		session = cmp.Or(session, c.holding[value])
 	}
 	if !c.policy.Reveal {
-		e.Trace = c.maskEchoes(e)
+		e.Trace = echo.MaskSession(c.maskEchoes(e), c.holding[e.Trace])
+		if e.ID.IsString() {
+			e.ID = capture.StringID(echo.MaskSession(e.ID.Text(), c.holding[string(e.ID)]))
+		}
 	}
 	kept := c.policy.Knowing(session).Event(*e)
 	kept.Lane = lane
@@ -110,5 +134,5 @@ func (c *censor) maskEchoes(e *capture.Event) string {
 	for _, id := range c.ownEvents[e.Leg] {
 		trace = echo.Mask(trace, id)
 	}
-	return c.sessions.Mask(trace)
+	return c.sessions.MaskSessions(trace)
 }

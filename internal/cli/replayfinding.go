@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/redact"
 	"mcpaudit/internal/replay"
 	"mcpaudit/internal/scenario"
@@ -17,6 +19,8 @@ import (
 type finding struct {
 	request *analyze.Request
 	verdict rules.Verdict
+	// session is the request's own, or one that it has lost and still repeats.
+	session capture.Secret
 }
 
 // fromFinding returns the shape of the finding that the filters pick, or else an exit status and why there is none.
@@ -56,13 +60,16 @@ func (r *replayRun) findings(paths []string) ([]finding, int, error) {
 		return nil, exitUsage, err
 	}
 	var faulty, healthy []finding
+	var sessions echo.Recent
 	causes := picker.options.Report.Causes
 	for request, verdict := range evidence.Verdicts(picker.options.Rules) {
+		sessions.Add(request.Session)
+		session := cmp.Or(sessions.Within(request.ID.Text(), request.Name), request.Session)
 		wanted := picker.options.Filter.Keeps(request) && (len(causes) == 0 || slices.Contains(causes, verdict.Cause))
 		if wanted && verdict.Class == rules.ClassOK {
-			healthy = append(healthy, finding{request, verdict})
+			healthy = append(healthy, finding{request, verdict, session})
 		} else if wanted {
-			faulty = append(faulty, finding{request, verdict})
+			faulty = append(faulty, finding{request, verdict, session})
 		}
 	}
 	slices.SortStableFunc(faulty, func(a, b finding) int { return cmp.Compare(a.rank(), b.rank()) })
@@ -90,7 +97,7 @@ func (f finding) rank() int {
 
 // String names a finding as a redacted report would: "tools/call lookup id 3 (leg-lost, proven)".
 func (f finding) String() string {
-	policy := redact.Policy{}.Knowing(f.request.Session)
+	policy := redact.Policy{}.Knowing(f.session)
 	words := []string{cmp.Or(policy.Name(f.request.Method), "a request"), policy.Name(f.request.Name)}
 	if f.request.ID.Known() {
 		words = append(words, "id", policy.ID(f.request.ID).Text())

@@ -27,6 +27,8 @@ func requestHead(request *http.Request, maskEchoes func(string) string, reveal b
 	if !reveal {
 		shown.Header = maskHeaders(request.Header, wire.LegacySession(request.URL.String()), maskEchoes)
 		shown.URL = maskedURL(request.URL)
+		shown.URL.Host = maskEchoes(shown.URL.Host)
+		shown.Host = maskEchoes(shown.Host)
 	}
 	head, _ := har.NewRequest(shown, false)
 	head.BodySize = request.ContentLength

@@ -154,7 +154,7 @@ func (l *leg) end(at capture.Time, end capture.End, cause error) {
 }
 
 func (l *leg) maskEchoes(value string) string {
-	return l.sessions.Mask(l.eventIDs.Mask(l.credentials.Mask(value)))
+	return l.sessions.MaskSessions(l.eventIDs.Mask(l.credentials.Mask(value)))
 }
 
 func (l *leg) stamp() wire.Stamp { return wire.Stamp{Time: l.at, Record: l.number} }
@@ -167,8 +167,13 @@ func (l *leg) emit(e capture.Event) {
 		l.session = cmp.Or(e.Session, l.session)
 		l.sessions.Add(e.Session)
 		l.eventIDs.Add(e.EventID)
-		e.Trace = l.sessions.Mask(l.eventIDs.Mask(e.Trace))
-		e = redact.Policy{}.Knowing(l.session).Event(e)
+		e.Trace = l.sessions.MaskSessions(l.eventIDs.Mask(e.Trace))
+		e.ID = l.sessions.MaskID(e.ID)
+		session := l.session
+		if session == "" {
+			session = l.sessions.Within(e.URL, e.Method, e.Name, e.Peer, e.Agent)
+		}
+		e = redact.Policy{}.Knowing(session).Event(e)
 	}
 	l.lines = capture.AppendEvent(l.lines, e)
 	l.watch.see(&e)

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 )
 
 // Kept values are captured text too. Each is held to the form that its kind has
@@ -42,9 +43,7 @@ func (p Policy) name(name string) string {
 	if p.Reveal {
 		return bounded(distinct(p.WithoutHosts(name)), maxRevealed)
 	}
-	if p.holdsSession(name) {
-		name = strings.ReplaceAll(name, p.session, mask(p.session))
-	}
+	name = echo.MaskSession(name, p.session)
 	if len(name) > maxName {
 		return mask(name)
 	}

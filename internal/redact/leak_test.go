@@ -208,6 +208,53 @@ func TestATraceIDHoldsNoOtherSessionsID(t *testing.T) {
 	wantNone(t, "hidden-", "--all", path)
 }
 
+func TestAnIDOrAKeyIsFoundInAnySpellingAndPlace(t *testing.T) {
+	const secret = "0b6f5c1e-7a52-4d0c-9e43-55d1a2f0c8b7"
+	const session, key = "Mcp-Session-Id: " + secret, "Authorization: Bearer " + secret
+	digits := strings.ReplaceAll(secret, "-", "")
+	answered := exchange(1, "example.com", session)
+	answered["response"].(object)["content"] = object{"text": `data: {"jsonrpc":"2.0","id":1,"result":{}}` + "\n\n"}
+	sessionless := func(id, tool string) object {
+		entry := exchange(2, "example.com", "Accept: */*")
+		body := `{"jsonrpc":"2.0","id":"` + id + `","method":"tools/call","params":{"name":"` + tool + `"}}`
+		entry["request"].(object)["postData"] = object{"text": body}
+		return entry
+	}
+	for name, entry := range map[string]object{
+		"id without the header":   sessionless(secret+"-1", "lookup"),
+		"name without the header": sessionless("a", "lookup-"+secret),
+		"host without the header": exchange(2, secret+".example.com", "Accept: */*"),
+		"session without dashes":  exchange(2, "example.com", session, "traceparent: 00-"+digits+"-b7ad6b7169203331-01"),
+		"session in upper case":   exchange(2, "example.com", session, "X-Request-Id: "+strings.ToUpper(secret)),
+		"session as a subdomain":  exchange(2, "s-"+secret+".example.com", session),
+		"key without dashes":      exchange(2, "example.com", key, "X-Request-Id: "+digits),
+		"key as a subdomain":      exchange(2, digits+".example.com", key),
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "a.har")
+			if strings.HasPrefix(name, "key") {
+				writeHAR(t, path, entry)
+			} else {
+				writeHAR(t, path, answered, entry)
+			}
+			for output, text := range outputs(t, path) {
+				if strings.Contains(strings.ToLower(text), "55d1a2f0c8b7") {
+					t.Errorf("%s holds the secret", output)
+				}
+			}
+		})
+	}
+}
+
+func TestAServersNameHoldsNoSessionsID(t *testing.T) {
+	const line = `{"mcp_event":"request","id":1,"method":"tools/call","session":"hidden-one","server":"srv:hidden-one"}`
+	path := filepath.Join(t.TempDir(), "a.log")
+	if err := os.WriteFile(path, []byte(line+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantNone(t, "hidden-", "--all", path)
+}
+
 func TestATraceIDHoldsNoEventsID(t *testing.T) {
 	first := exchange(1, "example.com", "Mcp-Session-Id: s1", "X-Request-Id: r/hidden-event_1")
 	first["response"].(object)["content"] = object{"text": "id: hidden-event_1\ndata:\n\nid: hidden-event_2\ndata:\n\n"}

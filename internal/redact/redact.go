@@ -27,24 +27,13 @@ type Policy struct {
 	// confirmed. It suits a report, and not evidence, in which two clients must stay apart.
 	Anonymous bool
 
-	session string
+	session capture.Secret
 }
-
-// minSession is the length from which a session id is not found in other values by chance.
-const minSession = 8
 
 // Knowing returns p, set to mask a session id where it is part of a kept value.
 func (p Policy) Knowing(session capture.Secret) Policy {
-	p.session = ""
-	if len(session) >= minSession {
-		p.session = string(session)
-	}
+	p.session = session
 	return p
-}
-
-// holdsSession reports whether the session id is part of a value.
-func (p Policy) holdsSession(value string) bool {
-	return p.session != "" && strings.Contains(value, p.session)
 }
 
 // Raw returns a secret as it was captured with Reveal, and otherwise "".

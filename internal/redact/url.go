@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/wire"
 )
 
@@ -38,7 +39,7 @@ func (p Policy) EndpointOf(address, server string) string {
 			shownSegments[i] = p.maskSegment(segment)
 		case p.Reveal:
 			shownSegments[i] = segment
-		case announced || p.holdsSession(segment):
+		case announced || echo.HoldsSession(segment, p.session):
 			shownSegments[i] = p.maskSegment(segment)
 		case isMadeOfKnownWords(segment, ownWords):
 			shownSegments[i] = segment
@@ -178,7 +179,7 @@ func (p Policy) origin(origin, path string) string {
 		return authority.FindStringSubmatch(origin)[1] + mask(origin+path)
 	}
 	if !p.HideHosts {
-		return origin
+		return echo.MaskSession(origin, p.session)
 	}
 	parts := authority.FindStringSubmatch(origin)
 	scheme, host, port := parts[1], parts[2], parts[3]

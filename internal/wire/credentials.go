@@ -50,6 +50,8 @@ type Credentials struct {
 	values []string
 	// from is the request that they are all from, since the next one mostly has the same.
 	from carrier
+	// inHost is one that the request's host holds, in lower case.
+	inHost string
 }
 
 // carrier is the part of a request that holds credentials.
@@ -65,6 +67,39 @@ func (c *Credentials) SetRequest(r *Request) {
 	c.addURL(r.URL)
 	c.AddHeader(&r.Header)
 	c.from = from
+	c.inHost = c.withinHost(r.URL)
+}
+
+// withinHost returns a credential that is part of a URL's subdomain, in lower case, or "". A word
+// is there by chance. A tenant's id in the query is no secret, and not every request has that query.
+func (c *Credentials) withinHost(address string) string {
+	if len(c.values) == 0 {
+		return ""
+	}
+	subdomain := strings.ToLower(subdomainOf(address))
+	for _, value := range c.values {
+		if len(value) > len(subdomain) || !strings.Contains(subdomain, strings.ToLower(value)) {
+			continue
+		}
+		name, _, isInQuery := strings.Cut(address, "="+value)
+		const longestWord = 15
+		isWord := len(value) <= longestWord && isSetting(value)
+		if !isWord && (!isInQuery || namesCredential(name)) {
+			return strings.ToLower(value)
+		}
+	}
+	return ""
+}
+
+// subdomainOf returns a.b for https://a.b.example.com/mcp.
+func subdomainOf(address string) string {
+	_, address = cutUserInfo(address)
+	_, host, _ := strings.Cut(Origin(address), "://")
+	const labelsOfDomain = 2
+	for range labelsOfDomain {
+		host = host[:max(0, strings.LastIndexByte(host, '.'))]
+	}
+	return host
 }
 
 // AddHeader adds the credentials among the headers of a request or a response.
@@ -158,19 +193,35 @@ func isSetting(value string) bool {
 
 // add takes a value as it was sent, and as a server would decode it.
 func (c *Credentials) add(value string) {
-	if len(value) < minCredential || len(c.values) == maxCredentials {
+	if len(value) < minCredential || len(c.values) >= maxCredentials {
 		return
 	}
 	c.from = carrier{}
-	// One credential may be a part of another, so the longest is masked first.
-	place, _ := slices.BinarySearchFunc(c.values, value, func(a, b string) int { return len(b) - len(a) })
-	c.values = slices.Insert(c.values, place, value)
+	c.insert(value)
+	if isUUID(value) {
+		// A trace id holds a UUID in other spellings.
+		digits := strings.ReplaceAll(value, "-", "")
+		c.insert(strings.ToLower(digits))
+		c.insert(strings.ToUpper(digits))
+		c.insert(strings.ToLower(value))
+		c.insert(strings.ToUpper(value))
+	}
 	if !strings.Contains(value, "%") {
 		return
 	}
 	if plain, err := url.PathUnescape(value); err == nil {
 		c.add(plain)
 	}
+}
+
+// insert keeps the longest first, since one credential may be a part of another.
+func (c *Credentials) insert(value string) {
+	place, _ := slices.BinarySearchFunc(c.values, value, func(a, b string) int { return len(b) - len(a) })
+	c.values = slices.Insert(c.values, place, value)
+}
+
+func isUUID(value string) bool {
+	return len(value) == len("0b6f5c1e-7a52-4d0c-9e43-55d1a2f0c8b7") && strings.Count(value, "-") == 4
 }
 
 // Mask masks the credentials within a text.
@@ -191,6 +242,10 @@ func (c *Credentials) MaskEvent(e *capture.Event) {
 	}
 	for _, value := range [...]*string{&e.Trace, &e.Agent, &e.Name, &e.Peer} {
 		*value = c.Mask(*value)
+	}
+	if c.inHost != "" {
+		origin := Origin(e.URL)
+		e.URL = strings.ReplaceAll(strings.ToLower(origin), c.inHost, maskedCredential) + e.URL[len(origin):]
 	}
 	// A verdict rests on the method, in which a weak password such as "logging" may stand by chance.
 	if !isSetting(e.Method) {
