@@ -131,7 +131,7 @@ func (r *correlator) retry(e *capture.Event, x *exchange) *call {
 // repeats reports whether the message e in x is another try of c.
 func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 	recent := r.within(signInWindow, c.post.Opened) || (c.post.transient() && r.backedOff(c))
-	if c.GaveUp != nil || c.Name != e.Name || !recent || !c.sameClient(x, e.Peer) {
+	if c.GaveUp != nil || !c.asksTheSame(e) || !recent || !c.sameClient(x, e.Peer) {
 		return false
 	}
 	first := c.scope
@@ -145,7 +145,11 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		// A redirect is followed at once, and may lead anywhere.
 		return second.session == first.session && r.within(anonymousBackOff, leg.Headers)
 	case challenged(leg):
-		return second == first || (c.Method == methodInitialize && second.endpoint == first.endpoint)
+		if c.Method == methodInitialize {
+			// An application that is told to sign in connects again.
+			return second.endpoint == first.endpoint
+		}
+		return second == first && !c.callerWasTold()
 	case leg.Code == wire.CodeUnsupportedVersion:
 		return second == first && r.within(anonymousBackOff, leg.Headers)
 	case c.post.transient():
@@ -163,6 +167,16 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		return sameServer && renewed && !countedUp && !wasInUse
 	}
 	return false
+}
+
+// asksTheSame reports whether nothing in the message e tells it from c, whose method it has.
+func (c *call) asksTheSame(e *capture.Event) bool {
+	return c.Name == e.Name && !c.arguments.Differs(e.Arguments)
+}
+
+// callerWasTold reports whether c surely ended in an error for its caller, so that no library is about to repeat it.
+func (c *call) callerWasTold() bool {
+	return c.Failed != nil && c.Failed.Kind == capture.KindSettled && c.Failed.Tie == capture.Certain && c.Failed.ID.Known()
 }
 
 // backedOff reports whether it is now time for the client to repeat c after a transient failure.
@@ -211,7 +225,7 @@ func (c *call) startedOver() bool {
 // mayRepeat reports whether the message e in x, which does not count as another try of c,
 // could be one all the same.
 func (r *correlator) mayRepeat(c *call, x *exchange, e *capture.Event) bool {
-	isAlike := x.scope == c.scope && c.ID.Known() && c.ID == e.ID && c.Name == e.Name
+	isAlike := x.scope == c.scope && c.ID.Known() && c.ID == e.ID && c.asksTheSame(e)
 	callerWaits := c.GaveUp == nil && c.Failed == nil
 	switch {
 	case !isAlike || !callerWaits:

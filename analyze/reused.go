@@ -49,7 +49,7 @@ func (r *correlator) mayTryAgain(c *call) bool {
 	leg := &c.post.Leg
 	switch {
 	case challenged(leg) || sessionRefused(leg):
-		return r.within(signInWindow, leg.Headers)
+		return r.within(signInWindow, leg.Headers) && !c.callerWasTold()
 	case c.post.transient():
 		return r.backedOff(c)
 	case redirected(leg) || leg.Code == wire.CodeUnsupportedVersion || leg.Status == capture.StatusFailed:

@@ -11,6 +11,7 @@ type call struct {
 	post        *exchange
 	channel     *exchange
 	token       capture.Secret
+	arguments   capture.Outline
 	// answeredOn is the exchange that carried its answer, if the source says.
 	answeredOn *exchange
 	// cancel is the exchange that carried its cancellation.

@@ -67,6 +67,8 @@ type Event struct {
 	Method string `json:"method,omitzero"`
 	// Name is a tool's or a prompt's name, and never a resource URI.
 	Name string `json:"name,omitzero"`
+	// Arguments stands for those of a call over HTTP, or for the URI that it reads. A retry has the same.
+	Arguments Outline `json:"arguments,omitzero"`
 	// Peer is the sender's own name and version.
 	Peer string `json:"peer,omitzero"`
 	// Token is a progress token.
@@ -136,8 +138,8 @@ const (
 	// LimitMs, Trigger. With no Leg or ID it is the end of a stream that the source
 	// does not name, which is the shared one if the Transport is [Legacy].
 	KindEnd
-	// KindRequest is a JSON-RPC request: From, ID, Method, Name, Token, Task, Peer,
-	// CallKey, Protocol, LimitMs. ID and Method are empty where the source hides them.
+	// KindRequest is a JSON-RPC request: From, ID, Method, Name, Arguments, Token, Task,
+	// Peer, CallKey, Protocol, LimitMs. ID and Method are empty where the source hides them.
 	KindRequest
 	// KindNotification is a notification with no kind of its own: From, Method.
 	KindNotification

@@ -16,7 +16,7 @@ type Slot struct {
 	Event capture.Event
 	// small take a byte each, and numbers are varints.
 	small   [8]*uint8
-	numbers [7]*int
+	numbers [8]*int
 	// words repeat, and are stored as an index into a table. Texts are stored as they are.
 	words [13]*string
 	texts [7]*string
@@ -40,7 +40,10 @@ func NewSlot() *Slot {
 		(*uint8)(&e.Kind), (*uint8)(&e.From), (*uint8)(&e.End), (*uint8)(&e.SDK),
 		(*uint8)(&e.Body), (*uint8)(&e.Transport), (*uint8)(&e.Means), (*uint8)(&e.Tie),
 	}
-	s.numbers = [...]*int{&e.Status, &e.Code, &e.Part, &e.LimitMs, &e.RetryMs, (*int)(&e.Credential), (*int)(&e.Address)}
+	s.numbers = [...]*int{
+		&e.Status, &e.Code, &e.Part, &e.LimitMs, &e.RetryMs,
+		(*int)(&e.Credential), (*int)(&e.Address), (*int)(&e.Arguments),
+	}
 	s.words = [...]*string{
 		(*string)(&e.Session), &e.Lane, &e.URL, &e.Verb, &e.ContentType, &e.Protocol, &e.Method, &e.Name, &e.Peer,
 		(*string)(&e.Route), &e.Agent, &e.Group, &e.KnownText,

@@ -16,7 +16,7 @@ func (p Policy) Event(e capture.Event) capture.Event {
 		Kind: e.Kind, Time: e.Time, Record: e.Record, Part: e.Part, Leg: e.Leg,
 		Status: e.Status, Transport: e.Transport, SDK: e.SDK, From: e.From, Code: e.Code,
 		End: e.End, Body: e.Body, LimitMs: e.LimitMs, RetryMs: e.RetryMs,
-		Credential: e.Credential, Address: e.Address,
+		Credential: e.Credential, Address: e.Address, Arguments: e.Arguments.SizeOnly(),
 		KnownText: e.KnownText, Failure: e.Failure, Trigger: e.Trigger, Tie: e.Tie, Flags: e.Flags,
 
 		// These are only ever compared.

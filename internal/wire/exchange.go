@@ -125,6 +125,7 @@ func (x *Exchange) IsMCP() bool { return x.certain }
 // sent returns the messages of a POST, and settles whether it is MCP.
 func (x *Exchange) sent(r *Request, legacy bool) []capture.Event {
 	h := &r.Header
+	x.digester.outlines = true
 	messages := x.digester.digest(r.Body, capture.Client, r.BodyCut)
 	acceptsBoth := strings.Contains(h.Accept, capture.EventStream) && strings.Contains(h.Accept, "application/json")
 	for i := range messages {

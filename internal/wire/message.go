@@ -16,6 +16,8 @@ import (
 type Digester struct {
 	walk   jsonwalk.Walker
 	events []capture.Event
+	// outlines asks for [capture.Event.Arguments], which only matter where a POST can be repeated.
+	outlines bool
 }
 
 // Digest returns one event per message in data, which may be a batch. What is
@@ -40,7 +42,7 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 	d.events = d.events[:0]
 	var m message
 	one := func() {
-		m = message{Event: capture.Event{From: from}}
+		m = message{Event: capture.Event{From: from}, outlines: d.outlines}
 		m.read(w)
 		if w.Err() == nil {
 			d.events = append(d.events, m.event())
@@ -91,6 +93,8 @@ type message struct {
 	resultType, status string
 	// bringsInput says that a request continues one whose result asked for input.
 	bringsInput bool
+	// outlines is that of its Digester.
+	outlines bool
 	// versioned, result and failed say which members it has, and extra that it has others.
 	versioned, result, failed, extra bool
 }
@@ -127,6 +131,10 @@ func (m *message) params(w *jsonwalk.Walker) {
 		switch string(name) {
 		case "name":
 			m.Name = w.Word()
+		case "arguments", "uri":
+			if value := w.Raw(); m.outlines {
+				m.Arguments = capture.OutlineOf(value)
+			}
 		case "requestId":
 			m.target = ReadID(w)
 		case "reason":
@@ -283,6 +291,7 @@ func (m *message) event() capture.Event {
 
 func (m *message) request(e *capture.Event) {
 	e.Kind = capture.KindRequest
+	e.Arguments = m.Arguments
 	e.Token = m.Token
 	e.Peer = m.Peer
 	e.Protocol = m.Protocol
