@@ -92,6 +92,7 @@ func (r *correlator) exchangeByID(e *capture.Event, at place, postFailed bool) *
 		if r.isOfLaterRequest(e, c, postFailed) {
 			c = r.unseen(e, at)
 		}
+		c.post.failureNamedID = c.post.failureNamedID || postFailed
 		return c.post.last()
 	}
 	if postFailed && e.ID.Known() && !r.followsErrorAnswer(e, at.lane) {

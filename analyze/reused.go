@@ -35,7 +35,9 @@ func (r *correlator) isOfLaterRequest(e *capture.Event, c *call, postFailed bool
 		// The reader has made the tie, or this may be about the POST of the cancellation.
 		return false
 	case post.Refused() || post.unreached():
-		succeeds := (e.Kind == capture.KindHeaders && !postFailed) || (e.Kind == capture.KindResult && !isLegacy)
+		// A result outweighs a failure that was only placed by elimination.
+		isResult := e.Kind == capture.KindResult && !isLegacy && post.failureNamedID
+		succeeds := isResult || (e.Kind == capture.KindHeaders && !postFailed)
 		return succeeds && post.Tie == capture.Certain && !r.mayTryAgain(c)
 	case c.Answer != nil && c.Answer.Tie == capture.Certain:
 		awaitsResponse := isLegacy && !post.Headers.Happened()

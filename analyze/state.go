@@ -90,6 +90,8 @@ type exchange struct {
 	repliesTo *unownedObservation
 	// shared marks the stream of the legacy transport.
 	shared bool
+	// failureNamedID says that the line with its failure had the id, and was not placed by elimination.
+	failureNamedID bool
 	// stray and invalid came on it and name none of its calls.
 	stray, invalid *Observation
 }
