@@ -85,17 +85,17 @@ func (w *walker) asPart(e *entry) (Part, bool) {
 func chains(parts []Part) [][]Part {
 	hasLive := map[string]bool{}
 	for _, p := range parts {
-		hasLive[p.family.name] = hasLive[p.family.name] || p.live()
+		hasLive[p.name] = hasLive[p.name] || p.live()
 	}
 	slices.SortStableFunc(parts, byAge)
 	var all [][]Part
 	for n, p := range parts {
 		// Without run.log, run.1.log and run.2.log are two runs. A day or an hour is no run.
 		_, period := p.period()
-		isOwnRun := p.infix && !hasLive[p.family.name] && period == 0
+		isOwnRun := p.infix && !hasLive[p.name] && period == 0
 		// app.log.1 beside app.log.1.gz is a copy.
 		isCopy := n > 0 && parts[n-1].number == p.number && parts[n-1].date == p.date
-		isOtherLog := n == 0 || parts[n-1].family.name != p.family.name
+		isOtherLog := n == 0 || parts[n-1].name != p.name
 		if isOtherLog || isOwnRun || isCopy {
 			all = append(all, nil)
 		}
@@ -117,7 +117,7 @@ func byAge(a, b Part) int {
 		return p.date
 	}
 	return cmp.Or(
-		cmp.Compare(a.family.name, b.family.name),
+		cmp.Compare(a.name, b.name),
 		cmp.Compare(rank(a), rank(b)),
 		cmp.Compare(b.number, a.number),
 		cmp.Compare(a.path, b.path),
