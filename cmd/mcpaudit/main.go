@@ -14,10 +14,13 @@ func main() {
 	// costs the collector nothing to scan. So it is collected early when it is
 	// large, and an untouched allocation keeps that from happening all the time
 	// when it is small.
-	var ballast []byte
+	var ballast [48][]byte
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(33)
-		ballast = make([]byte, 48<<20)
+		// The runtime clears, and so touches, the whole of an allocation that begins on a used page. Pieces bound that.
+		for i := range ballast {
+			ballast[i] = make([]byte, 1<<20)
+		}
 	}
 	status := cli.Main(os.Args[1:], cli.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 	runtime.KeepAlive(ballast)
