@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"time"
 
@@ -253,11 +254,15 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 			return c
 		}
 	}
-	if c := r.find(e.ID, at); c != nil || !e.ID.Known() {
+	c := r.find(e.ID, at)
+	if c != nil && c.Answer != nil && c.scope.session == "" && c.channel == nil && at.exchange != nil {
+		c = r.answeredOfClient(c.scope.slot(e.ID), at.exchange)
+	}
+	if c != nil || !e.ID.Known() {
 		return c
 	}
 	// A client whose shared stream has reconnected cancels in the new session.
-	c := l.inSession[e.ID].newest(isOpen)
+	c = l.inSession[e.ID].newest(isOpen)
 	if c != nil && c.channel != nil && c.channel.Over() && c.scope.endpoint == s.endpoint {
 		return c
 	}
@@ -267,6 +272,33 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 		return c
 	}
 	return r.unseen(e, at)
+}
+
+// answeredOfClient returns the answered call that a cancellation in x names, or nil. Without a session every
+// client and every run uses the same ids, and the call that is meant may be missing from the source.
+func (r *correlator) answeredOfClient(slot *idSlot, x *exchange) *call {
+	mayBeNextRuns := slot.last.Lane.Hides.Any(capture.HidesOpenLegs) && slot.last.nextRunReached()
+	var latest *call
+	for _, c := range slices.Backward(append(slices.Clip(slot.earlier), slot.last)) {
+		if c.done || !c.sameClient(x, "") {
+			continue
+		}
+		wait, timed := r.since(c.Sent)
+		// A timer that an earlier run left behind fires on the dot, and only once.
+		if timed && clock.IsRound(wait) && c.GaveUp == nil {
+			return c
+		}
+		if latest == nil && !mayBeNextRuns {
+			latest = c
+		}
+	}
+	return latest
+}
+
+// nextRunReached reports whether a client has shaken hands since c, and counted up to the id of c again.
+func (c *call) nextRunReached() bool {
+	n, numeric := numberOf(c.ID)
+	return numeric && c.startedOver() && c.scope.highestOfRun >= n-1
 }
 
 // sentToServerOf leaves out the calls that went to another server than x, unless all did.

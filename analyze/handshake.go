@@ -37,6 +37,7 @@ func (r *correlator) handshake(c *call) {
 	}
 	if isHandshake(c.Method) {
 		l.lastHandshake = r.now.seq
+		s.highestOfRun = 0
 		r.replaceProbe(c)
 		if s.transport == capture.Legacy {
 			// The client could POST, so its GET has worked.
@@ -94,8 +95,7 @@ func (r *correlator) replaceProbe(next *call) {
 		}
 		// An old server on stdio may say nothing at all.
 		ignored := c.scope.transport == capture.Stdio
-		isAboutProtocol := c.post.Status < http.StatusInternalServerError && !challenged(&c.post.Leg) && !c.post.transient()
-		declined = declined && isAboutProtocol
+		declined = declined && c.mayBeAboutProtocol() && r.within(anonymousBackOff, c.declinedAt())
 		return c.Method != methodInitialize && next.Method == methodInitialize && c.successor == nil &&
 			(declined || ignored)
 	})
@@ -109,6 +109,23 @@ func (r *correlator) replaceProbe(next *call) {
 	default:
 		probe.successor = next
 	}
+}
+
+// mayBeAboutProtocol reports whether the refusal of c can be an old server's way to decline its revision.
+func (c *call) mayBeAboutProtocol() bool {
+	post := c.post
+	// Only a server that knows the revision has this error.
+	isOfNewServer := post.Code == wire.CodeHeaderMismatch
+	isOtherTrouble := challenged(&post.Leg) || post.transient() || post.Status == http.StatusRequestEntityTooLarge
+	return post.Status < http.StatusInternalServerError && !isOfNewServer && !isOtherTrouble
+}
+
+// declinedAt returns when c got its answer, or else its status.
+func (c *call) declinedAt() Stamp {
+	if c.Answer != nil {
+		return c.Answer.Stamp
+	}
+	return c.post.Headers
 }
 
 // refusedTransport reports whether c is an initialize after which a client tries HTTP+SSE.

@@ -20,6 +20,8 @@ type tokenKey struct {
 type idSlot struct {
 	open queue
 	last *call
+	// earlier are the few before last, without a session. They may be other clients'.
+	earlier []*call
 	// answeredTwin is the one of several that has just got its answer. The next lines
 	// on how a call settled and how its leg ended are that one's.
 	answeredTwin *call
@@ -98,6 +100,9 @@ func (r *correlator) index(c *call) {
 	if slot == nil {
 		slot = new(idSlot)
 		put(&c.scope.byID, c.ID, slot)
+	}
+	if c.scope.session == "" && slot.last != nil && !slot.last.done {
+		slot.earlier = append(lastFew(slot.earlier), slot.last)
 	}
 	slot.last = c
 	slot.answeredTwin = nil

@@ -84,7 +84,7 @@ func legFailed(r *Request) bool {
 // showsNoAnswer is true of a failure that cannot have come with an answer, as a late cancellation can.
 func (s *sighting) showsNoAnswer() bool {
 	r := s.request
-	return s.outcome == outcomeFailed && (legFailed(r) || surelyFailed(r))
+	return s.outcome == outcomeFailed && (legFailed(r) || r.CallerFailed())
 }
 
 // stoppedUnanswered reports whether the caller cancelled or lost its transport, in a source that
@@ -95,14 +95,18 @@ func (s *sighting) stoppedUnanswered() bool {
 	bodyHidden := leg != nil && leg.Body != capture.BodyComplete && leg.End.May(capture.EndEOF) && !s.isClient()
 	answerMayBeHidden := bodyHidden || r.Opaque.Count > 0 || r.Lane.Hides.Any(capture.HidesAnswers)
 	stopped := r.GaveUp != nil || r.Disconnect != nil
-	return stopped && r.Answer == nil && !surelyFailed(r) && !answerMayBeHidden
+	return stopped && r.Answer == nil && !r.CallerFailed() && !answerMayBeHidden
 }
 
-// surelyFailed reports whether the caller's own timer ran out, or it had an error that was not the server's answer.
-func surelyFailed(r *Request) bool {
-	timedOut := r.GaveUp != nil && r.GaveUp.Means == capture.MeansTimeout && !r.GaveUp.MayFollowReturn
-	hadError := r.Failed != nil && r.Failed.Failure != 0 && !r.Failed.Failure.May(capture.FailedByAnswer)
-	return timedOut || hadError
+// isOpenLongAfter reports whether the wire shows the whole leg, still open and without an answer well after a time.
+func (s *sighting) isOpenLongAfter(at span) bool {
+	r := s.request
+	leg := r.Leg()
+	if leg == nil || s.isClient() || s.outcome != outcomeOpen || r.Answer != nil || !at.known {
+		return false
+	}
+	showsAll := leg.Body == capture.BodyComplete && r.Opaque.Count == 0 && !r.Lane.Hides.Any(capture.HidesAnswers)
+	return showsAll && leg.End == capture.EndOpen && r.WatchedUntil.Recorded && r.WatchedUntil.Nano-at.to > int64(startsApart)
 }
 
 // mayHaveFailed is false for a clean end with a hidden body, which is nearly always an answer.

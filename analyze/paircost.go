@@ -81,7 +81,25 @@ func areStrangers(a, b *sighting, resembles bool) bool {
 func wouldHideFailure(client, other *sighting) bool {
 	hadAnswer := client.isClient() && client.outcome == outcomeAnswered
 	hidesFailure := hadAnswer && other.showsNoAnswer() && !isRepeatedTry(other, client)
-	return hidesFailure || wouldHideStop(client, other)
+	return hidesFailure || wouldHideStop(client, other) || (hadAnswer && other.isOpenLongAfter(client.settled)) ||
+		wouldExcuse(client, other)
+}
+
+// wouldExcuse reports whether one request is no fault without an answer, and the other is only known to have failed.
+// A pasted timeout is not the handshake's first try, an open subscription, or a call that somebody stopped.
+func wouldExcuse(harmless, other *sighting) bool {
+	r := harmless.request
+	failed := other.request
+	if !failed.CallerFailed() || r.CallerFailed() || agree(harmless.id, other.id) {
+		return false
+	}
+	if r.RestOfSession.Replaced || r.Method == methodListen {
+		return !agree(harmless.method, other.method)
+	}
+	wasStopped := r.GaveUp != nil && r.GaveUp.Means == capture.MeansAbort
+	stoppedTogether := harmless.settled.known && other.settled.known && harmless.settled.distance(other.settled) <= instantsApart
+	// An application's own timer can cancel in a user's words.
+	return wasStopped && (failed.GaveUp == nil || !stoppedTogether)
 }
 
 // wouldHideStop reports whether one sighting had its answer well before the caller of the other stopped

@@ -201,6 +201,14 @@ func (r *Request) Unreached() bool {
 	return !r.Lane.Hides.Any(capture.HidesHeaders) && !post.Flags.Has(capture.CallStream)
 }
 
+// CallerFailed reports whether the caller's own timer ran out, or it had an error that was not the server's answer.
+func (r *Request) CallerFailed() bool {
+	timedOut := r.GaveUp != nil && r.GaveUp.Means == capture.MeansTimeout && !r.GaveUp.MayFollowReturn
+	hadError := r.Failed != nil && r.Failed.Failure != 0 && !r.Failed.Failure.May(capture.FailedByAnswer)
+	lostTransport := r.Failed != nil && r.Disconnect != nil
+	return timedOut || hadError || lostTransport
+}
+
 // firstStateless is the first revision of MCP without sessions.
 const firstStateless = "2026-07-28"
 

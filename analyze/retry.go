@@ -149,7 +149,7 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 			// An application that is told to sign in connects again.
 			return second.endpoint == first.endpoint
 		}
-		return second == first && !c.callerWasTold()
+		return second == first && !c.callerWasTold() && !r.ranAgain(c)
 	case leg.Code == wire.CodeUnsupportedVersion:
 		return second == first && r.within(anonymousBackOff, leg.Headers)
 	case c.post.transient():
@@ -161,7 +161,11 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		}
 		// A new client that counts up to the same id is not repeating anything.
 		n, numeric := numberOf(e.ID)
-		countedUp := numeric && n > 1 && second.highestID == n-1
+		countedUp := numeric && second.highestID == n-1
+		if n <= 1 && r.within(anonymousBackOff, leg.Headers) {
+			// The first id follows every handshake, so only its coming at once tells a retry from a second run.
+			countedUp = false
+		}
 		wasInUse := second.firstSent != 0 && second.firstSent < leg.Opened.seq
 		sameServer := second.endpoint == first.endpoint && !differ(first.route, second.route)
 		return sameServer && renewed && !countedUp && !wasInUse
@@ -220,6 +224,17 @@ func (c *call) backOff() time.Duration {
 func (c *call) startedOver() bool {
 	l := c.scope.lane
 	return max(l.lastHandshake, l.lastLeft) > c.post.Opened.seq
+}
+
+// ranAgain reports whether the client of c, which has no session, has since made a new handshake. A token is renewed
+// at once, so within that time the handshake is rather that of another client which looks the same.
+func (r *correlator) ranAgain(c *call) bool {
+	if c.scope.session != "" || !c.startedOver() || r.within(anonymousBackOff, c.post.Headers) {
+		return false
+	}
+	return slices.ContainsFunc(c.scope.lane.probes[wire.Origin(c.scope.endpoint)], func(next *call) bool {
+		return isHandshake(next.Method) && next.Sent.seq > c.Sent.seq && c.sameClient(next.post, next.Client)
+	})
 }
 
 // mayRepeat reports whether the message e in x, which does not count as another try of c,

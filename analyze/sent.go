@@ -142,5 +142,6 @@ func (s *scope) countID(id capture.ID) {
 		s.lowestID = n
 	}
 	s.highestID = max(s.highestID, n)
+	s.highestOfRun = max(s.highestOfRun, n)
 	s.numbered = true
 }

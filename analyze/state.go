@@ -278,6 +278,8 @@ type scope struct {
 	// lowestID and highestID span the numeric ids of its requests, if numbered is set.
 	lowestID, highestID int64
 	numbered            bool
+	// highestOfRun is the highest since the latest handshake.
+	highestOfRun int64
 	// hiddenStream says that its standalone stream carried what was not captured.
 	hiddenStream bool
 	// standalone is the first GET for that stream, or one that shows that the server offers none.

@@ -55,9 +55,9 @@ func (a *account) missedAnswer() bool {
 	return a.callerHadNoAnswer() || legEnded || a.showsRefusal()
 }
 
-// stillWaitsFor reports whether a caller was still waiting long after another point had passed on its answer.
+// stillWaitsFor reports whether this point was still waiting long after another had passed on the answer.
 func (a *account) stillWaitsFor(seen *account) bool {
-	wouldShowAnswer := a.Lane.Vantage == capture.AtClient && !a.answerMayBeHidden()
+	wouldShowAnswer := a.Lane.Vantage != capture.AtServer && !a.answerMayBeHidden()
 	waits := wouldShowAnswer && a.fitOf(&stillOpen) >= likely && a.waitedTooLong()
 	answered := seen.Answer.Time.Latest()
 	return waits && answered != 0 && time.Duration(a.WatchedUntil.Nano-answered) > a.opts.stuckAfter()
@@ -80,7 +80,7 @@ func (v *Verdict) reconcile(r *analyze.Request, opts Options) []match {
 		accounts[i] = &account{facts: factsOf(view, opts)}
 		accounts[i].matches = accounts[i].facts.matches(nil)
 	}
-	matches := v.agree(accounts)
+	matches := keepFailure(v.agree(accounts), accounts)
 
 	// Where a view may be another request's, the join proves no more than one source does alone.
 	isPairedByTime := func(a *account) bool { return a.PairedByTime }
@@ -89,6 +89,25 @@ func (v *Verdict) reconcile(r *analyze.Request, opts Options) []match {
 			if !slices.ContainsFunc(accounts, func(a *account) bool { return a.proves(m.rule) }) {
 				matches[i].fit = min(m.fit, likely)
 			}
+		}
+	}
+	return matches
+}
+
+// keepFailure lets no source excuse a failure that another saw the caller have. The two may be of different
+// requests, and a join must not be milder than its parts. Only a try that the client replaced is no failure.
+func keepFailure(matches []match, accounts []*account) []match {
+	if slices.ContainsFunc(accounts, func(a *account) bool { return a.RestOfSession.Replaced }) {
+		return matches
+	}
+	for _, a := range accounts {
+		if !a.CallerFailed() {
+			continue
+		}
+		isExcuse := func(m match) bool { return (m.rule.harmless || m.rule.Waiting) && a.fitOf(m.rule) == ruledOut }
+		matches = slices.DeleteFunc(matches, isExcuse)
+		if len(matches) == 0 {
+			matches = slices.Clone(a.matches)
 		}
 	}
 	return matches

@@ -1,0 +1,85 @@
+package analyze_test
+
+import (
+	"slices"
+	"testing"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	. "mcpaudit/internal/verdicttest"
+	"mcpaudit/rules"
+)
+
+func isStuck(f Finding) bool {
+	return f.Severity == rules.SeverityWarning || f.Severity == rules.SeverityError
+}
+
+func TestAJoinExcusesNoCallersFailure(t *testing.T) {
+	wires := map[string]func(*Scene){
+		"a declined probe": func(s *Scene) {
+			s.Session = ""
+			s.Send(0, 0, "server/discover").Reply(5, 400, "")
+			shakeHands(s, 10)
+		},
+		"a subscription": func(s *Scene) {
+			s.Send(0, 1, "subscriptions/listen").Stream(5).
+				Event(6, `{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged"}`)
+		},
+		"a stop":       func(s *Scene) { s.Call(0, 1).Stream(5); s.Cancel(2300, 1, "Stopped by the user") },
+		"an open call": func(s *Scene) { s.Call(0, 1).Stream(5) },
+		"an answer":    func(s *Scene) { s.Call(0, 1).Reply(5, 200, Result(1)) },
+	}
+	errors := map[string]capture.Event{
+		"a timeout":           timeout,
+		"a failed connection": settled(capture.MeansFailure, capture.FailedConnection),
+		"a closed transport":  {Kind: capture.KindDisconnect, End: capture.EndError},
+	}
+	for wireName, play := range wires {
+		for errorName, failure := range errors {
+			for _, ms := range []float64{-1, 7, 2300, 60000} {
+				wire := NewScene()
+				play(wire)
+				log := errorLog(ms, failure)
+				for _, inputs := range [][]analyze.Input{{wire.Input(), log}, {log, wire.Input()}} {
+					if findings := Judge(inputs...); !slices.ContainsFunc(findings, isStuck) {
+						t.Errorf("%s at %v ms, with %s: %v", errorName, ms, wireName, findings)
+					}
+				}
+			}
+		}
+	}
+}
+
+// errorLog has one error of a call that it does not name. It has no clock if ms is negative.
+func errorLog(ms float64, failure capture.Event) analyze.Input {
+	const hides = capture.HidesAll &^ (capture.HidesProtocol | capture.HidesGiveUps | capture.HidesOpenLegs)
+	s := &Scene{Source: capture.Source{Unit: "line", Lanes: map[string]capture.Lane{"": {Hides: hides, Vantage: capture.AtClient}}}}
+	s.Add(ms, capture.Event{Kind: capture.KindRequest, From: capture.Client, Flags: capture.Implied})
+	s.Add(ms, failure)
+	if failure.Kind == capture.KindDisconnect {
+		s.Add(ms, capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure})
+	}
+	s.Events[0].Time.Recorded = false
+	for i := range s.Events {
+		s.Events[i].ID = capture.StandIn("the call")
+		if ms < 0 {
+			s.Events[i].Time = capture.Time{}
+		}
+	}
+	return s.Input()
+}
+
+func TestAJoinKeepsAWaitThatTheWireShows(t *testing.T) {
+	waiting := proxy(func(_ Leg, s *Scene) { s.Call(99000, 4).Reply(99001, 200, Result(4)) })
+	behindProxy := proxy(func(l Leg, _ *Scene) { l.Event(8000, Result(3)).End(8001, eof) })
+	otherClient := clientLog(0, capture.HidesHTTP, func(add func(float64, capture.Event)) {
+		add(40000, capture.Event{Kind: capture.KindResult, ID: "3"})
+	})
+	for name, other := range map[string]analyze.Input{"the server's side": behindProxy, "another client": otherClient} {
+		for _, inputs := range [][]analyze.Input{{waiting, other}, {other, waiting}} {
+			if findings := Judge(inputs...); !slices.ContainsFunc(findings, isStuck) {
+				t.Errorf("%s: %v", name, findings)
+			}
+		}
+	}
+}
