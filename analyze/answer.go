@@ -211,6 +211,10 @@ func (r *correlator) madeUp(c *call, e *capture.Event, observed *Observation) {
 			Text: e.Text, Means: e.Means, KnownText: e.KnownText, Trigger: e.Trigger,
 		})
 	}
+	if e.Means == capture.MeansTimeout && !e.Flags.Has(capture.MadeUp) && !catalog.IsClientsTimeout(e.Text) {
+		// A server may use the code for a timeout of its own.
+		observed.Flags |= capture.Inferred
+	}
 	fill(&c.Failed, observed)
 	r.noteFailure(c)
 }

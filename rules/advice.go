@@ -55,7 +55,10 @@ func (v *Verdict) note(sentence string) {
 // noteOnHost says what the client does on a lost leg, where that may have happened,
 // and which setting has ended the wait.
 func (v *Verdict) noteOnHost(f *facts) {
-	if v.Cause == legLost.Cause {
+	// A guard or a newer release can make a client fail at once, against its SDK's habit.
+	wait, known := f.WaitAfterLoss()
+	brokeHabit := known && wait < shortestTimeout && f.Failed != nil && !f.habits().FailsOnLostLeg && f.Lane.OnLostLeg == ""
+	if v.Cause == legLost.Cause && !brokeHabit {
 		v.note(cmp.Or(f.Lane.OnLostLeg, f.habits().OnLostLeg))
 	}
 	if f.timedOut() < likely || f.isHandshake() {

@@ -141,7 +141,8 @@ func (f *facts) hiddenDefect(trace capture.Hidden) fit {
 		return ruledOut
 	case f.answerMayBeHidden():
 		endedCleanly := f.leg.End.May(capture.EndEOF) && !f.leg.End.May(capture.EndOpen)
-		return when(f.timedOut() >= possible || endedCleanly, ifHidden)
+		hasNoTimeout := f.Method == "tasks/result"
+		return when(f.timedOut() >= possible || endedCleanly || hasNoTimeout, ifHidden)
 	case !f.hides(trace):
 		return ruledOut
 	case f.stdio:

@@ -118,6 +118,7 @@ func (f *facts) trust(rule *Rule) fit {
 		f.atMost(likely, f.RestOfSession.SpansGap, "records are missing from its wait"),
 		f.atMost(likely, isFault && f.RestOfSession.SharedID, "another call waited under its id"),
 		f.atMost(likely, isFault && f.RestOfSession.MaybeRepeated, "a later request may be its next try"),
+		f.atMost(likely, f.madeUpError() && f.Failed.Flags.Has(capture.Inferred), "the error may be the server's own"),
 		f.atMost(likely, f.recorderSuspect(), "the recorder may have caused it"),
 	)
 	if !f.damaged() {

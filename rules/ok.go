@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"net/http"
 
 	"mcpaudit/capture"
@@ -90,7 +91,8 @@ var expected = Rule{
 	Summary: "No answer was due.",
 	Explanation: "The protocol leaves some requests unanswered: a request of 2026-07-28 that an older server " +
 		"declines or ignores before the client sends initialize, the POST that is refused before a fallback to " +
-		"HTTP+SSE that works, a subscriptions/listen that was acknowledged, and a tasks/result that stays open by design.",
+		"HTTP+SSE that works, a subscriptions/listen that was acknowledged, and a tasks/result that stays open by design. " +
+		"In a gateway's log, a POST that got 204 or an empty 200 is likely a notification.",
 	NextStep: "Nothing to do.",
 	harmless: true,
 	check: func(f *facts) fit {
@@ -99,11 +101,12 @@ var expected = Rule{
 			return when(f.Answer == nil || f.Answer.Kind == capture.KindError, shown)
 		case f.Answer != nil || f.Unreached():
 			return ruledOut
+		case f.Method == "":
+			return when(f.mayAcknowledgeNotification(), likely)
 		case f.Method == "subscriptions/listen":
 			return f.listening()
 		case f.Method == "tasks/result":
-			open := !f.callerHadNoAnswer() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen)
-			return when(open, f.atMost(likely, f.leg.End != capture.EndOpen, "the leg may have ended"))
+			return f.awaitingTask()
 		case f.Method == "server/discover":
 			// The source may stop, or have a gap, before the initialize that follows.
 			declined := f.post.Status == http.StatusBadRequest || f.post.Status == http.StatusMethodNotAllowed
@@ -118,6 +121,26 @@ var expected = Rule{
 		}
 		return ruledOut
 	},
+}
+
+// mayAcknowledgeNotification reports whether a POST whose body is hidden got a success with no body and no type.
+// Some servers send that to a notification, in place of 202.
+func (f *facts) mayAcknowledgeNotification() bool {
+	post := f.post
+	isEmpty := post.ContentType == "" && post.Over() && post.Body == capture.BodyComplete && f.Opaque.Count == 0
+	isSuccess := (post.Status == http.StatusOK && isEmpty) || post.Status == http.StatusNoContent
+	return isSuccess && !f.Unseen && f.Lane.Vantage != capture.AtClient && !f.callerHadNoAnswer()
+}
+
+// awaitingTask is the fit of "the request for a task's result was open, as it should be".
+func (f *facts) awaitingTask() fit {
+	open := !f.callerHadNoAnswer() && f.Delete == nil && f.Disconnect == nil && f.leg.End.May(capture.EndOpen)
+	defect := cmp.Or(f.Invalid, f.Stray, f.Misnamed, f.Unfinished)
+	return min(
+		when(open && defect == nil && readable(f.leg), shown),
+		f.atMost(likely, f.leg.End != capture.EndOpen, "the leg may have ended"),
+		f.atMost(likely, f.answerMayBeHidden(), "a defective answer may be hidden"),
+	)
 }
 
 // listening is the fit of "the subscription was open, as it should be".

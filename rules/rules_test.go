@@ -331,6 +331,7 @@ var scenarios = map[string][]scenario{
 	"upstream-timeout": {
 		{"only its code is logged", "upstream-timeout likely", func(s *Scene) { stdio(s); s.Add(50, capture.Event{Kind: capture.KindError, ID: "3", Code: -32001}) }},
 		{"relayed", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "MCP error -32001: Request timed out")) }},
+		{"in no SDK's words", "upstream-timeout likely", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32001, "Query timed out")) }},
 		{"as it is", "upstream-timeout proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32001, "Request timed out")) }},
 		{"the tool's own timeout", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "database timed out")) }},
 	},
@@ -522,6 +523,9 @@ var scenarios = map[string][]scenario{
 		{"the Go client's made-up error", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Error(3, 0, "request terminated without response")) }},
 	},
 	"expected": {
+		{"a hidden POST with an empty 200", "expected likely", func(s *Scene) { s.Post(0, "").Reply(2, 200, "") }},
+		{"a request with one", "content-type proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, "") }},
+		{"a task's result that is no JSON", "malformed-response proven", func(s *Scene) { s.Send(0, 3, "tasks/result").Stream(2).Event(9, "{NaN}") }},
 		{"a subscription that the server drops", "expected likely", func(s *Scene) {
 			stateless(s)
 			s.Send(0, 3, "subscriptions/listen").Stream(2).Event(3, acknowledged).End(9, reset)

@@ -239,13 +239,17 @@ func TestReasonsThatStateATimeLimit(t *testing.T) {
 	}
 }
 
-func TestBrokenPipeIsNoAnswer(t *testing.T) {
+func TestARuntimesFailureIsNoAnswer(t *testing.T) {
 	for text, want := range map[string]capture.Kind{
 		"write EPIPE":                             capture.KindDisconnect,
 		"Error: EPIPE: broken pipe, write":        capture.KindDisconnect,
 		"BrokenPipeError: [Errno 32] Broken pipe": capture.KindDisconnect,
 		"MCP error -32603: write EPIPE":           capture.KindError,
 		"grep: write error: Broken pipe":          0,
+		"certificate has expired":                 capture.KindEnd,
+		"Error: getaddrinfo EAI_AGAIN a.example":  capture.KindEnd,
+		"connect EHOSTUNREACH 10.0.0.9:443":       capture.KindEnd,
+		"the user's certificate has expired":      0,
 	} {
 		if e := CallError(text); e.Kind != want {
 			t.Errorf("%q gave %s, want %s", text, e.Kind, want)

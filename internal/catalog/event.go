@@ -197,6 +197,17 @@ func Refusal(status int, body string) capture.Event {
 // ECONNRESET: The socket connection was closed unexpectedly
 var brokenSocket = regexp.MustCompile(`ECONNRESET|socket (?:hang up|connection was closed)|^(?:TypeError: )?terminated`)
 
+// connect EHOSTUNREACH 10.0.0.9:443
+// getaddrinfo EAI_AGAIN tools.example.com
+// certificate has expired
+// self-signed certificate in certificate chain
+// unable to verify the first certificate
+// Hostname/IP does not match certificate's altnames
+// [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed
+var failedConnection = regexp.MustCompile(`^(?:\w*Error(?: \[\w+\])?: )?(?:(?:connect|getaddrinfo|write) E[A-Z_]{4,}\b|` +
+	`certificate (?:has expired|is not yet valid)|self[- ]signed certificate|unable to (?:verify|get) [\w ]*certificate|` +
+	`Hostname/IP does not match|Client network socket disconnected|\[SSL: |x509: |tls: )`)
+
 // write EPIPE
 // EPIPE: broken pipe, write
 // [Errno 32] Broken pipe
@@ -209,10 +220,10 @@ var brokenPipe = regexp.MustCompile(`^(?:\w*Error(?: \[\w+\])?: )?(?:write (?:EP
 func callErrorByWords(text string) capture.Event {
 	var e capture.Event
 	switch means := meaningOfWords(text); {
-	case brokenSocket.MatchString(text):
-		e = capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.Inferred | capture.NoHeaders}
 	case brokenPipe.MatchString(text):
 		e = capture.Event{Kind: capture.KindDisconnect, End: capture.EndError, Flags: capture.Inferred}
+	case brokenSocket.MatchString(text) || failedConnection.MatchString(text):
+		e = capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.Inferred | capture.NoHeaders}
 	case means == capture.MeansAbort || means == capture.MeansDefaultAbort:
 		e = settled(means, 0)
 	case means == capture.MeansTimeout:
@@ -241,4 +252,56 @@ func IsTransportFailure(e *capture.Event) bool {
 		return true
 	}
 	return false
+}
+
+// Settling returns a caller's error as the way in which its call settled. It is for a log that may have the
+// transport's failure in a line of its own, so that stating that again would count it twice.
+func Settling(text string) capture.Event {
+	said := CallError(text)
+	if said.Kind == capture.KindSettled || said.Flags.Has(capture.MadeUp) {
+		return said
+	}
+	e := settled(capture.MeansFailure, failureOf(&said))
+	if e.Failure != 0 {
+		e.Text = said.Text
+		e.KnownText = said.KnownText
+	}
+	return e
+}
+
+// failureOf returns what a failure of the transport can stand for, and 0 for any other event.
+func failureOf(e *capture.Event) capture.Failure {
+	switch e.Kind {
+	case capture.KindHeaders:
+		return failureOfResponse(e)
+	case capture.KindInvalid:
+		return capture.FailedMessage
+	case capture.KindDisconnect:
+		return capture.FailedStream | capture.FailedProcess | capture.FailedByClient
+	case capture.KindEnd:
+		if e.End == capture.EndClientAbort {
+			return capture.FailedByClient
+		}
+		if e.Flags.Has(capture.NoHeaders) {
+			return capture.FailedConnection
+		}
+		return capture.FailedStream | capture.FailedConnection
+	}
+	return 0
+}
+
+func failureOfResponse(e *capture.Event) capture.Failure {
+	isGuess := e.Flags.Has(capture.Inferred)
+	switch {
+	case !wire.IsFailing(e.Status):
+		return capture.FailedContentType
+	case isGuess:
+		// A server's own error can say "unauthorized" too.
+		return 0
+	case e.Means == capture.MeansUnauthorized || e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden:
+		return capture.FailedAuth
+	case e.Status == http.StatusNotFound || e.Status == http.StatusBadRequest || e.Status == capture.StatusFailed:
+		return capture.FailedSession | capture.FailedStatus
+	}
+	return capture.FailedStatus
 }

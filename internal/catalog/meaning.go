@@ -96,6 +96,12 @@ func Meaning(e *capture.Event) capture.Meaning {
 	return meaningOfWords(e.Text)
 }
 
+// IsClientsTimeout reports whether an error's message is absent, or in the words of an MCP client's timeout.
+func IsClientsTimeout(message string) bool {
+	reading, _ := Read(message)
+	return message == "" || (reading.Fact == TimedOut && reading.Writer != Anyone)
+}
+
 // timed out after 30.0s
 var python2Reason = regexp.MustCompile(`^(?:timed out after [\d.]+s|caller cancelled)$`)
 

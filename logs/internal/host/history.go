@@ -59,6 +59,14 @@ func (h *History) Begin(at dialect.Place, key, server, tool string) *StoredCall 
 	return h.open[key]
 }
 
+// StartOver notes that another conversation follows in the file. It may use the same keys, and be the older one.
+func (h *History) StartOver() {
+	const longAgo = 1
+	for key := range h.ended {
+		h.ended[key] = longAgo
+	}
+}
+
 // Find returns the call with this key, or nil if it is unknown or over.
 func (h *History) Find(key string) *StoredCall { return h.open[key] }
 

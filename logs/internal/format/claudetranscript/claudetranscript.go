@@ -39,6 +39,8 @@ type reader struct {
 	history *host.History
 	// recognized says that the file is a transcript.
 	recognized bool
+	// conversation is the id of the latest record's.
+	conversation string
 	// marksStarts says that this version writes a record when a call is sent.
 	marksStarts bool
 	// hasToolUse says that the model has asked for some tool, so that no later result lacks its call.
@@ -58,6 +60,10 @@ func (r *reader) Read(line *lines.Line) bool {
 	}
 	if !line.IsJSON {
 		return false
+	}
+	if id := line.Str("sessionId"); id != "" && id != r.conversation {
+		r.conversation = id
+		r.history.StartOver()
 	}
 	switch line.Str("type") {
 	case "call-started":

@@ -50,6 +50,9 @@ func (r *reader) Read(line *lines.Line) bool {
 		return false
 	}
 	r.stream.Monopolize()
+	if kind == "session_meta" {
+		r.history.StartOver()
+	}
 	payload := line.Object("payload")
 	switch payload.Str("type") {
 	case "function_call":

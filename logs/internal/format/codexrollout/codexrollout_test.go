@@ -55,6 +55,13 @@ func cases() []dialecttest.Case {
 				record(5000, "response_item", `"type":"function_call","name":"mcp__notes__find","call_id":"a"`),
 				item(6000, 1, `"result":{"content":[]}`)),
 		},
+		{
+			Name: "an older conversation follows, with the same ids", Requests: 2, Want: "server-silent likely",
+			Log: dialecttest.Lines([]string{
+				record(90000, "response_item", `"type":"function_call","name":"mcp__notes__find","call_id":"a"`),
+				item(91000, 1, `"result":{"content":[]}`),
+			}, fails(60, timeout)),
+		},
 		{Name: "stopped", Log: dialecttest.Lines(call, output(2000, "a", "aborted by user after 1.0s")), Want: "cancelled proven"},
 		{Name: "refused by the user", Log: fails(90, "user rejected MCP tool call")},
 		{Name: "killed, and resumed", Log: dialecttest.Lines(call, record(86_400_000, "event_msg", `"type":"task_started"`)), Want: "cancelled likely"},

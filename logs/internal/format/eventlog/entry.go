@@ -192,13 +192,12 @@ func (n *entry) readSettled(f *fields) {
 	case "result":
 		e.Means = capture.MeansResult
 	case "error":
-		e.Means = capture.MeansFailure
 		n.callFailed = true
 		// A logger may call every rejection an error, and give its words.
-		if said := catalog.CallError(errorText(f.error)); said.Kind == capture.KindSettled {
-			said.ID = e.ID
-			*e = said
-		}
+		said := catalog.Settling(errorText(f.error))
+		said.ID = e.ID
+		*e = said
+		return
 	case "timeout":
 		e.Means = capture.MeansTimeout
 	case "abort":

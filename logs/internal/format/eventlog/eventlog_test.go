@@ -32,7 +32,16 @@ const (
 	serverB  = `,"url":"http://tools.test/mcp?server=b"`
 )
 
+func failedWith(text string) string { return failed + `,"error":` + dialecttest.Quote(text) }
+
 var cases = []dialecttest.Case{
+	{Name: "only the caller's error has the status", Want: "1 http-error likely", Log: []string{request, failedWith("Error POSTing to endpoint (HTTP 502): Bad Gateway")}},
+	{Name: "or the refusal", Want: "1 connection-failed likely", Log: []string{request, failedWith("connect ECONNREFUSED 127.0.0.1:3001")}},
+	{Name: "or the stream's end", Want: "1 leg-lost likely", Log: []string{request, failedWith("request terminated without response")}},
+	{
+		Name: "the error repeats a status", Want: "1 proxy-timeout proven", Requests: 1,
+		Log: []string{allKinds, request, `@2900 "headers","id":1,"status":504`, failedWith("Error POSTing to endpoint (HTTP 504): Gateway Timeout")},
+	},
 	{
 		Name: "only clean ends have ids", Want: "1 leg-lost likely",
 		Log: []string{`@0 "request","id":7`, `@1 "response","id":7`, `@2 "leg_end","id":7,"end":"eof"`, request, streamed, broke, timedOut},

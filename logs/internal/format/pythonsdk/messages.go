@@ -102,6 +102,13 @@ func (r *reader) receiving(text []byte) {
 	r.heard.events = true
 
 	calls := r.callsThat(func(p *post) bool { return p.stage != readSilently && isAbout(&message, p) })
+	if len(calls) == 0 && (message.Kind == capture.KindResult || message.Kind == capture.KindError) {
+		// A request's id is at the end of its line, which syslog and others cut off.
+		calls = r.callsThat(func(p *post) bool { return p.stage != readSilently && isAwaited(p) && p.message.ID == "" })
+		if len(calls) > 0 {
+			message.Tie = capture.BestFit
+		}
+	}
 	if len(calls) == 0 {
 		if message.Kind == capture.KindRequest {
 			r.serverRequests++

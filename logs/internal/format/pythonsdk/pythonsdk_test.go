@@ -45,6 +45,14 @@ func TestRecordedLogs(t *testing.T) {
 	}
 }
 
+func TestLinesThatAreCutOffGiveNoFault(t *testing.T) {
+	cut := regexp.MustCompile(`(?m)^(.{200}).+$`).ReplaceAllString(recorded(t, "concurrent-one-reset"), "$1")
+	_, findings := dialecttest.Read(t, cut, Dialect)
+	if got := verdicttest.Summary(findings); strings.Count(got, "leg-lost") != 1 {
+		t.Errorf("got %q, want one lost leg", got)
+	}
+}
+
 func TestLoggingFormats(t *testing.T) {
 	record := regexp.MustCompile(`(?m)^(\S+) (\S+),(\d+) - (\S+) - (\w+) - (.*)$`)
 	log := recorded(t, "concurrent-one-reset")
