@@ -113,6 +113,9 @@ func (c Client) supervise(family *family, exited <-chan struct{}) (outcome Outco
 func StartError(role, name string, err error) error {
 	var pathErr *fs.PathError
 	switch {
+	case errors.Is(err, exec.ErrNotFound) && strings.Contains(name, "="):
+		// The value is often a key, so it is not repeated.
+		return fmt.Errorf("cannot start the %s: its command starts with a variable; put env before that", role)
 	case errors.Is(err, exec.ErrNotFound):
 		return fmt.Errorf("cannot start the %s: there is no %q on the PATH", role, name)
 	case errors.As(err, &pathErr):

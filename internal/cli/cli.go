@@ -26,6 +26,9 @@ func (s Streams) warnf(format string, args ...any) {
 	fmt.Fprintln(s.Err, "mcpaudit:", redact.Printable(fmt.Sprintf(format, args...)))
 }
 
+// shownPath redacts a path that the user typed, or a message that repeats one. Both end up in the logs of CI.
+func shownPath(text string) string { return redact.Policy{Anonymous: true}.Path(text) }
+
 // The exit statuses.
 const (
 	exitClean = iota
@@ -53,7 +56,7 @@ func Main(args []string, s Streams) int {
 		err = ended.err
 	}
 	if err != nil {
-		s.warnf("%v", err)
+		s.warnf("%s", shownPath(err.Error()))
 	}
 	return status
 }

@@ -49,7 +49,7 @@ func merge(paths []string, shown report.Options, s Streams) (*report.Report, err
 		r, err := readReport(path, s)
 		switch {
 		case err != nil:
-			s.warnf("%s: %v", path, withoutPath(err))
+			s.warnf("%s: %v", shownPath(path), withoutPath(err))
 			r = unreadable(path, withoutPath(err), shown)
 		case r.Revealed && !shown.Reveal:
 			return nil, fmt.Errorf("%s was written with --reveal, and cannot be redacted now; give --reveal to merge it", path)

@@ -158,6 +158,9 @@ func isIncomplete(r *report.Report) bool {
 }
 
 func stuckOf(r *report.Report) string {
+	if r.Summary.Requests == 1 {
+		return fmt.Sprintf("%d of 1 MCP request stuck", r.Summary.Stuck())
+	}
 	return fmt.Sprintf("%d of %d MCP requests stuck", r.Summary.Stuck(), r.Summary.Requests)
 }
 

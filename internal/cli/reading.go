@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,6 +55,9 @@ func (c *scanner) resolveReading(paths []string) error {
 	if len(paths) == 0 && !c.reading.local {
 		return errors.New("name a file, a folder or an archive to read, - for standard input, or --local")
 	}
+	if slices.ContainsFunc(paths, isURL) {
+		return errors.New("mcpaudit reads files, and opens no URL; to capture a server's traffic, see mcpaudit help record")
+	}
 	if path := c.reading.mapFile; path != "" {
 		mapping, err := readMapping(path)
 		if err != nil {
@@ -75,6 +80,10 @@ func (c *scanner) resolveReading(paths []string) error {
 		c.options.Report.LatestFirst = true
 	}
 	return nil
+}
+
+func isURL(path string) bool {
+	return strings.HasPrefix(path, "http://") || strings.HasPrefix(path, "https://")
 }
 
 // maxMapping is far above any mapping file, and keeps a slip such as --map big.log quick.

@@ -65,12 +65,13 @@ func validateFile(path string, s Streams) int {
 	if path != stdinPath {
 		file, err := os.Open(path)
 		if err != nil {
-			s.warnf("%s: %v", path, withoutPath(err))
+			s.warnf("%s: %v", shownPath(path), withoutPath(err))
 			return exitUnread
 		}
 		defer file.Close()
 		r = file
 	}
+	path = shownPath(path)
 	printf := func(format string, args ...any) { fmt.Fprintln(s.Out, redact.Printable(fmt.Sprintf(format, args...))) }
 	problems := 0
 	result, err := schema.CheckFile(r, func(p schema.Problem) {

@@ -36,7 +36,7 @@ func (p Policy) Event(e capture.Event) capture.Event {
 		Agent:       p.UserAgent(e.Agent),
 		// The field's name is not known here, so its value may be anything.
 		Group:  p.unknownValue(e.Group),
-		ID:     p.ID(e.ID),
+		ID:     p.idOf(&e),
 		Method: p.Name(e.Method),
 		Name:   p.Name(e.Name),
 		Peer:   p.Peer(e.Peer),
@@ -45,6 +45,16 @@ func (p Policy) Event(e capture.Event) capture.Event {
 		Means: catalog.Meaning(&e),
 		Text:  p.Text(e.Text),
 	}
+}
+
+// idOf masks the string id of a server's own request, which is only ever compared. The Java SDK makes it of the session's id.
+func (p Policy) idOf(e *capture.Event) capture.ID {
+	asks := e.From == capture.Server && (e.Kind == capture.KindRequest || e.Kind == capture.KindCancel)
+	replies := e.From == capture.Client && (e.Kind == capture.KindResult || e.Kind == capture.KindError)
+	if (asks || replies) && e.ID.IsString() && !p.Reveal {
+		return capture.StringID(maskOnce(e.ID.Text()))
+	}
+	return p.ID(e.ID)
 }
 
 func (p Policy) unknownValue(value string) string {

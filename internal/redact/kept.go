@@ -4,7 +4,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/echo"
@@ -56,6 +55,11 @@ func (p Policy) name(name string) string {
 // maxDigits is enough for a 128-bit number.
 const maxDigits = 40
 
+// countedInSession matches the Java SDK's ids, which are a session's id and a count: 7c1e52aa-90b3-4f6d-8a41-5d2e9b07c3f8-0
+var countedInSession = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}-\d{1,18}$`)
+
+const uuidSize = 36
+
 // ID returns a JSON-RPC id. One that a reader made up is only ever compared.
 func (p Policy) ID(id capture.ID) capture.ID {
 	text := id.Text()
@@ -64,6 +68,8 @@ func (p Policy) ID(id capture.ID) capture.ID {
 		return id
 	case !id.Known():
 		return capture.StandIn(maskOnce(string(id[1:])))
+	case id.IsString() && !p.Reveal && countedInSession.MatchString(text):
+		return capture.StringID(mask(text[:uuidSize]) + text[uuidSize:])
 	case id.IsString():
 		return capture.StringID(p.nameUnlessRandom(text, minRandomInID))
 	case len(text) > maxDigits || strings.Trim(text, "0123456789+-.eE") != "":
@@ -75,6 +81,8 @@ func (p Policy) ID(id capture.ID) capture.ID {
 var (
 	// argument matches the first word that makes a label a command line: npx -y server
 	argument = regexp.MustCompile(`\s+(-\S|\S*[=/\\:@])`)
+	// launched matches a command line whose arguments look like words: uvx mcp-server-notes KEY
+	launched = regexp.MustCompile(`^((?:\S*[/\\])?(?:npx|uvx|bunx|pipx|pnpm|node|bun|deno|uv|python[\d.]*|java|docker)(?:\.\w+)?\s+\S+)\s+[^~]`)
 	// assignment matches a variable or a login at the start of a command line: DB_PASS=hunter2 ./server
 	assignment = regexp.MustCompile(`=|:\S*@`)
 	// homeFolder matches a user's name in the path of a command: /Users/ann/bin/server, C:\Users\ann\server.exe
@@ -114,6 +122,11 @@ func (p Policy) label(label string) string {
 	command, shown := label, label
 	if at := argument.FindStringIndex(label); at != nil {
 		command = label[:at[0]]
+	}
+	if parts := launched.FindStringSubmatch(command); parts != nil {
+		command = parts[1]
+	}
+	if command != label {
 		shown = command + " " + mask(label)
 	}
 	if assignment.MatchString(link.ReplaceAllString(command, "")) {
@@ -147,47 +160,6 @@ func (p Policy) UserAgent(agent string) string {
 		}
 	}
 	return strings.Join(products, " ")
-}
-
-var (
-	// privateField matches the name of a field whose values are secrets, people or what people said.
-	privateField = regexp.MustCompile(`(?i)` + strings.Join([]string{
-		// req.headers.authorization
-		`token|secret|passw|pwd|key|auth|cookie|session|credential|jwt|signature`,
-		// user_id, lastName
-		`(user|customer|person|member)([^a-z]?(id|name))?$|(first|last|full|display)[^a-z]?name|mail|phone|login`,
-		// remote_addr
-		`(client|remote|source|user|real)[^a-z]?(ip|addr)|forwarded`,
-		// params.arguments.city
-		`(^|[^a-z])(sid|uid|ip|owner|args?|arguments?|params?|input|output|prompt|query|body|content|text)($|\.)`,
-		`(^|\.)result\.`,
-	}, "|"))
-	// 2.4.1, agent-66f4c8b9d-x2k4p, eu-west-1, registry/agent:2.4.1
-	groupLabel = regexp.MustCompile(`^[\pL\pN_.:/+~-]+$`)
-	// randomRun matches a run of letters and digits that is longer than the words and short hashes of a label.
-	randomRun = regexp.MustCompile(`[a-zA-Z0-9]{20,}`)
-	// 9f86d081884c7d659a2feaa0c55ad015a3bf4f1b
-	commitHash = regexp.MustCompile(`^[0-9a-f]{40}$`)
-	// git_commit, revision, build.sha
-	commitField = regexp.MustCompile(`(?i)commit|sha|rev|version|release|build`)
-)
-
-const maxGroup = 80
-
-// Group returns the value that a log line has in the field by which rates are broken down.
-func (p Policy) Group(field, value string) string {
-	value = p.randomName(value)
-	switch {
-	case value == "" || p.Reveal || isMaskedEmail(value):
-		return value
-	case privateField.MatchString(field):
-		return maskOnce(value)
-	case commitField.MatchString(field) && commitHash.MatchString(value):
-		return value[:12]
-	case utf8.RuneCountInString(value) > maxGroup || !groupLabel.MatchString(value) || randomRun.MatchString(value):
-		return maskOnce(value)
-	}
-	return value
 }
 
 // 2025-11-25, or DRAFT-2026-v1
@@ -245,9 +217,21 @@ func (p Policy) Trace(trace string) string {
 		if !p.Reveal {
 			id = p.withoutEmails(id)
 		}
+		if !p.Reveal && name == "x-amzn-trace-id" {
+			id = withoutCustomFields(id)
+		}
 		kept.WriteString(name + ": " + p.matching(traceID, p.WithoutHosts(id)) + "\n")
 	}
 	return kept.String()
+}
+
+// withoutCustomFields drops what an application has added to AWS's header, such as UserId=ann.
+func withoutCustomFields(id string) string {
+	fields := slices.DeleteFunc(strings.Split(id, ";"), func(field string) bool {
+		name, _, hasName := strings.Cut(field, "=")
+		return hasName && !slices.Contains([]string{"Root", "Self", "Parent", "Sampled", "Lineage"}, name)
+	})
+	return strings.Join(fields, ";")
 }
 
 var verb = regexp.MustCompile(`^(GET|POST|DELETE|PUT|PATCH|HEAD|OPTIONS|CONNECT)$`)

@@ -270,3 +270,15 @@ func TestAFileThatAFilterEmptiesIsStillRedacted(t *testing.T) {
 	wantNone(t, "hidden-session", "--id", "1", folder)
 	wantNone(t, "hidden.de", "--id", "1", "--redact-hosts", folder)
 }
+
+func TestAServersOwnRequestHoldsNoSessionsID(t *testing.T) {
+	const log = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"lookup"}}
+{"jsonrpc":"2.0","id":"hidden-0","method":"elicitation/create"}
+{"jsonrpc":"2.0","id":"hidden-0","result":{}}
+`
+	path := filepath.Join(t.TempDir(), "a.log")
+	if err := os.WriteFile(path, []byte(log), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantNone(t, "hidden-", "--all", path)
+}

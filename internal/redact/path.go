@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/publicsuffix"
@@ -16,6 +17,7 @@ var fileName = regexp.MustCompile(`[^\s/\\!:]+`)
 func (p Policy) Path(path string) string {
 	path = Printable(path)
 	if !p.Reveal {
+		path = p.withoutURLSecrets(path)
 		path = p.anonymous(withoutEmailsInPath(withoutCredentialsInPath(path)))
 	}
 	if p.HideHosts {
@@ -31,6 +33,17 @@ var foundPath = regexp.MustCompile(`^~[/\\]|[-/\\]\*[-/\\]`)
 // IsMaskedPath reports whether a path holds a stand-in, and so names no file when it is quoted in a command.
 func IsMaskedPath(path string) bool {
 	return strings.Contains(path, anyEmail) || standIn.MatchString(path) || foundPath.MatchString(path)
+}
+
+// withoutURLSecrets is for a URL that was given in place of a file.
+func (p Policy) withoutURLSecrets(path string) string {
+	if !strings.Contains(path, "://") {
+		return path
+	}
+	return link.ReplaceAllStringFunc(path, func(found string) string {
+		address := strings.TrimRight(found, ":;,.")
+		return p.Endpoint(address) + found[len(address):]
+	})
 }
 
 func withoutCredentialsInPath(path string) string {
@@ -53,7 +66,10 @@ func withoutEmailsInPath(path string) string {
 	})
 }
 
-// addressWithin cuts a file's extensions off: ann@example.com.log gives ann@example.com. It
+// privateEndings end the domains of intranets.
+var privateEndings = []string{"local", "internal", "corp", "lan", "intra", "home"}
+
+// addressWithin cuts a file's suffixes off: ann@example.com-2026-12-29.log gives ann@example.com. It
 // returns "" where no real domain is left, as of the unit agent@prod.service.log.
 func addressWithin(name string) string {
 	if strings.HasSuffix(name, "]") {
@@ -67,9 +83,9 @@ func addressWithin(name string) string {
 		}
 		ending := strings.ToLower(name[dot+1:])
 		_, isTopLevel := publicsuffix.PublicSuffix(ending)
-		if isTopLevel && ending != "zip" {
+		if (isTopLevel && ending != "zip") || slices.Contains(privateEndings, ending) {
 			return name
 		}
-		name = name[:dot]
+		name = name[:strings.LastIndexAny(name, ".-_")]
 	}
 }

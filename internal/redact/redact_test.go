@@ -44,6 +44,15 @@ var examples = []example{
 	{"Endpoint", "http://host:8080?user=ann@example.com", "http://host:8080"},
 	{"Endpoint", "http://[::1]:8080/mcp?user=ann@example.com", "http://[::1]:8080/mcp"},
 	{"Endpoint", "https://u:p@example.com:8443/ann@example.com/mcp", "https://example.com:8443/~email/mcp"},
+	{"Group", "/mcp/hunter2/sse", "/mcp/~/sse"},
+	{"Path", "logs/ann@example.com-2026-12-29.log", "logs/~email-2026-12-29.log"},
+	{"Path", "ann@example.com_mcp.log", "~email_mcp.log"},
+	{"Path", "ann@corp.local.log", "~email.log"},
+	{"Path", "https://ann:hunter2@example.com/s/hunter2/mcp: no such file", "https://example.com/s/~/mcp: no such file"},
+	{"ID", `"7c1e52aa-90b3-4f6d-8a41-5d2e9b07c3f8-12`, `"~-12`},
+	{"Label", "uvx mcp-server-notes hunter2", "uvx mcp-server-notes ~"},
+	{"Label", "Node Tools", "="},
+	{"Trace", "x-amzn-trace-id: Root=1-6789-abcd;UserId=ann;Sampled=1", "x-amzn-trace-id: Root=1-6789-abcd;Sampled=1\n"},
 	{"Name", "mcp__Zk3vQ9xTb7LmW2pRc8YhN4sD__lookup", "mcp__~__lookup"},
 	{"Name", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81TvKd3a", "~"},
 	{"Peer", "agent 4f9c2b7e1d8a6053bb7c01e2f3a49d58", "agent ~"},
@@ -283,18 +292,22 @@ func TestAPathMayHoldTheServersOwnName(t *testing.T) {
 }
 
 func TestAFieldOfPeopleOrSecretsIsMasked(t *testing.T) {
-	for _, field := range []string{"version", "k8s.pod.name", "upstream_addr", "context", "result", "user_agent"} {
+	for _, field := range []string{"version", "k8s.pod.name", "upstream_addr", "context", "resource.service.version", "user_agent"} {
 		if got := (Policy{}).Group(field, "plum"); got != "plum" {
 			t.Errorf("%s: got %q", field, got)
 		}
 	}
 	for _, field := range []string{
 		"user", "userId", "req.user_name", "api_key", "session", "pwd", "jwt", "login", "lastName", "ip", "remote_addr",
-		"args.city", "params.arguments.city", "result.total", "prompt",
+		"args.city", "params.arguments.city", "result.total", "prompt", "usr.name", "user.handle", "sub", "principal",
+		"http_last_event_id", "toolArgs.city", "result", "resource", "bearer",
 	} {
 		if got := (Policy{}).Group(field, "ann"); !masked.MatchString(got) {
 			t.Errorf("%s: got %q", field, got)
 		}
+	}
+	if got := (Policy{}).Group("result", "timeout"); got != "timeout" {
+		t.Errorf("an outcome became %q", got)
 	}
 }
 

@@ -64,7 +64,8 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 		m.From = from
 		d.events = append(d.events, m.salvaged())
 	} else {
-		d.events = append(d.events[:0], capture.Event{Kind: capture.KindInvalid, From: from, ID: m.ID, Method: m.Method})
+		m.From = from
+		d.events = append(d.events[:0], m.invalid())
 	}
 	return d.events
 }
@@ -265,7 +266,7 @@ func (m *message) event() capture.Event {
 	}
 	switch {
 	case !m.versioned || (m.Method == "" && !m.result && !m.failed):
-		e.Kind = capture.KindInvalid
+		return m.invalid()
 	case m.Method == "":
 		m.response(&e)
 	case m.Method == "notifications/cancelled":
@@ -285,6 +286,17 @@ func (m *message) event() capture.Event {
 		}
 	default:
 		m.request(&e)
+	}
+	return e
+}
+
+// invalid returns the event of what is no JSON-RPC message. Where nothing shows that it was meant as one,
+// it may be a tool's bare result, whose members "id" and "method" are its own data.
+func (m *message) invalid() capture.Event {
+	e := capture.Event{Kind: capture.KindInvalid, From: m.From}
+	if m.versioned || !m.extra {
+		e.ID = m.ID
+		e.Method = m.Method
 	}
 	return e
 }

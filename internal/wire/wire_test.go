@@ -28,6 +28,8 @@ func TestDigest(t *testing.T) {
 		`{` + v + `,"id":1,"result":{}} and more`: "invalid",
 		`[]`: "invalid",
 
+		`{"id":"cus_1","method":"card","total":3}`: "invalid",
+
 		`{` + v + `,"id":1,"result":{"resultType":"input_required"}}`:            "result 1 input-required",
 		`{` + v + `,"id":1,"result":{"task":{"taskId":"t","status":"working"}}}`: "result 1 task-running",
 		`{` + v + `,"id":1,"result":{"status":"working"}}`:                       "result 1",
