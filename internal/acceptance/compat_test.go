@@ -46,6 +46,7 @@ func TestStoredEvidenceOpensWhole(t *testing.T) {
 		{"v2/bundle.zip", 23, "null leg-lost likely 3053 ms"},
 		{"v2/recording.har", 4, "0 answered proven, 1 leg-lost proven"},
 		{"v2/recording.har.journal", 4, "0 answered proven, 1 leg-lost proven"},
+		{"v2/other-arguments.har", 2, "1 http-error proven, 1 answered proven"},
 		{"v2/stdio.jsonl", 5, "0 answered proven, 1 answered proven, 0 answered proven, 1 process-exited proven, 0 answered proven, 1 malformed-response proven"},
 		{"v2/events.log", 33, `"server-discover-probe-1" answered proven, 0 answered proven, 1 leg-lost proven 1901 ms, ` +
 			`"server-discover-probe-1" answered proven, 0 answered proven, 1 wrong-event-name proven 1938 ms`},
