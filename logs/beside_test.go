@@ -169,3 +169,61 @@ func TestALogWithoutTimesMayRunNewestFirst(t *testing.T) {
 func goCalls(id string) []string {
 	return []string{strings.Replace(goCall, "5", id, 1), strings.Replace(goAnswer, "5", id, 1)}
 }
+
+func TestAnErrorAfterAHostsHealthyLinesIsAFinding(t *testing.T) {
+	const timeout = "MCP error -32001: Request timed out"
+	const cursor = "2026-03-17 13:00:00.000 [info] Handling CreateClient action\n" +
+		"2026-03-17 13:00:01.000 [info] Successfully connected to stdio server\n2026-03-17 13:01:01.000 [error] "
+	const code = `2026-03-17T13:00:00.000Z [DEBUG] MCP server "notes": Successfully connected (transport: http) in 30ms` + "\n"
+	const desktop = "2026-03-17T13:00:00.000Z [My Notes [dev]] [info] Initializing server...\n"
+	for name, log := range map[string]string{
+		"Cursor lists":       cursor + "Error listing offerings: " + timeout,
+		"Cursor's transport": cursor + "Client error for command Error POSTing to endpoint (HTTP 404): Session not found",
+		"Claude Code":        code + `2026-03-17T13:01:00.000Z [ERROR] MCP server "notes": Failed to read a resource: ` + timeout,
+		"Claude Desktop":     desktop + "2026-03-17T13:01:00.000Z [My Notes [dev]] [error] " + timeout,
+		"Gemini CLI":         `[MESSAGE_BUS] publish: {"type":"tool-calls-update","toolCalls":[]}` + "\n" + sdkTimeout,
+		"codex exec":         "OpenAI Codex v0.150.0\nuser\nwhy " + timeout + "?\ntokens used\n60\n" + sdkTimeout,
+		"a cut paste":        "Failed to initialize MCP client: MCP error -32000: Connection close",
+		"uvicorn": "2026-03-17 13:00:00,000 - mcp.server - INFO - StreamableHTTP session manager started\n" +
+			`INFO:     127.0.0.1:50113 - "POST /mcp HTTP/1.1" 500 Internal Server Error`,
+	} {
+		stuck := slices.DeleteFunc(judge(t, log), func(f verdicttest.Finding) bool { return !isStuck(f) })
+		if len(stuck) != 1 || stuck[0].Cause == "init-failed" {
+			t.Errorf("%s: got %q, want one stuck request", name, verdicttest.Summary(stuck))
+		}
+	}
+}
+
+func isStuck(f verdicttest.Finding) bool {
+	return f.Severity == rules.SeverityWarning || f.Severity == rules.SeverityError
+}
+
+func TestAHungCallTakesNoLaterRunsAnswer(t *testing.T) {
+	const pyAnswer = "DEBUG SSE message: root=JSONRPCResponse(jsonrpc='2.0', id=5, result={})"
+	const handler = " info: ModelContextProtocol.Server.McpServer[570385771]\n" +
+		"      Server (Shop 1.0), Client (agent 1.0) method 'tools/call' request handler "
+	for name, log := range map[string][]string{
+		"the Python SDK": {
+			"2026-03-17 13:00:00,100 DEBUG Connecting to StreamableHTTP endpoint: https://tools.test/mcp",
+			"2026-03-17 13:00:00,200 " + pyCall,
+			"2026-03-17 13:15:00,100 DEBUG Connecting to StreamableHTTP endpoint: https://tools.test/mcp",
+			"2026-03-17 13:15:00,200 " + pyCall,
+			"2026-03-17 13:15:00,300 " + pyAnswer,
+		},
+		"the event log": {
+			`{"time":"2026-03-17T13:00:00.2Z","mcp_event":"request","id":1,"method":"tools/call"}`,
+			`{"time":"2026-03-17T13:15:00.2Z","mcp_event":"request","id":1,"method":"tools/call"}`,
+			`{"time":"2026-03-17T13:15:00.3Z","mcp_event":"response","id":1}`,
+		},
+		"a C# server": {
+			"2026-03-17T13:00:00.200Z" + handler + "called.",
+			"2026-03-17T13:15:00.200Z" + handler + "called.",
+			"2026-03-17T13:15:00.300Z" + handler + "completed in 100ms.",
+		},
+	} {
+		findings := judge(t, log...)
+		if len(findings) != 2 || !isStuck(findings[0]) || findings[1].Cause != "answered" {
+			t.Errorf("%s: got %v, want the first call stuck and the second answered", name, findings)
+		}
+	}
+}

@@ -51,7 +51,8 @@ func (f *facts) answerIsFault() bool {
 func (f *facts) answeredUnseen() fit {
 	leg := f.leg
 	switch {
-	case f.Misnamed != nil:
+	case f.Misnamed != nil, f.Failed != nil && f.Method == "initialize":
+		// Any error ends a handshake, be it an answer or not.
 		return ruledOut
 	case f.Failed != nil && f.Failed.Kind == capture.KindSettled && f.hides(capture.HidesAnswers) && readable(f.post):
 		// The error that the caller saw may have been the server's answer, unless something else explains it.

@@ -168,6 +168,10 @@ func (r *Reading) readAnswer(whole string, depth int) {
 		r.Code = cmp.Or(r.Code, code)
 		return
 	}
+	if r.Code == codeClosed && strings.HasPrefix(r.Text, "Connection c") && strings.HasPrefix("Connection closed", r.Text) {
+		// A paste may be cut off within the client's own words.
+		r.Fact = Closed
+	}
 	if r.Code != codeTimeout {
 		return
 	}

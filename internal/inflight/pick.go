@@ -87,6 +87,16 @@ func Pick[T any](clue Clue, candidates []T, sent func(T) capture.Time) (call T, 
 	return candidates[len(candidates)-1], capture.BestFit, true
 }
 
+// overtakingGap is far above the time between the twin calls of clients that work at once.
+const overtakingGap = 5 * time.Second
+
+// Overtakes reports whether a line with an id is rather the later of two calls that have that id. Twins are answered
+// in the order sent, but a call that has waited long is one that hangs, and must not take the next client's answer.
+func Overtakes(later, earlier capture.Time) bool {
+	gap, timed := later.Since(earlier)
+	return timed && gap > overtakingGap
+}
+
 // punctual is how far a wait in a log may be from the one that its line states.
 const punctual = 150 * time.Millisecond
 

@@ -19,8 +19,9 @@ type process struct {
 	streams []*Stream
 	// followers are the streams that are offered lines without their markers.
 	followers []*Stream
-	// owner is the stream that has the process to itself, if one does.
-	owner *Stream
+	// owner, if set, is the stream that has to itself the lines for which mayQuote is true.
+	owner    *Stream
+	mayQuote func(*lines.Line) bool
 	// lastTaker is the stream that has taken a line last.
 	lastTaker *Stream
 
@@ -87,7 +88,7 @@ func (l *Log) Offer(name string, line *lines.Line) {
 // wanting returns the dialects that are to be offered a line, by their places in the list.
 func (l *Log) wanting(p *process, line *lines.Line) marker.Owners {
 	var wanting marker.Owners
-	if p.owner != nil {
+	if p.owner != nil && p.mayQuote(line) {
 		wanting.Add(p.owner.index)
 		return wanting
 	}
@@ -135,7 +136,7 @@ func (l *Log) dispatch(p *process, line *lines.Line, wanting marker.Owners) bool
 	for word, set := range wanting {
 		for ; set != 0; set &= set - 1 {
 			index := 64*word + bits.TrailingZeros64(set)
-			isExcluded := p.owner != nil && p.owner.index != index
+			isExcluded := p.owner != nil && p.owner.index != index && p.mayQuote(line)
 			if isExcluded || (taken && l.List.dialects[index].Turn != Observer) {
 				continue
 			}

@@ -108,9 +108,14 @@ func (s *Stream) FollowAll() { s.Follow(math.MaxInt) }
 
 // Monopolize has this line and all later ones of the process offered to this reader alone. It is for a file that
 // quotes other logs, as a conversation does.
-func (s *Stream) Monopolize() {
+func (s *Stream) Monopolize() { s.MonopolizeOnly(func(*lines.Line) bool { return true }) }
+
+// MonopolizeOnly is [Stream.Monopolize] for the later lines that may be quotes. It is for a program's output that
+// others write to as well.
+func (s *Stream) MonopolizeOnly(mayQuote func(*lines.Line) bool) {
 	s.FollowAll()
 	s.process.owner = s
+	s.process.mayQuote = mayQuote
 }
 
 // Preceding gives the texts of up to [Dialect.LinesBefore] lines before the current one, the nearest first.

@@ -33,6 +33,8 @@ type server struct {
 	timerFired *dialect.Place
 	// reminds says that this version is known to log a reminder for each call that waits.
 	reminds bool
+	// leavesLine says that the latest line has the failure of a request that no other line shows.
+	leavesLine bool
 }
 
 const (
@@ -50,6 +52,7 @@ func (s *server) readStderr(text string) {
 // read takes the text of a line. The key is the model's id for the call that the line may start.
 func (s *server) read(at dialect.Place, text string, isError bool, key string) {
 	text = strings.TrimSpace(text)
+	s.leavesLine = false
 	switch {
 	case strings.HasPrefix(text, callingPrefix):
 		s.lastError = ""
@@ -69,9 +72,21 @@ func (s *server) read(at dialect.Place, text string, isError bool, key string) {
 	case strings.HasPrefix(text, "Ignoring non-JSON line on stdout"):
 		s.Stray(at, text)
 	default:
-		if !s.readConnectionLine(at, text) && isError {
-			s.lastError = lines.FirstLine([]byte(text))
-		}
+		s.readOtherLine(at, text, isError)
+	}
+}
+
+func (s *server) readOtherLine(at dialect.Place, text string, isError bool) {
+	if s.readConnectionLine(at, text) {
+		return
+	}
+	if isError {
+		s.lastError = lines.FirstLine([]byte(text))
+	}
+	// While a tool is at work, this may be its own error, which can quote anything.
+	if len(s.Waiting()) == 0 && !s.IsConnecting() {
+		err := host.ReadError(text)
+		s.leavesLine = err.IsCallsFailure()
 	}
 }
 

@@ -64,7 +64,7 @@ type reader struct {
 
 func (r *reader) Read(line *lines.Line) bool {
 	if !line.IsJSON && r.readHostLine(line.Text) {
-		return true
+		return !r.latest.leavesLine
 	}
 	s := r.latest
 	if s == nil || len(line.Text) == 0 {
@@ -148,7 +148,15 @@ func split(text []byte, reach int) (hostLine, bool) {
 // splitAt tries the tags that meet at middle. The first does not start before from.
 func splitAt(text []byte, from, middle int) (hostLine, bool) {
 	open := bytes.LastIndexByte(text[from:middle], '[')
+	if middle > from && text[middle-1] == ']' {
+		// The server's name ends in brackets of its own: [My Notes [dev]]
+		open = bytes.LastIndexByte(text[from:from+max(open, 0)], '[')
+	}
 	second, rest, closed := bytes.Cut(text[middle+len("] ["):], []byte("]"))
+	if bytes.Contains(second, []byte("[")) && bytes.HasPrefix(rest, []byte("]")) {
+		second = second[:len(second)+len("]")]
+		rest = rest[len("]"):]
+	}
 	if open < 0 || !closed {
 		return hostLine{}, false
 	}

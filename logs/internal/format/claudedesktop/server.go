@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/host"
 	"mcpaudit/logs/internal/lines"
@@ -30,6 +31,8 @@ type server struct {
 	// closing is a close that no line has explained yet, and hostClosedFirst says which side's line came first.
 	closing         capture.Event
 	hostClosedFirst bool
+	// leavesLine says that the latest line has the timeout of a request that no other line shows.
+	leavesLine bool
 }
 
 func newServer(stream *dialect.Stream, name string, hasStderr bool) *server {
@@ -48,6 +51,7 @@ func newServer(stream *dialect.Stream, name string, hasStderr bool) *server {
 const commandPhrase = "Using MCP server command: "
 
 func (s *server) read(line []byte) {
+	s.leavesLine = false
 	if payload, ok := bytes.CutPrefix(line, []byte(fromClient)); ok {
 		s.readMessage(capture.Client, payload)
 		return
@@ -80,7 +84,9 @@ func (s *server) read(line []byte) {
 		// A new version may word its messages differently.
 		s.Emit(capture.Event{Kind: capture.KindOpaque})
 	default:
-		s.Complain(s.stream.Here(), host.ReadError(text))
+		err := host.ReadError(text)
+		s.Complain(s.stream.Here(), err)
+		s.leavesLine = err.IsCallsFailure() && err.Fact == catalog.TimedOut
 	}
 }
 

@@ -50,7 +50,10 @@ func (r *reader) readTerminal(text string) bool {
 	switch {
 	case strings.HasPrefix(text, bannerPhrase):
 		t.isExec = true
-		r.stream.Monopolize()
+		r.stream.MonopolizeOnly(func(*lines.Line) bool { return t.isExec })
+	case text == "tokens used":
+		// The conversation is over.
+		t.isExec = false
 	case text == "turn interrupted":
 		r.trace.interrupt()
 		r.failures.interrupt(r.stream.Here())

@@ -4,6 +4,7 @@ package csharpsdk
 import (
 	"cmp"
 	"regexp"
+	"strings"
 	"time"
 
 	"mcpaudit/capture"
@@ -18,7 +19,7 @@ var Dialect = dialect.Dialect{
 	Docs: "The log of a server built on `ModelContextProtocol`, at the default level Information, as text or JSON. " +
 		"It shows when each handler starts and ends, and an id only in a cancellation. Set `TimestampFormat` to get times. " +
 		"A C# client's errors are read as [error texts](error-texts.md).",
-	Markers: []string{" request handler ", "per client notification"},
+	Markers: []string{" request handler ", "per client notification", category},
 	Samples: []string{`info: ModelContextProtocol.Server.McpServer[570385771]
       Server (Shop.Api 1.0.0.0), Client (shop-agent 1.0.0) method 'tools/call' request handler called.
 info: ModelContextProtocol.Server.McpServer[1867955179]
@@ -28,6 +29,9 @@ info: ModelContextProtocol.Server.McpServer[1867955179]
 	LinesBefore: 1,
 	New:         func(s *dialect.Stream) dialect.Reader { return &reader{stream: s} },
 }
+
+// category is on the line above a record's text.
+const category = ": ModelContextProtocol.Server."
 
 // The client's name joins the endpoint's in the middle of the handshake, so it cannot tell connections apart.
 const endpoint = `Server \(([^ )]*)[^)]*\)(?:, Client \(.*?\))? `
@@ -42,6 +46,8 @@ var (
 type reader struct {
 	stream  *dialect.Stream
 	servers dialect.Roster[server]
+	// heading is the latest line with the category. Its time may have been taken for a platform's.
+	heading dialect.Place
 }
 
 type server struct {
@@ -76,6 +82,9 @@ func (r *reader) Read(line *lines.Line) bool {
 		r.server(m[1]).cancelled(id, m[3], r.stream.Here())
 		return true
 	}
+	if strings.Contains(text, category) {
+		r.heading = r.stream.Here()
+	}
 	return false
 }
 
@@ -89,6 +98,8 @@ func (r *reader) stamp(line *lines.Line) {
 	}
 	if stamp != "" {
 		r.stream.Stamp(stamp)
+	} else if r.heading.Time.Recorded && !line.WrapperTime.Recorded {
+		r.stream.SetTime(r.heading.Time)
 	}
 }
 

@@ -4,8 +4,10 @@ package cursor
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 
+	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/host"
 	"mcpaudit/logs/internal/lines"
@@ -72,14 +74,30 @@ func (r *reader) Read(line *lines.Line) bool {
 	tagged.Text = bytes.TrimPrefix(tagged.Text, []byte("[V2] "))
 	if r.readPhrase(tagged, "") || r.readKeyedPhrase(tagged) {
 		r.stream.FollowAll()
-		return true
+		return !bytes.Contains(tagged.Text, []byte("Client error")) || !r.isOfUnloggedRequest(tagged.Text)
 	}
 	if len(r.servers.All()) == 0 || string(tagged.Level) != "error" {
+		return false
+	}
+	if ownFailure.Match(tagged.Text) && r.isOfUnloggedRequest(tagged.Text) {
 		return false
 	}
 	host.Stamp(r.stream, tagged.Time)
 	r.readStderr(string(tagged.Text))
 	return true
+}
+
+// Error listing offerings: MCP error -32001: Request timed out
+// ools: Failed to reload client: MCP error -32000: Connection closed
+var ownFailure = regexp.MustCompile(`^(?:\S+: )?(?:Error \w+ing|Failed to) `)
+
+// isOfUnloggedRequest reports whether a line has the failure of a request that Cursor gives no line, such as a
+// list's. Where that is a failure which this reader has stated, the reader of error texts sees so by its time.
+func (r *reader) isOfUnloggedRequest(text []byte) bool {
+	err := host.ReadError(string(text))
+	isBusy := slices.ContainsFunc(r.servers.All(), func(s *host.Calls) bool { return s.IsConnecting() })
+	isWaitedFor := err.Fact != catalog.TimedOut && slices.ContainsFunc(r.servers.All(), func(s *host.Calls) bool { return len(s.Waiting()) > 0 })
+	return err.IsCallsFailure() && !isBusy && !isWaitedFor
 }
 
 // keyWidth is the room for a server's name before the text.

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/inflight"
 	"mcpaudit/logs/internal/dialect"
 )
 
@@ -36,6 +37,7 @@ type callKey struct {
 // call is a request whose lines have only its id to go by.
 type call struct {
 	lane, start int
+	sent        capture.Time
 	// kinds has a bit for each kind of fact that it has been given.
 	kinds          uint32
 	answered, over bool
@@ -113,7 +115,7 @@ func (r *events) laneOf(c *client, e *capture.Event) *dialect.Lane {
 	}
 	rivals := slices.DeleteFunc(c.calls[key], func(other *call) bool { return other.isOverAt(e.Time, c.crowded) })
 	rivals = rivals[max(0, len(rivals)-maxRivals):]
-	added := &call{start: c.starts}
+	added := &call{start: c.starts, sent: e.Time}
 	for slices.ContainsFunc(rivals, func(other *call) bool { return other.lane == added.lane }) {
 		added.lane++
 	}
@@ -143,7 +145,8 @@ func (c *client) attribute(e *capture.Event, settles bool) int {
 	best := rivals[0]
 	for _, other := range rivals[1:] {
 		e.Tie = capture.BestFit
-		isLaterClient := other.fit(e) == best.fit(e) && other.start > best.start
+		overtakes := inflight.Overtakes(other.sent, best.sent) && inflight.ClueOf(e).Kind != inflight.Timeout
+		isLaterClient := other.fit(e) == best.fit(e) && (other.start > best.start || overtakes)
 		if other.fit(e) > best.fit(e) || isLaterClient {
 			best = other
 		}

@@ -65,6 +65,16 @@ var (
 	filePrefix = regexp.MustCompile(`^\[\d{4}-[^\]]+\] \[\w+\] `)
 )
 
+// [Conseca] check called. History is: {"turns":[
+// Error executing tool mcp_inventory_lookup: Error: no such part
+// The lines of a printed object are indented.
+var debugLine = regexp.MustCompile(`^(?:\[[A-Za-z][^\]]*\]|Error executing tool |[\s{}\]])`)
+
+func mayQuoteConversation(line *lines.Line) bool {
+	text := line.Text[len(filePrefix.Find(line.Text)):]
+	return debugLine.Match(bytes.TrimPrefix(text, []byte("[ERROR] ")))
+}
+
 func (r *reader) Read(line *lines.Line) bool {
 	if len(line.Text) == 0 {
 		return false
@@ -72,8 +82,7 @@ func (r *reader) Read(line *lines.Line) bool {
 	text := line.Text[len(filePrefix.Find(line.Text)):]
 	if payload, ok := bytes.CutPrefix(text, []byte(busPrefix)); ok {
 		r.endError()
-		// Its other lines quote the conversation.
-		r.stream.Monopolize()
+		r.stream.MonopolizeOnly(mayQuoteConversation)
 		r.hasCalls = true
 		return r.readUpdate(lines.Parse(payload))
 	}

@@ -32,7 +32,17 @@ func cases() []dialecttest.Case {
 	server := func(from, to int) string { return document("s1", "c1", 2, from, to, "tools/call") }
 	const pipe = "network.transport=pipe"
 	timeout := client(60000, "error.type=timeout")
+	raised := func(span, message string) string {
+		event := fmt.Sprintf(`"events":[{"name":"exception","attributes":[{"key":"exception.message","value":{"stringValue":%q}}]}],`, message)
+		return strings.Replace(span, `"status":`, event+`"status":`, 1)
+	}
 	return []dialecttest.Case{
+		{
+			Name: "only an exception has the timeout", Want: "undetermined undetermined", Fits: []string{"server-silent"},
+			Log: []string{raised(client(60000), "MCP error -32001: Request timed out")},
+		},
+		{Name: "an exception in a tool's own words", Log: []string{raised(client(10, "status="), "no such SECRET")}},
+		{Name: "only the status has the class", Want: "connection-failed likely", Log: []string{client(10, "status=ReadError")}},
 		{
 			Name: "healthy",
 			Log: []string{server(2, 8), client(10),

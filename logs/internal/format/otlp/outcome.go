@@ -33,8 +33,11 @@ var (
 	timeoutType = regexp.MustCompile(`(?i)time[d_ -]*out|deadline`)
 	// cancelled, AbortError
 	abortType = regexp.MustCompile(`(?i)cancel|abort`)
-	// connection_error, java.net.UnknownHostException
-	networkType = regexp.MustCompile(`(?i)conn|network|socket|dns|tls|ssl|certificate|unknown_?host`)
+	// connection_error, java.net.UnknownHostException, httpx.RemoteProtocolError, anyio.ClosedResourceError
+	networkType = regexp.MustCompile(
+		`(?i)conn|network|socket|dns|tls|ssl|certificate|unknown_?host|(remoteprotocol|read|write|(closed|broken)resource)error`)
+	// ReadError: peer closed the connection
+	leadingClass = regexp.MustCompile(`^[\w.]+(?:Error|Exception)\b`)
 )
 
 // outcome returns how the call ended for its sender.
@@ -45,10 +48,14 @@ func (s *span) outcome() capture.Event {
 		return s.unmarkedPythonOutcome()
 	case s.isPythonSDK && strings.HasPrefix(s.statusMessage, "TimeoutError"):
 		return capture.Event{Kind: capture.KindSettled, Means: capture.MeansTimeout}
-	case !isMarked || s.errorType == "tool_error":
+	case s.errorType == "tool_error" || (!isMarked && s.exceptionType == "" && s.exceptionMessage == ""):
 		return capture.Event{Kind: capture.KindResult}
 	}
-	failure := s.failure()
+	failure := s.withException().failure()
+	if !isMarked {
+		// The application may have recovered from it.
+		failure.Flags |= capture.Inferred
+	}
 	if failure.Kind == capture.KindDisconnect && s.transport == "pipe" {
 		// On stdio it is mostly the server's process that ends.
 		failure.End = capture.EndError
@@ -67,6 +74,16 @@ func (s *span) unmarkedPythonOutcome() capture.Event {
 		}
 	}
 	return capture.Event{Kind: capture.KindResult, Flags: capture.Inferred}
+}
+
+// withException returns the span with what its status leaves out taken from its exception.
+func (s *span) withException() *span {
+	full := *s
+	full.statusMessage = cmp.Or(s.statusMessage, s.exceptionMessage)
+	if s.errorType == "" && catalog.CallError(full.statusMessage).Kind == 0 {
+		full.errorType = cmp.Or(s.exceptionType, leadingClass.FindString(s.statusMessage))
+	}
+	return &full
 }
 
 func (s *span) failure() capture.Event {

@@ -25,6 +25,8 @@ type span struct {
 	// failed and statusMessage are its status. errorCode is set only for an error response.
 	failed                              bool
 	statusMessage, errorType, errorCode string
+	// exceptionType and exceptionMessage are those of its last exception event.
+	exceptionType, exceptionMessage string
 }
 
 func (s *span) length() time.Duration { return time.Duration(s.end.Time.Nano - s.start.Time.Nano) }
@@ -90,6 +92,10 @@ func (r *reader) readSpan(w *jsonwalk.Walker) {
 			for ok := w.Array(); ok && w.More(); {
 				s.readAttribute(w)
 			}
+		case "events":
+			for ok := w.Array(); ok && w.More(); {
+				s.readEvent(w)
+			}
 		case "status":
 			s.readStatus(w)
 		default:
@@ -110,6 +116,24 @@ func (r *reader) keep(s span, start, end string) {
 	}
 	s.end.Time.Nano = max(s.end.Time.Nano, s.start.Time.Nano)
 	r.spans = append(r.spans, &s)
+}
+
+// {"name":"exception","attributes":[{"key":"exception.type","value":{"stringValue":"McpError"}}]}
+func (s *span) readEvent(w *jsonwalk.Walker) {
+	var event span
+	for ok := w.Object(); ok && w.More(); {
+		if string(w.Name()) != "attributes" {
+			w.Skip()
+			continue
+		}
+		for ok := w.Array(); ok && w.More(); {
+			event.readAttribute(w)
+		}
+	}
+	if event.exceptionType != "" || event.exceptionMessage != "" {
+		s.exceptionType = event.exceptionType
+		s.exceptionMessage = event.exceptionMessage
+	}
 }
 
 // {"code":2,"message":"Request timed out"}
@@ -171,6 +195,10 @@ func (s *span) field(key string) *string {
 		return &s.port
 	case "error.type":
 		return &s.errorType
+	case "exception.type":
+		return &s.exceptionType
+	case "exception.message":
+		return &s.exceptionMessage
 	case "rpc.response.status_code":
 		return &s.errorCode
 	}

@@ -122,6 +122,10 @@ func (r *reader) receiving(text []byte) {
 
 	// Sessions count from the same id, and the line names none.
 	likeliest := prefer(prefer(calls, isAwaited), func(p *post) bool { return p.stage == streaming })
+	if twins := withoutOvertaken(likeliest); len(twins) < len(likeliest) {
+		likeliest = twins
+		message.Tie = capture.BestFit
+	}
 	call, _ := pick(inflight.Headers, r.here(), likeliest)
 	r.takeStream(call)
 	r.checkEventLevel(call)
@@ -134,6 +138,15 @@ func (r *reader) receiving(text []byte) {
 		other.hadTwin = other.hadTwin || len(calls) > 1
 	}
 	r.answered(call, message)
+}
+
+// withoutOvertaken leaves out the calls that were waiting well before the latest was sent.
+func withoutOvertaken(calls []*post) []*post {
+	latest := calls[len(calls)-1]
+	return prefer(calls, func(p *post) bool {
+		isOfEarlierRun := !p.sent.Time.Recorded && p.sent.isBefore(latest.session.began)
+		return !isOfEarlierRun && !inflight.Overtakes(latest.sent.Time, p.sent.Time)
+	})
 }
 
 // isAbout reports whether a message of the server's names a call.

@@ -47,6 +47,11 @@ const maxHeld = 256
 
 func (p *post) isCall() bool { return p.message.Kind == capture.KindRequest }
 
+// isOfOtherRunThan reports whether p was waiting well before the session of a later post began.
+func (p *post) isOfOtherRunThan(later *post) bool {
+	return inflight.Overtakes(later.session.began.Time, p.sent.Time)
+}
+
 func (p *post) weaken(tie capture.Tie) { p.tie = max(p.tie, tie) }
 
 func (r *reader) remember(p *post) {

@@ -35,7 +35,13 @@ func (r *reader) candidatesFor(x *response) []*post {
 		}
 		return inflight.Usual(sender, x.status, x.contentType)
 	})
-	return prefer(usual, isAwaited)
+	awaited := prefer(usual, isAwaited)
+	if len(awaited) > 1 && x.clueKind() != inflight.Timeout {
+		// A call that hangs before its headers must not take those of every later one.
+		latest := awaited[len(awaited)-1]
+		return prefer(awaited, func(p *post) bool { return !p.isOfOtherRunThan(latest) })
+	}
+	return awaited
 }
 
 func (x *response) headers() capture.Event {

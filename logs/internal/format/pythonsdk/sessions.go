@@ -16,6 +16,8 @@ import (
 type session struct {
 	id  capture.Secret
 	url string
+	// began is the line that connected it, if the log has that.
+	began mark
 	// route tells it from the sessions of servers that differ only in their query.
 	route capture.Secret
 	// movedTo is where the server redirects its POSTs.
@@ -107,7 +109,7 @@ func (r *reader) connecting(url []byte) {
 			r.posts.Remove(p)
 		}
 	}
-	r.addSession(&session{url: wire.Endpoint(string(url)), route: wire.QueryRoute(string(url))})
+	r.addSession(&session{url: wire.Endpoint(string(url)), route: wire.QueryRoute(string(url)), began: r.here()})
 }
 
 func (r *reader) connectingLegacy(url []byte) {

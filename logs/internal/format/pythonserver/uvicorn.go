@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"mcpaudit/logs/internal/dialect"
 )
@@ -56,7 +57,8 @@ func (r *reader) readAccess(text []byte) bool {
 			access.endpoint = path
 		}
 	}
-	if path != access.endpoint {
+	isUsualEndpoint := access.endpoint == "" && strings.HasSuffix(strings.TrimSuffix(path, "/"), "/mcp")
+	if path != access.endpoint && (!isUsualEndpoint || status == http.StatusNotFound) {
 		return false
 	}
 
