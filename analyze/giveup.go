@@ -2,7 +2,6 @@ package analyze
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -230,8 +229,13 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 	}
 	s := at.scope
 	l := at.lane
-	if slot := s.slot(e.ID); slot != nil && at.route == "" {
-		open := sentToServerOf(at.exchange, slot.open.trim(isOpen))
+	isSessionlessPost := at.exchange != nil && e.Kind == capture.KindCancel && s.session == "" && s.channel == nil
+	if slot := s.slot(e.ID); slot != nil && isSessionlessPost {
+		if c := r.cancelledAmong(slot, e, at.exchange); c != nil {
+			return c
+		}
+	} else if slot != nil && at.route == "" {
+		open := slot.open.trim(isOpen)
 		if len(open) > 1 && s.session == "" {
 			e.Tie = max(e.Tie, capture.BestFit)
 			return r.likeliestClient(open)
@@ -241,11 +245,7 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 		}
 	}
 	if s.session == "" {
-		if c := cmp.Or(l.inDeleted[e.ID].newest(isOpen), l.inSession[e.ID].newest(isOpen)); c != nil {
-			return c
-		}
-		// A signal may fire after its call has returned and its session is gone.
-		if c := l.answered[e.ID]; c != nil && !c.done && len(c.home.deletes) > 0 && isFromSignal(e) {
+		if c := cmp.Or(l.inDeleted[e.ID].newest(isOpen), l.signalledAfterDelete(e), l.inSession[e.ID].newest(isOpen)); c != nil {
 			return c
 		}
 	}
@@ -254,15 +254,11 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 			return c
 		}
 	}
-	c := r.find(e.ID, at)
-	if c != nil && c.Answer != nil && c.scope.session == "" && c.channel == nil && at.exchange != nil {
-		c = r.answeredOfClient(c.scope.slot(e.ID), at.exchange)
-	}
-	if c != nil || !e.ID.Known() {
+	if c := r.find(e.ID, at); (c != nil && !isSessionlessPost) || !e.ID.Known() {
 		return c
 	}
 	// A client whose shared stream has reconnected cancels in the new session.
-	c = l.inSession[e.ID].newest(isOpen)
+	c := l.inSession[e.ID].newest(isOpen)
 	if c != nil && c.channel != nil && c.channel.Over() && c.scope.endpoint == s.endpoint {
 		return c
 	}
@@ -274,67 +270,12 @@ func (r *correlator) abandoned(e *capture.Event, at place) *call {
 	return r.unseen(e, at)
 }
 
-// answeredOfClient returns the answered call that a cancellation in x names, or nil. Without a session every
-// client and every run uses the same ids, and the call that is meant may be missing from the source.
-func (r *correlator) answeredOfClient(slot *idSlot, x *exchange) *call {
-	mayBeNextRuns := slot.last.Lane.Hides.Any(capture.HidesOpenLegs) && slot.last.nextRunReached()
-	var latest *call
-	for _, c := range slices.Backward(append(slices.Clip(slot.earlier), slot.last)) {
-		if c.done || !c.sameClient(x, "") {
-			continue
-		}
-		wait, timed := r.since(c.Sent)
-		// A timer that an earlier run left behind fires on the dot, and only once.
-		if timed && clock.IsRound(wait) && c.GaveUp == nil {
-			return c
-		}
-		if latest == nil && !mayBeNextRuns {
-			latest = c
-		}
+// signalledAfterDelete returns the call whose signal e may be, after the call has returned and its session is gone.
+func (l *lane) signalledAfterDelete(e *capture.Event) *call {
+	if c := l.answered[e.ID]; c != nil && !c.done && len(c.home.deletes) > 0 && isFromSignal(e) {
+		return c
 	}
-	return latest
-}
-
-// nextRunReached reports whether a client has shaken hands since c, and counted up to the id of c again.
-func (c *call) nextRunReached() bool {
-	n, numeric := numberOf(c.ID)
-	return numeric && c.startedOver() && c.scope.highestOfRun >= n-1
-}
-
-// sentToServerOf leaves out the calls that went to another server than x, unless all did.
-func sentToServerOf(x *exchange, calls []*call) []*call {
-	if x == nil || len(calls) < 2 {
-		return calls
-	}
-	var same []*call
-	for _, c := range lastFew(calls) {
-		if !c.post.differsInQuery(x) {
-			same = append(same, c)
-		}
-	}
-	if len(same) == 0 || len(same) == len(lastFew(calls)) {
-		return calls
-	}
-	return same
-}
-
-// likeliestClient picks among the requests of several clients that share an id. A
-// wait of a round length marks the one whose timer fired.
-func (r *correlator) likeliestClient(open []*call) *call {
-	pick := open[len(open)-1]
-	for i := len(open) - 1; i >= max(0, len(open)-rivals); i-- {
-		c := open[i]
-		if !isOpen(c) {
-			continue
-		}
-		if wait, timed := r.since(c.Sent); timed && clock.IsRound(wait) {
-			return c
-		}
-		if isWaiting(c) && c.post.Body == capture.BodyComplete {
-			pick = c
-		}
-	}
-	return pick
+	return nil
 }
 
 // disconnect takes the end of a transport, or the start of one that replaces it.

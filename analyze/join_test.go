@@ -14,8 +14,8 @@ import (
 
 // clientLog is a log of two calls on a clock that is ahead by skew ms. The
 // first is answered, and rest plays the second, which is sent at 100 ms.
-func clientLog(skew float64, hides capture.Hidden, rest func(add func(float64, capture.Event))) analyze.Input {
-	s := &Scene{Source: capture.Source{Unit: "line", Zone: "UTC", Lanes: map[string]capture.Lane{"": {Hides: hides, Vantage: capture.AtClient}}}}
+func clientLog(skew float64, rest func(add func(float64, capture.Event))) analyze.Input {
+	s := &Scene{Source: capture.Source{Unit: "line", Zone: "UTC", Lanes: map[string]capture.Lane{"": {Hides: capture.HidesHTTP, Vantage: capture.AtClient}}}}
 	add := func(ms float64, e capture.Event) { s.Add(ms+skew, e) }
 	add(0, request("2"))
 	add(9, capture.Event{Kind: capture.KindResult, ID: "2"})
@@ -80,7 +80,7 @@ func TestJoin(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			log, wire := clientLog(tokyo, capture.HidesHTTP, tc.log), proxy(tc.wire)
+			log, wire := clientLog(tokyo, tc.log), proxy(tc.wire)
 			for _, inputs := range [][]analyze.Input{{log, wire}, {wire, log}} {
 				findings := Judge(inputs...)
 				if got := Summary(findings); got != tc.want || len(findings) != 2 {
@@ -250,7 +250,7 @@ func TestJoinProvesNothingByAGuessedOffset(t *testing.T) {
 	const days = 24 * 3600 * 1000
 	for skew, wantRequests := range map[float64]int{47_000: 2, 3*days + 47_000: 4} {
 		earlierRun := proxy(func(l Leg, _ *Scene) { l.Event(140, Result(3)).End(141, eof) })
-		findings := Judge(earlierRun, clientLog(skew, capture.HidesHTTP, late))
+		findings := Judge(earlierRun, clientLog(skew, late))
 		if got := Summary(findings); got == "" || got == "3 proxy-buffering proven" || len(findings) != wantRequests {
 			t.Errorf("skew %v: got %q among %d requests, want %d", skew, got, len(findings), wantRequests)
 		}

@@ -12,6 +12,7 @@ import (
 // requestGroups returns the groups that are MCP requests. Alone, a proxy's log that shows no sign
 // of MCP has to list every POST. Joined, the other sources tell which of its lines are something else.
 func (x *groupIndex) requestGroups() []*group {
+	x.dropRetriedTries()
 	known := knownTraffic{pairedSources: map[*capture.Source]bool{}, pairedPaths: map[sourcePath]bool{}}
 	for _, g := range x.groups {
 		if g.showsMCP() {

@@ -19,6 +19,9 @@ func blindness(r *Request) int {
 	if r.Unseen {
 		hidden += moreThanAnyLaneHides
 	}
+	if r.Outlasted {
+		hidden += 4 * moreThanAnyLaneHides
+	}
 	// A line that shows nothing of MCP only ever adds to another view.
 	if r.Lane.Hides.Any(capture.HidesProtocol) {
 		hidden += 2 * moreThanAnyLaneHides
@@ -41,11 +44,12 @@ func (g *group) merge() *Request {
 		if slices.ContainsFunc(g.sightings, func(other *sighting) bool { return isRepeatedTry(s, other) }) {
 			earlierTries = append(earlierTries, s.request.Leg())
 		} else {
+			s.request.Outlasted = slices.ContainsFunc(g.sightings, s.endsBefore)
 			views = append(views, s.request)
 		}
 	}
 	slices.SortStableFunc(views, func(a, b *Request) int { return blindness(a) - blindness(b) })
-	shareCaller(views)
+	shareCaller(slices.DeleteFunc(slices.Clone(views), func(view *Request) bool { return view.Outlasted }))
 	shareRefusal(views)
 	for _, view := range views {
 		view.singleOutBreak(views)
@@ -96,7 +100,7 @@ func (r *Request) fillLeg(view *Request) {
 		return
 	}
 	leg := *r.Legs[last]
-	if common := leg.End & other.End; common != 0 && other.Tie != capture.Shared {
+	if common := leg.End & other.End; common != 0 && other.Tie != capture.Shared && !view.Outlasted {
 		leg.End = common
 		if !leg.Ended.Time.Recorded && other.Ended.Time.Recorded {
 			leg.Ended = other.Ended

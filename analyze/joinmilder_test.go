@@ -72,13 +72,46 @@ func errorLog(ms float64, failure capture.Event) analyze.Input {
 func TestAJoinKeepsAWaitThatTheWireShows(t *testing.T) {
 	waiting := proxy(func(_ Leg, s *Scene) { s.Call(99000, 4).Reply(99001, 200, Result(4)) })
 	behindProxy := proxy(func(l Leg, _ *Scene) { l.Event(8000, Result(3)).End(8001, eof) })
-	otherClient := clientLog(0, capture.HidesHTTP, func(add func(float64, capture.Event)) {
+	otherClient := clientLog(0, func(add func(float64, capture.Event)) {
 		add(40000, capture.Event{Kind: capture.KindResult, ID: "3"})
 	})
 	for name, other := range map[string]analyze.Input{"the server's side": behindProxy, "another client": otherClient} {
 		for _, inputs := range [][]analyze.Input{{waiting, other}, {other, waiting}} {
 			if findings := Judge(inputs...); !slices.ContainsFunc(findings, isStuck) {
 				t.Errorf("%s: %v", name, findings)
+			}
+		}
+	}
+}
+
+func TestAJoinBelievesNoSourceBeyondWhatItSaw(t *testing.T) {
+	stopsEarly := proxy(func(Leg, *Scene) {})
+	timesOut := clientLog(0, func(add func(float64, capture.Event)) { add(60100, timeout) })
+
+	signalled := NewScene()
+	signalled.Call(0, 3).Stream(1).Event(10, Result(3)).End(11, capture.EndClientAbort)
+	signalled.Cancel(10000, 3, signalFired)
+	withoutBody := NewScene()
+	withoutBody.Call(0, 3).Stream(1).EndWith(11, capture.EndClientAbort, capture.BodyNotCaptured)
+
+	retried := NewScene()
+	retried.Call(0, 3).Reply(5, 429, "")
+	retried.Call(2000, 3).Reply(2005, 200, Result(3))
+	withoutIDs := NewScene()
+	withoutIDs.Post(0, "").Reply(5, 429, "")
+	withoutIDs.Post(2000, "").Headers(2005, 200, "application/json", "").EndWith(2005, eof, capture.BodyNotCaptured)
+
+	for name, tc := range map[string]struct {
+		a, b analyze.Input
+		want string
+	}{
+		"a capture that stops before the timeout": {stopsEarly, timesOut, "3 undetermined undetermined"},
+		"a signal after an answer that one hides": {signalled.Input(), withoutBody.Input(), ""},
+		"a gateway's line for a first try":        {retried.Input(), withoutIDs.Input(), ""},
+	} {
+		for _, inputs := range [][]analyze.Input{{tc.a, tc.b}, {tc.b, tc.a}} {
+			if got := Summary(Judge(inputs...)); got != tc.want {
+				t.Errorf("%s: got %q, want %q", name, got, tc.want)
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 func TestAnAnswerBehindAProxyDoesNotUndoItsRefusal(t *testing.T) {
 	for status, want := range map[int]string{504: "3 proxy-timeout proven", 502: "3 http-error proven"} {
-		client := clientLog(0, capture.HidesHTTP, func(add func(float64, capture.Event)) {
+		client := clientLog(0, func(add func(float64, capture.Event)) {
 			add(60100, capture.Event{Kind: capture.KindHeaders, ID: "3", Status: status})
 		})
 		server := proxy(func(l Leg, _ *Scene) { l.Event(70000, Result(3)).End(70001, eof) })

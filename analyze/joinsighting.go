@@ -109,6 +109,21 @@ func (s *sighting) isOpenLongAfter(at span) bool {
 	return showsAll && leg.End == capture.EndOpen && r.WatchedUntil.Recorded && r.WatchedUntil.Nano-at.to > int64(startsApart)
 }
 
+// endsBefore reports whether the source of s has nothing but the wait, and ends before another's outcome.
+// That its leg is open then says nothing of what came after.
+func (s *sighting) endsBefore(other *sighting) bool {
+	r := s.request
+	leg := r.Leg()
+	sawDefect := cmp.Or(r.Invalid, r.Stray, r.Misnamed, r.Unfinished, r.Collision, r.Asked) != nil
+	sawEnd := r.Delete != nil || (leg != nil && leg.Over())
+	if s.outcome != outcomeOpen || r.Answer != nil || sawDefect || sawEnd || !r.WatchedUntil.Recorded {
+		return false
+	}
+	// An event takes some time to get from one point to the other.
+	isLater := func(end span) bool { return end.known && r.WatchedUntil.Nano < end.to+int64(instantsApart) }
+	return isLater(other.settled) || isLater(other.legEnd)
+}
+
 // mayHaveFailed is false for a clean end with a hidden body, which is nearly always an answer.
 func (s *sighting) mayHaveFailed() bool {
 	leg := s.request.Leg()

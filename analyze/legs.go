@@ -125,6 +125,10 @@ func (r *correlator) headers(e *capture.Event, at place) {
 	if e.Credential != 0 {
 		put(&x.scope.lane.renewed, e.Credential, x.sender.credential)
 	}
+	if redirected(&x.Leg) && e.Leg != 0 {
+		x.location = e.URL
+	}
+	r.noteChallenge(x)
 	x.describeFailure(e)
 	r.fallbackResponse(x)
 	x.scope.noteStandalone(x)

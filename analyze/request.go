@@ -96,6 +96,8 @@ type Request struct {
 	Views []*Request
 	// PairedByTime marks a view that [Join] matched by time alone, while another request fitted too.
 	PairedByTime bool
+	// Outlasted marks a view whose source ends while the request waits, before what another source shows of it.
+	Outlasted bool
 
 	// aliveAt is when its scope last had a success before it was sent, in Unix nanoseconds.
 	aliveAt int64

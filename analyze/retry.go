@@ -142,8 +142,8 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		// The reader's stand-in for the id says that it is the same request.
 		return true
 	case redirected(leg):
-		// A redirect is followed at once, and may lead anywhere.
-		return second.session == first.session && r.within(anonymousBackOff, leg.Headers)
+		// A redirect is followed at once.
+		return second.session == first.session && r.within(anonymousBackOff, leg.Headers) && c.mayFollowRedirect(x)
 	case challenged(leg):
 		if c.Method == methodInitialize {
 			// An application that is told to sign in connects again.
@@ -161,12 +161,14 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		}
 		// A new client that counts up to the same id is not repeating anything.
 		n, numeric := numberOf(e.ID)
-		countedUp := numeric && second.highestID == n-1
+		countedUp := numeric && second.highestOfRun == n-1
 		if n <= 1 && r.within(anonymousBackOff, leg.Headers) {
 			// The first id follows every handshake, so only its coming at once tells a retry from a second run.
 			countedUp = false
 		}
-		wasInUse := second.firstSent != 0 && second.firstSent < leg.Opened.seq
+		// A call may still go out in the old session just after the new one was issued.
+		age, timed := leg.Opened.Time.Since(second.issued.Time)
+		wasInUse := (second.firstSent != 0 && second.firstSent < leg.Opened.seq) || (timed && age > anonymousBackOff)
 		sameServer := second.endpoint == first.endpoint && !differ(first.route, second.route)
 		return sameServer && renewed && !countedUp && !wasInUse
 	}

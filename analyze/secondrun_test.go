@@ -91,3 +91,79 @@ func TestIDsRestartWithEachRun(t *testing.T) {
 		}
 	}
 }
+
+func TestOneClientTakesNothingOfAnothers(t *testing.T) {
+	redirect := func(s *Scene, location string) {
+		s.Call(0, 1).Reply(1, 307, "")
+		s.Events[len(s.Events)-2].URL = location
+	}
+	for name, tc := range map[string]struct {
+		want string
+		play func(*Scene)
+	}{
+		"a signal after its answer, while another client waits": {"", func(s *Scene) {
+			s.Agent = "node"
+			run(s, 0)
+			s.Agent = "undici"
+			slow := s.Call(9300, 1).Stream(9301)
+			s.Agent = "node"
+			s.Cancel(13000, 1, signalFired)
+			slow.Event(15000, Result(1)).End(15001, eof)
+		}},
+		"the same between clients that look alike": {"", func(s *Scene) {
+			run(s, 0)
+			slow := s.Call(8100, 1).Stream(8101)
+			s.Cancel(10100, 1, signalFired)
+			slow.Event(15000, Result(1)).End(15001, eof)
+		}},
+		"a token that is renewed before the signal": {"", func(s *Scene) {
+			s.Hide(capture.HidesOpenLegs)
+			s.Token = "old"
+			run(s, 0)
+			s.Token = "new"
+			s.Cancel(13000, 1, signalFired)
+		}},
+		"a call that races the renewal of its token": {"", func(s *Scene) {
+			s.Token = "old"
+			s.Call(0, 1).Reply(5, 401, "")
+			s.Token = "new"
+			s.Call(100, 1).Reply(105, 200, Result(1))
+			s.Token = "old"
+			s.Call(110, 2).Reply(115, 401, "")
+			s.Token = "new"
+			s.Call(120, 2).Reply(125, 200, Result(2))
+		}},
+		"two calls that are repeated in one renewed session": {"", func(s *Scene) {
+			s.Session = "s1"
+			s.Call(0, 2).Reply(5, 404, "")
+			s.Call(1, 3).Reply(6, 404, "")
+			s.Session = "s2"
+			s.Call(100, 2).Reply(105, 200, Result(2))
+			s.Call(101, 3).Reply(106, 200, Result(3))
+		}},
+		"a session from long before is no renewal": {"1 session-expired proven", func(s *Scene) {
+			s.Send(0, 0, "initialize").Headers(1, 200, "application/json", "s2").Bytes(1, Result(0)).End(1, eof)
+			s.Session = "s1"
+			s.Call(50000, 1).Reply(50005, 404, "")
+			s.Session = "s2"
+			s.Call(55000, 1).Reply(55005, 200, Result(1))
+		}},
+		"a redirect to a host that is never reached": {"1 http-error likely", func(s *Scene) {
+			redirect(s, "http://internal:8000/mcp/")
+			s.URL = "http://tools.test/other/mcp"
+			s.Call(5000, 1).Reply(5001, 200, Result(1))
+		}},
+		"a redirect whose host a proxy replaces": {"", func(s *Scene) {
+			redirect(s, "http://internal:8000/mcp/")
+			s.URL = "http://tools.test/mcp/"
+			s.Call(5, 1).Reply(6, 200, Result(1))
+		}},
+	} {
+		s := NewScene()
+		s.Session = ""
+		tc.play(s)
+		if got := Summary(Judge(s.Input())); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
+	}
+}

@@ -3,6 +3,8 @@ package analyze
 import (
 	"cmp"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"mcpaudit/capture"
 )
@@ -61,24 +63,66 @@ func (r *correlator) identify(x *exchange, e *capture.Event) {
 	}
 }
 
+// noteChallenge takes the status of x.
+func (r *correlator) noteChallenge(x *exchange) {
+	l := x.scope.lane
+	credential := x.sender.credential
+	switch {
+	case credential == 0:
+	case !challenged(&x.Leg):
+		delete(l.firstChallenges, credential)
+	case l.firstChallenges[credential] == 0:
+		put(&l.firstChallenges, credential, r.now.seq)
+	}
+}
+
 // sameClient reports whether nothing tells the client of c from that of a later
 // exchange, whose message gave the client's name as peer.
 func (c *call) sameClient(x *exchange, peer string) bool {
 	if c.home.session != "" && c.home.session == x.scope.session {
 		return true
 	}
+	if !c.looksLike(x, peer) {
+		return false
+	}
+	if !c.post.sender.credential.Differs(x.sender.credential) {
+		return true
+	}
+	// A client that is challenged gets a new token, and not one that was in use before its own was first refused.
+	l := x.scope.lane
+	refusedAt := cmp.Or(l.firstChallenges[c.post.sender.credential], c.post.Opened.seq)
+	return challenged(&c.post.Leg) && l.credentials[x.sender.credential] > min(refusedAt, c.post.Opened.seq)
+}
+
+// looksLike is sameClient for all but the session and the credential.
+func (c *call) looksLike(x *exchange, peer string) bool {
 	// A client talks to one server, unless that sends it elsewhere.
 	if c.post.differsInQuery(x) && !redirected(&c.post.Leg) {
 		return false
 	}
 	first := c.post.sender
 	second := x.sender
-	if differ(c.Client, peer) || differ(first.agent, second.agent) || first.address.Differs(second.address) {
-		return false
-	}
-	if !first.credential.Differs(second.credential) {
+	return !differ(c.Client, peer) && !differ(first.agent, second.agent) && !first.address.Differs(second.address)
+}
+
+// mayHaveRenewedToken reports whether the client of x differs from that of c only in a credential that is newer than c.
+func (c *call) mayHaveRenewedToken(x *exchange) bool {
+	return c.looksLike(x, "") && x.scope.lane.credentials[x.sender.credential] > c.post.Opened.seq
+}
+
+// mayFollowRedirect reports whether x went where the redirect of c points. A proxy on the way may have
+// replaced that host with its own, and may add to the front of a path.
+func (c *call) mayFollowRedirect(x *exchange) bool {
+	first, firstErr := url.Parse(c.scope.endpoint)
+	named, namedErr := url.Parse(c.post.location)
+	reached, reachedErr := url.Parse(x.scope.endpoint)
+	if cmp.Or(firstErr, namedErr, reachedErr) != nil || c.post.location == "" || reached.Host == "" {
 		return true
 	}
-	// A client that is challenged gets a new token, and not one that was already in use.
-	return challenged(&c.post.Leg) && x.scope.lane.credentials[second.credential] > c.post.Opened.seq
+	isAt := func(u *url.URL) bool { return strings.EqualFold(u.Hostname(), reached.Hostname()) }
+	if named.Host == "" {
+		return isAt(first)
+	}
+	hasItsPath := strings.HasSuffix(reached.Path, named.Path) || strings.HasSuffix(named.Path, reached.Path)
+	return isAt(named) || (isAt(first) && hasItsPath)
 }

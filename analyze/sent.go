@@ -78,6 +78,9 @@ func (r *correlator) request(e *capture.Event, at place, x *exchange) {
 	}
 	r.collide(c)
 	s.countID(e.ID)
+	if n, numeric := numberOf(e.ID); numeric && len(c.Retried) == 0 {
+		s.highestOfRun = max(s.highestOfRun, n)
+	}
 	fill(&s.firstSent, r.now.seq)
 	s.lastSent = r.now.seq
 	delete(s.orphans, e.ID)
@@ -142,6 +145,5 @@ func (s *scope) countID(id capture.ID) {
 		s.lowestID = n
 	}
 	s.highestID = max(s.highestID, n)
-	s.highestOfRun = max(s.highestOfRun, n)
 	s.numbered = true
 }

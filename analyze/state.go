@@ -76,6 +76,8 @@ type exchange struct {
 	sender   sender
 	target   target
 	group    string
+	// location is where its redirect points.
+	location string
 	// calls are the requests in its body, and batch indexes them if there are several.
 	calls []*call
 	batch map[capture.ID]*call
@@ -171,6 +173,8 @@ type lane struct {
 	turnedAway map[retryKey][]*call
 	// credentials holds the position at which each was first used.
 	credentials map[capture.Fingerprint]int
+	// firstChallenges holds the position at which each was first refused, while nothing has succeeded with it since.
+	firstChallenges map[capture.Fingerprint]int
 	// renewed holds, for a credential that a response has set, the first one of its client.
 	renewed map[capture.Fingerprint]capture.Fingerprint
 	// inSession holds, by id, the open requests that have a session, and
@@ -278,7 +282,7 @@ type scope struct {
 	// lowestID and highestID span the numeric ids of its requests, if numbered is set.
 	lowestID, highestID int64
 	numbered            bool
-	// highestOfRun is the highest since the latest handshake.
+	// highestOfRun is the highest since the latest handshake, not counting retries.
 	highestOfRun int64
 	// hiddenStream says that its standalone stream carried what was not captured.
 	hiddenStream bool

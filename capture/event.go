@@ -131,7 +131,7 @@ const (
 	KindOpen Kind = iota + 1
 	// KindHeaders is the start of a response: Status, ContentType, Session, Trace.
 	// A failing status has Code and Text from its body, or the Body that hides
-	// them, and may have a Trigger and RetryMs. With no Leg or ID it belongs to the
+	// them, and may have a Trigger and RetryMs. A redirect has its Location as URL. With no Leg or ID it belongs to the
 	// latest message sent.
 	KindHeaders
 	// KindEnd is the last known state of a response: End, Body, Text, EventID,

@@ -26,5 +26,14 @@ func OutlineOf(value []byte) Outline {
 // arguments that can be guessed, such as a PIN.
 func (o Outline) SizeOnly() Outline { return o & sizeMask }
 
+// Tagged returns the size with a tag in place of the checksum. A tag that says nothing of the value, such as a
+// count, keeps two outlines apart in what is stored.
+func (o Outline) Tagged(tag uint64) Outline {
+	if o == 0 {
+		return 0
+	}
+	return Outline(tag&checksumMask)<<sizeBits | o.SizeOnly()
+}
+
 // Differs reports whether both are known, and are not the same.
 func (o Outline) Differs(other Outline) bool { return o != 0 && other != 0 && o != other }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
@@ -128,5 +129,17 @@ func TestAFailedReadKeepsWhatCameBefore(t *testing.T) {
 	for _, f := range []format{{}, {ng: true}} {
 		input := io.MultiReader(bytes.NewReader(f.save(t, sc.packets())), iotest.ErrReader(errors.New("device gone")))
 		sc.check(t, readFrom(t, iotest.OneByteReader(input), Options{}))
+	}
+}
+
+func TestPartsInTheWrongOrderAreDamage(t *testing.T) {
+	packets := scenario{script: replying(accepted)}.packets()
+	half := len(packets) / 2
+	for i := range packets[half:] {
+		packets[half+i].time = packets[half+i].time.Add(time.Second)
+	}
+	got := readPackets(t, slices.Concat(packets[half:], packets[:half]))
+	if !strings.Contains(strings.Join(got.Warnings, "\n"), "reordercap") {
+		t.Errorf("the warnings are %q", got.Warnings)
 	}
 }

@@ -53,6 +53,9 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	if err := readSegments(f, connections, &source); err != nil {
 		return capture.Source{}, err
 	}
+	if connections.Misordered > 0 {
+		source.Skip("packet %d is older than those of its connection before it: sort the file with reordercap", connections.Misordered)
+	}
 	connections.Finish(wire.Stamp{Time: source.Last, Record: source.Records})
 	shared.Finish()
 	source.Understood = shared.Understood

@@ -75,10 +75,14 @@ func (a *account) sawWhatCame() bool {
 
 // reconcile returns the causes that fit every source's view of a request.
 func (v *Verdict) reconcile(r *analyze.Request, opts Options) []match {
-	accounts := make([]*account, len(r.Views))
-	for i, view := range r.Views {
-		accounts[i] = &account{facts: factsOf(view, opts)}
-		accounts[i].matches = accounts[i].facts.matches(nil)
+	var accounts []*account
+	for _, view := range r.Views {
+		if view.Outlasted {
+			continue
+		}
+		a := &account{facts: factsOf(view, opts)}
+		a.matches = a.facts.matches(nil)
+		accounts = append(accounts, a)
 	}
 	matches := keepFailure(v.agree(accounts), accounts)
 
@@ -129,6 +133,10 @@ func (v *Verdict) agree(accounts []*account) []match {
 		v.LastSeen = accounts[seen].Request
 		v.FirstMissed = accounts[missed].Request
 		return accounts[missed].lostOnTheWay()
+	}
+	if seen >= 0 && accounts[seen].signalAfterAnswer() {
+		// A point that hides the answer must not take the signal for a sign that none came.
+		return slices.Clone(accounts[seen].matches)
 	}
 	for _, a := range accounts {
 		if seen >= 0 && a.stillWaitsFor(accounts[seen]) {

@@ -36,7 +36,7 @@ func redacted(in analyze.Input, events iter.Seq2[capture.Event, capture.Secret],
 		}
 	}
 	c := censor{
-		policy: policy, holding: map[string]capture.Secret{},
+		policy: policy, holding: map[string]capture.Secret{}, arguments: map[capture.Outline]uint64{},
 		traces: map[int]string{}, ownEvents: map[int][]capture.Secret{},
 	}
 	if !policy.Reveal {
@@ -73,6 +73,8 @@ type censor struct {
 	traces             map[int]string
 	ownEvents          map[int][]capture.Secret
 	sessions, eventIDs echo.Recent
+	// arguments numbers the calls' arguments in the order of their first use.
+	arguments map[capture.Outline]uint64
 }
 
 // learnSessions finds the values that hold a recent session's id. It looks at
@@ -123,6 +125,10 @@ func (c *censor) event(e *capture.Event, lane string) capture.Event {
 	}
 	kept := c.policy.Knowing(session).Event(*e)
 	kept.Lane = lane
+	if c.arguments[e.Arguments] == 0 {
+		c.arguments[e.Arguments] = uint64(len(c.arguments) + 1)
+	}
+	kept.Arguments = e.Arguments.Tagged(c.arguments[e.Arguments])
 	return kept
 }
 

@@ -168,7 +168,7 @@ func (r *Reading) readAnswer(whole string, depth int) {
 		r.Code = cmp.Or(r.Code, code)
 		return
 	}
-	if r.Code == codeClosed && strings.HasPrefix(r.Text, "Connection c") && strings.HasPrefix("Connection closed", r.Text) {
+	if r.Code == codeClosed && cutClosed.MatchString(r.Text) {
 		// A paste may be cut off within the client's own words.
 		r.Fact = Closed
 	}
@@ -357,3 +357,6 @@ func (m match) reading() Reading {
 
 // clip copies the text, so that a reading does not keep a long message alive.
 func clip(text string) string { return wire.Clip([]byte(text)) }
+
+// Connection close
+var cutClosed = regexp.MustCompile(`^Connection c(?:l|lo|los|lose)?$`)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"hash/maphash"
 	"io"
 	"net/http"
 	"slices"
@@ -159,6 +160,9 @@ func (l *leg) maskEchoes(value string) string {
 
 func (l *leg) stamp() wire.Stamp { return wire.Stamp{Time: l.at, Record: l.number} }
 
+// argumentsSeed is random and never stored, so that a recording tells arguments apart and confirms no guess at them.
+var argumentsSeed = maphash.MakeSeed()
+
 func (l *leg) emit(e capture.Event) {
 	if l.ownFault && (e.Kind == capture.KindHeaders || e.Kind == capture.KindEnd) {
 		e.Means = capture.MeansRecorderFault
@@ -173,7 +177,9 @@ func (l *leg) emit(e capture.Event) {
 		if session == "" {
 			session = l.sessions.Within(e.URL, e.Method, e.Name, e.Peer, e.Agent)
 		}
+		arguments := e.Arguments
 		e = redact.Policy{}.Knowing(session).Event(e)
+		e.Arguments = arguments.Tagged(maphash.Comparable(argumentsSeed, arguments))
 	}
 	l.lines = capture.AppendEvent(l.lines, e)
 	l.watch.see(&e)

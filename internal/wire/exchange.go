@@ -76,7 +76,7 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	open := capture.Event{
 		Kind: capture.KindOpen, Verb: x.verb, URL: Endpoint(r.URL), Session: capture.Secret(h.Session),
 		EventID: capture.Secret(h.LastEventID), Protocol: h.Protocol, SDK: ClientOf(h.Agent), Trace: h.trace,
-		Agent: h.Agent, Credential: h.Credential, Address: capture.FingerprintOf(r.Address),
+		Agent: h.Agent, Credential: h.Credential, Address: capture.FingerprintOf(cmp.Or(h.forwardedFor, r.Address)),
 	}
 	var messages []capture.Event
 	switch x.verb {
@@ -125,7 +125,7 @@ func (x *Exchange) IsMCP() bool { return x.certain }
 // sent returns the messages of a POST, and settles whether it is MCP.
 func (x *Exchange) sent(r *Request, legacy bool) []capture.Event {
 	h := &r.Header
-	x.digester.outlines = true
+	x.digester.Outlines = true
 	messages := x.digester.digest(r.Body, capture.Client, r.BodyCut)
 	acceptsBoth := strings.Contains(h.Accept, capture.EventStream) && strings.Contains(h.Accept, "application/json")
 	for i := range messages {
@@ -174,6 +174,9 @@ func (x *Exchange) Headers(at Stamp, status int, h *Header) {
 	}
 	if IsFailing(status) {
 		headers.RetryMs = h.retryMs(at.Time)
+	}
+	if status/100 == 3 && h.location != "" {
+		headers.URL = Endpoint(h.location)
 	}
 	if x.byCookie && h.Cookie != "" {
 		headers.Credential = x.cookies.after(h.Cookie)

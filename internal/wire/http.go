@@ -1,7 +1,9 @@
 package wire
 
 import (
+	"cmp"
 	"encoding/base64"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -30,7 +32,9 @@ type Header struct {
 	// credentials holds the values of Authorization, API keys and the like, one to a line.
 	credentials string
 	retryAfter  string
-	trace       string
+	// location is a redirect's, and forwardedFor the address of the client behind a proxy.
+	location, forwardedFor string
+	trace                  string
 }
 
 // wanted lists the headers that [Header.Add] keeps.
@@ -38,6 +42,7 @@ var wanted = []string{
 	"mcp-session-id", "mcp-protocol-version", "mcp-method", "mcp-name", "last-event-id", "user-agent", "accept",
 	"content-type", "content-encoding", "content-length", "warning", "authorization", "x-api-key", "api-key",
 	"cookie", "set-cookie", "retry-after", "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id",
+	"location", "x-forwarded-for",
 }
 
 // Wanted returns the name by which [Header.Set] takes a header, or "" if that would drop it.
@@ -95,6 +100,11 @@ func (h *Header) Set(name, value string) {
 		}
 	case "retry-after":
 		h.retryAfter = value
+	case "location":
+		h.location = value
+	case "x-forwarded-for":
+		first, _, _ := strings.Cut(value, ",")
+		h.forwardedFor = cmp.Or(h.forwardedFor, WithoutPort(strings.TrimSpace(first)))
 	case "warning":
 		h.Warning = value
 	case "x-request-id", "traceparent", "cf-ray", "x-amzn-trace-id":
@@ -143,6 +153,14 @@ func (h *Header) retryMs(at capture.Time) int {
 		return 0
 	}
 	return int(pause.Milliseconds())
+}
+
+// WithoutPort returns an address without the port that some proxies add, and that changes with each connection.
+func WithoutPort(address string) string {
+	if host, _, err := net.SplitHostPort(address); err == nil {
+		return host
+	}
+	return address
 }
 
 // MediaType returns a Content-Type without its parameters, in lower case.

@@ -16,8 +16,8 @@ import (
 type Digester struct {
 	walk   jsonwalk.Walker
 	events []capture.Event
-	// outlines asks for [capture.Event.Arguments], which only matter where a POST can be repeated.
-	outlines bool
+	// Outlines asks for [capture.Event.Arguments], which only matter where a POST can be repeated.
+	Outlines bool
 }
 
 // Digest returns one event per message in data, which may be a batch. What is
@@ -42,7 +42,7 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 	d.events = d.events[:0]
 	var m message
 	one := func() {
-		m = message{Event: capture.Event{From: from}, outlines: d.outlines}
+		m = message{Event: capture.Event{From: from}, outlines: d.Outlines}
 		m.read(w)
 		if w.Err() == nil {
 			d.events = append(d.events, m.event())

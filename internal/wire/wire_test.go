@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -96,5 +97,21 @@ func TestEndpointDropsCredentials(t *testing.T) {
 		if got := Endpoint(address); got != want {
 			t.Errorf("%s: got %s, want %s", address, got, want)
 		}
+	}
+}
+
+func TestAForwardedAddressTellsClientsApart(t *testing.T) {
+	addressOf := func(forwardedFor string) (address capture.Fingerprint) {
+		x := Exchange{Emit: func(e capture.Event) { address = cmp.Or(address, e.Address) }}
+		r := Request{Verb: "DELETE", Address: "10.0.0.1", Header: Header{Session: "s"}}
+		r.Header.Add("X-Forwarded-For", forwardedFor)
+		x.Open(1, Stamp{}, &r)
+		return address
+	}
+	if !addressOf("192.0.2.1, 10.0.0.2").Differs(addressOf("192.0.2.2, 10.0.0.2")) {
+		t.Error("two clients behind one proxy are one")
+	}
+	if addressOf("192.0.2.1:50112").Differs(addressOf("192.0.2.1:50113, 10.0.0.2")) {
+		t.Error("two connections of one client are two clients")
 	}
 }

@@ -32,9 +32,8 @@ func (h *Head) Add(name, value string) {
 		h.Host = value
 	case "forwarded", "via", "x-forwarded-for", "x-real-ip":
 		h.forwarded = true
-	default:
-		h.Header.Set(name, value)
 	}
+	h.Header.Set(name, value)
 }
 
 // IsInterim reports whether a final response is still to come.

@@ -21,6 +21,8 @@ const (
 	maxClosed = 4096
 	// copyDelay is the longest that a packet takes to cross the capturing host.
 	copyDelay = 100 * time.Millisecond
+	// captureJitter is more than a capture on several processors or interfaces misorders its packets by.
+	captureJitter = 10 * time.Millisecond
 )
 
 // Table finds the connection of each segment, and bounds what connections hold.
@@ -33,6 +35,8 @@ type Table struct {
 	waiting list.List
 	held    int
 	closed  []*Conn
+	// Misordered is the number of the first packet that is older than the part of its connection before it, or 0.
+	Misordered int
 }
 
 // addresses are the two ends of a connection by [Side], the lower first.
@@ -48,6 +52,8 @@ type fingerprint struct {
 type Conn struct {
 	addresses   addresses
 	firstPacket int
+	// joinedAt is the time of its first packet, if that was not its start.
+	joinedAt    int64
 	reassembler reassembler
 
 	firstData     fingerprint
@@ -110,12 +116,18 @@ func (t *Table) find(s *Segment) (*Conn, Side) {
 		key, from = addresses{s.To, s.From}, 1
 	}
 	if c := t.conns[key]; c != nil {
+		if s.At.Time.Recorded && time.Duration(c.joinedAt-s.At.Time.Nano) > captureJitter && t.Misordered == 0 {
+			t.Misordered = s.At.Record
+		}
 		if !c.reassembler.isOfLaterConnection(from, s) {
 			return c, from
 		}
 		t.remove(c, s.At, true)
 	}
 	c := &Conn{addresses: key, firstPacket: s.At.Record}
+	if s.Flags&SYN == 0 {
+		c.joinedAt = s.At.Time.Nano
+	}
 	c.reassembler.out = t.newHandler(c)
 	t.conns[key] = c
 	return c, from

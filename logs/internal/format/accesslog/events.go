@@ -24,12 +24,16 @@ type eventWriter struct {
 	// sessionsLogged says that some line has the session's field.
 	sessionsLogged bool
 
+	bodies  wire.Digester
 	retries retries
 	ends    lateEnds
 }
 
 func newEventWriter(s *dialect.Stream, advice string) *eventWriter {
-	return &eventWriter{stream: s, advice: advice, mcpEndpoints: map[string]bool{}, judgedURLs: map[string]bool{}}
+	return &eventWriter{
+		stream: s, advice: advice, mcpEndpoints: map[string]bool{}, judgedURLs: map[string]bool{},
+		bodies: wire.Digester{Outlines: true},
+	}
 }
 
 // exchange is a record that may be about MCP.
@@ -45,7 +49,7 @@ func (w *eventWriter) write(r *record) bool {
 	w.ends.cover(r.end.Time)
 	x := exchange{record: r}
 	if body := r.text[requestBody]; body != "" && r.isPost() {
-		x.messages = w.stream.Messages(capture.Client, []byte(body))
+		x.messages = w.bodies.Salvage([]byte(body), capture.Client)
 	}
 	x.sign = w.signOf(r, wire.Endpoint(r.url()), x.messages)
 	if x.sign == noSign {

@@ -38,7 +38,7 @@ const nginxAdvice = "In nginx, log JSON with $msec, $request_time, $request_comp
 var nginxMembers = members{
 	timestamp:     {"msec", "time_iso8601", "time", "timestamp", "@timestamp", "time_local"},
 	duration:      {"request_time"},
-	clientAddress: {"remote_addr"},
+	clientAddress: {"http_x_forwarded_for", "remote_addr"},
 	requestLine:   {"request"},
 	verb:          {"request_method", "method"},
 	target:        {"request_uri", "uri", "path"},

@@ -1,7 +1,6 @@
 package accesslog
 
 import (
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -105,12 +104,7 @@ func (r *record) mediaType() string {
 // address returns the client's address: the first of a forwarded list, without its port.
 func (r *record) address() string {
 	first, _, _ := strings.Cut(r.text[clientAddress], ",")
-	if strings.Contains(first, ":") {
-		if withoutPort, _, err := net.SplitHostPort(first); err == nil {
-			return withoutPort
-		}
-	}
-	return first
+	return wire.WithoutPort(first)
 }
 
 // trigger returns what ended the response, if the line says so.
