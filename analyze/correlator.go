@@ -10,6 +10,7 @@ import (
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
 	"mcpaudit/internal/echo"
+	"mcpaudit/internal/pack"
 )
 
 // Requests returns each request of the evidence once, in no particular order but
@@ -27,6 +28,7 @@ func (ev *Evidence) shifted(source *capture.Source, offset time.Duration) iter.S
 			outages:      ev.outagesOf(source, offset),
 			yield:        yield,
 			mentions:     slices.Clone(ev.mentions),
+			latestScopes: make([]*scope, len(ev.mentions)),
 			lanes:        map[string]*lane{},
 			exchanges:    map[int]*exchange{},
 			byToken:      map[tokenKey]*call{},
@@ -38,9 +40,9 @@ func (ev *Evidence) shifted(source *capture.Source, offset time.Duration) iter.S
 			r.watchedUntil = source.Last
 		}
 		r.watchedUntil = r.watchedUntil.Add(offset)
-		ev.ahead(func(e *capture.Event) bool {
-			e.Time = e.Time.Add(offset)
-			r.step(e)
+		ev.ahead(func(n *pack.Numbered) bool {
+			n.Event.Time = n.Event.Time.Add(offset)
+			r.step(&n.Event, n.SessionIndex)
 			return !r.stopped
 		})
 		r.finish()
@@ -62,7 +64,10 @@ type correlator struct {
 	now Stamp
 
 	// mentions counts the events yet to come that name each session.
-	mentions   []int32
+	mentions []int32
+	// latestScopes holds the first scope of each session in its latest lane. Both go by the session's index.
+	latestScopes []*scope
+
 	lanes      map[string]*lane
 	latestLane *lane
 	exchanges  map[int]*exchange
@@ -101,19 +106,19 @@ func (at place) post() *exchange {
 	return at.exchange.owner()
 }
 
-func (r *correlator) step(e *capture.Event) {
+func (r *correlator) step(e *capture.Event, session int) {
 	r.now = Stamp{Time: e.Time, Source: r.source, part: int32(e.Part), record: int32(e.Record), seq: r.now.seq + 1}
 	if e.Means == capture.MeansOther && e.Text != "" {
 		// Stored evidence may be older than what is known of its text.
 		e.Means = 0
 	}
 	e.Means = catalog.Meaning(e)
-	at := r.locate(e)
+	at := r.locate(e, session)
 	r.dispatch(e, at)
 	if e.Session != "" {
-		n := r.evidence.packer.Word(string(e.Session))
-		r.mentions[n]--
-		if r.mentions[n] == 0 {
+		r.mentions[session]--
+		if r.mentions[session] == 0 {
+			r.latestScopes[session] = nil
 			r.forgetSession(at.lane, e.Session)
 		}
 	}
@@ -146,14 +151,14 @@ func (r *correlator) dispatch(e *capture.Event, at place) {
 	}
 }
 
-func (r *correlator) locate(e *capture.Event) place {
+func (r *correlator) locate(e *capture.Event, session int) place {
 	if x := r.exchanges[e.Leg]; x != nil && e.Kind != capture.KindOpen {
 		return place{lane: x.scope.lane, scope: x.scope, exchange: x, pool: &x.scope.pool}
 	}
 	l := r.lane(e.Lane)
 	s := l.routes[e.Route]
 	if s == nil || e.Verb == http.MethodGet {
-		s = l.scope(e.Session, e.URL, e.Transport == capture.Legacy)
+		s = r.scopeOf(e, session, l)
 	}
 	at := place{lane: l, scope: s, pool: &s.pool}
 	switch {
@@ -166,6 +171,19 @@ func (r *correlator) locate(e *capture.Event) place {
 		at.route = e.Route
 	}
 	return at
+}
+
+// scopeOf is [lane.scope], which spares most events the look-up of their session.
+func (r *correlator) scopeOf(e *capture.Event, session int, l *lane) *scope {
+	if e.Session == "" {
+		return l.scope("", e.URL, e.Transport == capture.Legacy)
+	}
+	if s := r.latestScopes[session]; s != nil && s.lane == l && (e.URL == "" || e.URL == s.endpoint) {
+		return s
+	}
+	s := l.scope(e.Session, e.URL, e.Transport == capture.Legacy)
+	r.latestScopes[session] = l.scopes[e.Session]
+	return s
 }
 
 func (r *correlator) lane(name string) *lane {

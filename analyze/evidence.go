@@ -41,12 +41,12 @@ func (ev *Evidence) Add(e capture.Event) {
 // Events returns the events in time order.
 func (ev *Evidence) Events() iter.Seq[capture.Event] {
 	return func(yield func(capture.Event) bool) {
-		ev.ahead(func(e *capture.Event) bool { return yield(*e) })
+		ev.ahead(func(n *pack.Numbered) bool { return yield(n.Event) })
 	}
 }
 
 // ahead is merge, on another processor if there is much to merge.
-func (ev *Evidence) ahead(yield func(*capture.Event) bool) {
+func (ev *Evidence) ahead(yield func(*pack.Numbered) bool) {
 	if ev.blocks.Len() < 2 {
 		ev.merge(yield)
 	} else {

@@ -18,7 +18,7 @@ type run struct {
 func (r run) place() int64 { return int64(r.block)<<32 | int64(r.start) }
 
 // merge yields the events of all runs in time order. Each is valid until the next.
-func (ev *Evidence) merge(yield func(*capture.Event) bool) {
+func (ev *Evidence) merge(yield func(*pack.Numbered) bool) {
 	if ev.in == nil {
 		return
 	}
@@ -51,7 +51,7 @@ func (ev *Evidence) merge(yield func(*capture.Event) bool) {
 			c.next = pack.NextTime(c.rest, c.base)
 			begun.sinkFirst()
 		}
-		if !yield(&out.Event) {
+		if !yield(&out.Numbered) {
 			return
 		}
 	}

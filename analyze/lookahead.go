@@ -49,7 +49,7 @@ func (ev *Evidence) note(e *capture.Event) {
 		ev.notePart(e)
 	}
 	if e.Session != "" {
-		n := ev.in.Session()
+		n := ev.in.SessionIndex
 		ev.mentions = append(ev.mentions, make([]int32, max(0, n+1-len(ev.mentions)))...)
 		ev.mentions[n]++
 	}

@@ -17,9 +17,18 @@ func (v *Verdict) addAdvice(f *facts) {
 	if v.Confidence != Proven {
 		v.ToSettle = f.toSettle(v)
 	}
-	if v.Class == ClassOK {
-		return
+	if v.Class != ClassOK {
+		*v = advisedOnFault(*v, f)
 	}
+}
+
+// advisedOnFault works on a copy. A rule's advice moves its verdict to the heap, which the many answered requests are spared.
+func advisedOnFault(v Verdict, f *facts) Verdict {
+	v.adviseOnFault(f)
+	return v
+}
+
+func (v *Verdict) adviseOnFault(f *facts) {
 	v.MayHaveRun = v.MayHaveRun && f.mayBeToolCall()
 	v.Trigger = f.trigger(v)
 	generalStep := v.NextStep

@@ -32,7 +32,7 @@ type Walker struct {
 	decoder *jsontext.Decoder
 	scanner scanner
 	scratch []byte
-	words   *[256]string
+	words   *[1024]string
 	err     error
 }
 
@@ -214,9 +214,9 @@ func (w *Walker) Intern(value []byte) string {
 		return ""
 	}
 	if w.words == nil {
-		w.words = new([256]string)
+		w.words = new([1024]string)
 	}
-	word := &w.words[text.HashEnds(value)>>24]
+	word := &w.words[text.HashEnds(value)>>22]
 	if *word != string(value) {
 		*word = string(value)
 	}

@@ -11,9 +11,16 @@ import (
 	"mcpaudit/internal/text"
 )
 
+// Numbered is an event with the index of its session in the table of words, which is cheaper to look up by.
+type Numbered struct {
+	Event capture.Event
+	// SessionIndex counts only if the event has a session.
+	SessionIndex int
+}
+
 // Slot is an event with its fields listed by how they are stored.
 type Slot struct {
-	Event capture.Event
+	Numbered
 	// small take a byte each, and numbers are varints.
 	small   [8]*uint8
 	numbers [8]*int
@@ -54,6 +61,9 @@ func NewSlot() *Slot {
 	}
 	return s
 }
+
+// sessionWord is the session's place among the words.
+const sessionWord = 0
 
 // The first bit of each list in the mask.
 const (
@@ -175,6 +185,7 @@ func (p *Packer) Pack(dst []byte, s *Slot) []byte {
 	binary.LittleEndian.PutUint32(dst[start:], uint32(mask))
 	binary.LittleEndian.PutUint16(dst[start+4:], uint16(mask>>32))
 	s.Base = Position{e.Time.Nano, e.Record, e.Leg}
+	s.SessionIndex = int(s.latest[sessionWord])
 	return dst
 }
 
@@ -187,9 +198,6 @@ func (s *Slot) word(p *Packer, n int) int {
 	}
 	return index
 }
-
-// Session returns the index in the table of words of the latest session that was packed.
-func (s *Slot) Session() int { return int(s.latest[0]) }
 
 // NextTime returns the time in Unix nanoseconds of the event at the start of src, which follows the one at base.
 func NextTime(src []byte, base Position) int64 {
@@ -222,6 +230,7 @@ func (p *Packer) Unpack(src []byte, s *Slot) []byte {
 			*s.numbers[bit-numberBit] = int(n)
 		case bit < textBit:
 			*s.words[bit-wordBit] = p.table[n-1]
+			s.latest[bit-wordBit] = int32(n - 1)
 		case bit < singleBit:
 			*s.texts[bit-textBit] = string(src[:n])
 			src = src[n:]
@@ -239,6 +248,7 @@ func (p *Packer) Unpack(src []byte, s *Slot) []byte {
 			s.Base.leg += int(n)
 		}
 	}
+	s.SessionIndex = int(s.latest[sessionWord])
 	e.Time.Nano = s.Base.Nano
 	e.Record = s.Base.record
 	e.Leg = s.Base.leg
