@@ -9,8 +9,10 @@ import (
 // lookahead is what the correlator needs to know in advance, so that it can let go
 // of a request or a session as soon as no later event can refer to it.
 type lookahead struct {
-	// abandoned holds the requests that a cancellation or timeout names.
-	abandoned map[sessionID]bool
+	// abandoned holds the requests that a cancellation or timeout names in a session, and abandonedAnywhere
+	// the ids of those that may have left their session out.
+	abandoned         map[sessionID]bool
+	abandonedAnywhere map[capture.ID]bool
 	// resumed holds every Last-Event-ID.
 	resumed map[capture.Secret]bool
 	// mentions counts the events that name a session, by its index in the table of words.
@@ -89,12 +91,12 @@ func (ev *Evidence) noteGiveUp(e *capture.Event) {
 	if e.Leg != 0 && e.Leg == ev.opened.leg {
 		session = ev.opened.session
 	}
-	fill(&session, anySession)
+	if session == "" {
+		put(&ev.abandonedAnywhere, clone(e.ID), true)
+		return
+	}
 	put(&ev.abandoned, sessionID{clone(session), clone(e.ID)}, true)
 }
-
-// anySession stands for the session of an event that may have left its own out.
-const anySession = "any session"
 
 // givesUp reports whether e says that a caller stopped waiting.
 func givesUp(e *capture.Event) bool {
@@ -107,8 +109,5 @@ func givesUp(e *capture.Event) bool {
 
 // mayBeAbandoned reports whether a cancellation or timeout may name the request.
 func (l *lookahead) mayBeAbandoned(session capture.Secret, id capture.ID) bool {
-	if len(l.abandoned) == 0 {
-		return false
-	}
-	return l.abandoned[sessionID{session, id}] || l.abandoned[sessionID{anySession, id}]
+	return l.abandonedAnywhere[id] || l.abandoned[sessionID{session, id}]
 }

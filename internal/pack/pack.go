@@ -119,7 +119,7 @@ func (p *Packer) Word(s string) int {
 	return n
 }
 
-const recentBits = 10
+const recentBits = 12
 
 // trigger returns the index of t in the table of triggers.
 func (p *Packer) trigger(t *capture.Trigger) int {

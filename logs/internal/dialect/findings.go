@@ -16,6 +16,8 @@ type Findings struct {
 
 	// open holds the latest requests that have no outcome.
 	open []OpenRequest
+	// lastEnded is the latest to leave open. A log often has a second line on its outcome.
+	lastEnded OpenRequest
 }
 
 // Failure is a cancellation, an outcome other than a result, an error, a refusal, a break or a disconnection.
@@ -101,12 +103,13 @@ func (f *Findings) begin(e *capture.Event, lane *Lane) {
 	if e.ID == "" {
 		return
 	}
+	f.lastEnded = OpenRequest{}
 	// A reader may state its latest request again, to add to it.
 	if last := len(f.open) - 1; last >= 0 && f.open[last].isNamedBy(e, lane) {
 		f.open = f.open[:last]
 	}
 	if len(f.open) == maxOpen {
-		f.open = slices.Delete(f.open, 0, 1)
+		f.open = f.open[1:]
 	}
 	f.open = append(f.open, OpenRequest{
 		Sent: PlaceOf(e), ID: e.ID, Method: e.Method, Tool: e.Name, Lane: lane, session: e.Session, url: e.URL, leg: e.Leg,
@@ -115,6 +118,9 @@ func (f *Findings) begin(e *capture.Event, lane *Lane) {
 
 // end drops the request that e is about, which is the longest waiter if it names none.
 func (f *Findings) end(e *capture.Event, lane *Lane) {
+	if e.Means == capture.MeansResult && e.Session != "" && f.lastEnded.isNamedBy(e, lane) {
+		return
+	}
 	// Most answers are to the latest request.
 	ended := len(f.open) - 1
 	for ended >= 0 && !f.open[ended].isNamedBy(e, lane) {
@@ -124,6 +130,7 @@ func (f *Findings) end(e *capture.Event, lane *Lane) {
 		ended = slices.IndexFunc(f.open, func(o OpenRequest) bool { return o.Lane == lane })
 	}
 	if ended >= 0 {
+		f.lastEnded = f.open[ended]
 		f.open = slices.Delete(f.open, ended, ended+1)
 	}
 }
