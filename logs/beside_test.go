@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -177,13 +178,17 @@ func TestAnErrorAfterAHostsHealthyLinesIsAFinding(t *testing.T) {
 	const code = `2026-03-17T13:00:00.000Z [DEBUG] MCP server "notes": Successfully connected (transport: http) in 30ms` + "\n"
 	const desktop = "2026-03-17T13:00:00.000Z [My Notes [dev]] [info] Initializing server...\n"
 	for name, log := range map[string]string{
-		"Cursor lists":       cursor + "Error listing offerings: " + timeout,
-		"Cursor's transport": cursor + "Client error for command Error POSTing to endpoint (HTTP 404): Session not found",
-		"Claude Code":        code + `2026-03-17T13:01:00.000Z [ERROR] MCP server "notes": Failed to read a resource: ` + timeout,
-		"Claude Desktop":     desktop + "2026-03-17T13:01:00.000Z [My Notes [dev]] [error] " + timeout,
-		"Gemini CLI":         `[MESSAGE_BUS] publish: {"type":"tool-calls-update","toolCalls":[]}` + "\n" + sdkTimeout,
-		"codex exec":         "OpenAI Codex v0.150.0\nuser\nwhy " + timeout + "?\ntokens used\n60\n" + sdkTimeout,
-		"a cut paste":        "Failed to initialize MCP client: MCP error -32000: Connection close",
+		"Cursor lists":                cursor + "Error listing offerings: " + timeout,
+		"Cursor's transport":          cursor + "Client error for command Error POSTing to endpoint (HTTP 404): Session not found",
+		"Claude Code":                 code + `2026-03-17T13:01:00.000Z [ERROR] MCP server "notes": Failed to read a resource: ` + timeout,
+		"Claude Desktop":              desktop + "2026-03-17T13:01:00.000Z [My Notes [dev]] [error] " + timeout,
+		"Gemini CLI":                  `[MESSAGE_BUS] publish: {"type":"tool-calls-update","toolCalls":[]}` + "\n" + sdkTimeout,
+		"codex exec":                  "OpenAI Codex v0.150.0\nuser\nwhy " + timeout + "?\ntokens used\n60\n" + sdkTimeout,
+		"Claude Desktop cannot start": desktop + "2026-03-17T13:00:00.010Z [My Notes [dev]] [info] Server transport closed unexpectedly",
+		"VS Code cannot start": "2026-03-17 13:00:00.000 [info] Connection state: Starting\n" +
+			"2026-03-17 13:00:00.003 [info] Connection state: Error spawn npx ENOENT",
+		"an agent's JSON output": `{"message":{"role":"user","content":[{"type":"tool_result","is_error":true,"content":"` + timeout + `"}]}}`,
+		"a cut paste":            "Failed to initialize MCP client: MCP error -32000: Connection close",
 		"uvicorn": "2026-03-17 13:00:00,000 - mcp.server - INFO - StreamableHTTP session manager started\n" +
 			`INFO:     127.0.0.1:50113 - "POST /mcp HTTP/1.1" 500 Internal Server Error`,
 	} {
@@ -224,6 +229,22 @@ func TestAHungCallTakesNoLaterRunsAnswer(t *testing.T) {
 		findings := judge(t, log...)
 		if len(findings) != 2 || !isStuck(findings[0]) || findings[1].Cause != "answered" {
 			t.Errorf("%s: got %v, want the first call stuck and the second answered", name, findings)
+		}
+	}
+}
+
+func TestHealthyLinesThatLookLikeTrouble(t *testing.T) {
+	const python = "2026-03-17 %s,000 - mcp.server.lowlevel.server - %s\n"
+	for name, log := range map[string]string{
+		"a search for an error": `INFO ToolCall: shell {"command":["rg","-n","MCP error -32001: Request timed out","src"]}`,
+		"a command's output":    `{"item":{"command":"cat faq.md","aggregated_output":"MCP error -32001: Request timed out"}}`,
+		"a server that is started again at DEBUG": fmt.Sprintf(python, "13:00:00", "INFO - Processing request of type CallToolRequest") +
+			fmt.Sprintf(python, "14:00:00", "INFO - Processing request of type CallToolRequest") +
+			fmt.Sprintf(python, "14:00:00", "DEBUG - Dispatching request of type CallToolRequest") +
+			fmt.Sprintf(python, "14:00:01", "DEBUG - Response sent"),
+	} {
+		if findings := judge(t, log); slices.ContainsFunc(findings, isStuck) {
+			t.Errorf("%s: got %q", name, verdicttest.Summary(findings))
 		}
 	}
 }

@@ -47,13 +47,13 @@ type Call struct {
 	Key string
 	// LastSeen is the latest line that shows the call to be waiting.
 	LastSeen dialect.Place
+	// FirstBreak is the line of the first stream to end while it waited, if one has.
+	FirstBreak dialect.Place
 
 	request    capture.Event
 	connection *Connection
 	// stated says that the request has been emitted.
 	stated bool
-	// sawBreak says that some stream has ended while it waited.
-	sawBreak bool
 	// failedPost is the failure of a POST that is this call's, or seems to be.
 	failedPost capture.Event
 }

@@ -203,11 +203,14 @@ func Unreached(e capture.Event, wait time.Duration) capture.Event {
 // longestRelayedError is the length of an error that is little more than the one which it quotes.
 const longestRelayedError = 300
 
+// Search failed: invalid query "MCP error -32001: Request timed out"
+var quotesError = regexp.MustCompile(`\w ["'\x60]MCP error `)
+
 // ToolError returns the answer that a tool's own error is. Its text is dropped, and counts only where a gateway or
 // a bridge has put its own client's failure there.
 func ToolError(text string) capture.Event {
 	answer := capture.Event{Kind: capture.KindResult}
-	if len(text) > longestRelayedError {
+	if len(text) > longestRelayedError || quotesError.MatchString(text) {
 		return answer
 	}
 	switch means := catalog.Meaning(&capture.Event{Kind: capture.KindError, Text: text}); means {

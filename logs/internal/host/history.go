@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -144,7 +145,7 @@ func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text strin
 		h.Settle(at, call, capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: ways})
 	default:
 		answer := ToolError(text)
-		if answer.Kind == capture.KindResult && isTimersWait(wait) {
+		if answer.Kind == capture.KindResult && isTimersWait(wait) && err.givesUp() && !librarysTimeout.MatchString(text) {
 			// The host's timeout in new words would look the same.
 			h.Settle(at, call, presumedTimeout)
 			return
@@ -153,6 +154,12 @@ func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text strin
 		h.Settle(at, call, answer)
 	}
 }
+
+// librarysTimeout matches what a tool passes on from a library of its own, such as Playwright or axios:
+//
+//	TimeoutError: locator.click: Timeout 30000ms exceeded.
+//	timeout of 30000ms exceeded
+var librarysTimeout = regexp.MustCompile(`\w(?:Error|Exception): |\d ?ms exceeded|\n`)
 
 // rulesOutTimer reports whether a wait is too short for a host's limit. A longer one need not be round, since it may
 // include the user's approval.

@@ -58,7 +58,7 @@ func (s *Calls) Fail(at dialect.Place, call *Call, err Error) {
 	switch {
 	case catalog.IsPostFailure(&facts[0]):
 		s.failPost(call, facts)
-	case err.Fact == catalog.LegBroke && call.sawBreak:
+	case err.Fact == catalog.LegBroke && call.FirstBreak.Line != 0:
 		s.loseLeg(call, facts)
 	case err.Fact == catalog.Answered:
 		s.state(call, facts...)
@@ -191,7 +191,9 @@ func (s *Calls) StreamEnded(end capture.Event) {
 		end.Transport = capture.Legacy
 	}
 	for _, call := range s.waiting.All() {
-		call.sawBreak = true
+		if call.FirstBreak.Line == 0 {
+			call.FirstBreak = dialect.PlaceOf(&end)
+		}
 	}
 	s.broken = end
 	s.brokenIsHeld = true
@@ -206,7 +208,7 @@ func (s *Calls) StreamIsOpen() {
 
 // HasBrokenStream reports whether a stream has ended while one of the waiting calls waited.
 func (s *Calls) HasBrokenStream() bool {
-	_, found := s.waiting.Find(func(c *Call) bool { return c.sawBreak })
+	_, found := s.waiting.Find(func(c *Call) bool { return c.FirstBreak.Line != 0 })
 	return found
 }
 

@@ -189,9 +189,15 @@ func (s *server) finish(last capture.Time) {
 	s.flushTimer()
 	for _, call := range s.Waiting() {
 		silence, timed := last.Since(call.LastSeen.Time)
-		if s.reminds && timed && silence > 3*reminderInterval {
-			s.Stop(call.LastSeen.WithinTick(reminderInterval), call, true)
+		if !s.reminds || !timed || silence <= 3*reminderInterval {
+			continue
 		}
+		stop := call.LastSeen.WithinTick(reminderInterval)
+		if broke := call.FirstBreak.Time; broke.Recorded && broke.Nano > stop.Time.Nano && broke.Nano < stop.Time.Until {
+			// People stop what hangs, so the break most likely came first.
+			stop.Time.Nano = broke.Nano
+		}
+		s.Stop(stop, call, true)
 	}
 	s.Finish()
 }

@@ -47,6 +47,10 @@ func cases() []dialecttest.Case {
 		{Name: "idle timer", Log: dialecttest.Lines(stdio, `@301000 Tool 'find' failed after 5m: MCP server "notes" tool "find" sent no response or progress for 300s`), Want: "server-silent likely"},
 		{Name: "still running", Log: dialecttest.Lines(stdio[:2], "@61000 Tool 'find' still running (60s elapsed)"), Want: "still-open proven"},
 		{Name: "stream breaks", Log: dialecttest.Lines(http, "@5000 HTTP connection dropped after 5s uptime", dropped, timeout), Want: "leg-lost likely"},
+		{
+			Name: "stream breaks, and the user moves on", Want: "leg-lost likely",
+			Log: dialecttest.Lines(http, dropped, "@200000 Calling MCP tool: list", "@201000 Tool 'list' completed successfully in 1s"),
+		},
 		{Name: "stream cannot be resumed", Log: dialecttest.Lines(http, dropped, "@6000 Connection error: fetch failed", "@6000 Connection error: Failed to reconnect SSE stream: fetch failed", timeout), Want: "leg-lost likely", Fits: []string{"resume-failed"}},
 		{Name: "idle stream breaks", Log: dialecttest.Lines(http, dropped, "@9000 Tool 'find' completed successfully in 8s")},
 		{Name: "shared stream breaks", Log: dialecttest.Lines(over("sse"), "@5000 Connection error: SSE error: terminated", "@165000 Tool 'find' failed after 2m 44s: MCP error -32001: user-cancel"), Want: "channel-lost proven"},

@@ -107,6 +107,7 @@ func (r *reader) readHostLine(text []byte) bool {
 func (r *reader) Finish() {
 	for _, s := range r.servers.All() {
 		s.flushClose()
+		s.flushFailedStart()
 		s.Finish()
 	}
 }

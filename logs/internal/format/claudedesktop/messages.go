@@ -37,6 +37,7 @@ func (s *server) readMessage(sender capture.Side, payload []byte) {
 		s.Lane.Hide(dialect.Breaks)
 	}
 	s.running = true
+	s.awaitsMessage = false
 	for _, e := range s.parse(sender, payload) {
 		e = s.stream.Here().Mark(e)
 		if sender == capture.Client {

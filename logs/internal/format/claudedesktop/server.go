@@ -26,6 +26,8 @@ type server struct {
 	// started is the start of the latest process, and running says that it has not ended.
 	started capture.Time
 	running bool
+	// awaitsMessage says that the host has logged no message since that start.
+	awaitsMessage bool
 	// ended is the end of a process, if no other has started since.
 	ended capture.Event
 	// closing is a close that no line has explained yet, and hostClosedFirst says which side's line came first.
@@ -100,15 +102,31 @@ func (s *server) isJustAfter(t capture.Time) bool {
 
 func (s *server) start() {
 	s.flushClose()
+	s.flushFailedStart()
 	isTwin := s.running && s.isJustAfter(s.started)
 	if !isTwin {
 		s.Emit(capture.Event{Kind: capture.KindConnect})
 		s.calls = calls{}
 	}
 	s.showsStart = true
+	s.awaitsMessage = true
 	s.started = s.stream.Here().Time
 	s.running = true
 	s.ended = capture.Event{}
+}
+
+// flushFailedStart states the handshake of a process that was gone before the host could send it, as when its
+// command does not exist.
+func (s *server) flushFailedStart() {
+	if !s.awaitsMessage || s.ended.End != capture.EndError || s.hostClosedFirst {
+		return
+	}
+	s.awaitsMessage = false
+	at := dialect.PlaceOf(&s.ended)
+	s.Emit(at.Mark(capture.Event{
+		Kind: capture.KindRequest, From: capture.Client, ID: at.StandIn(), Method: "initialize", Flags: capture.Implied,
+	}))
+	s.Emit(s.ended)
 }
 
 // beginClose takes a line that comes with either kind of end, often several times.

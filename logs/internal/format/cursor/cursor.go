@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/host"
 	"mcpaudit/logs/internal/lines"
@@ -74,12 +73,12 @@ func (r *reader) Read(line *lines.Line) bool {
 	tagged.Text = bytes.TrimPrefix(tagged.Text, []byte("[V2] "))
 	if r.readPhrase(tagged, "") || r.readKeyedPhrase(tagged) {
 		r.stream.FollowAll()
-		return !bytes.Contains(tagged.Text, []byte("Client error")) || !r.isOfUnloggedRequest(tagged.Text)
+		return !bytes.Contains(tagged.Text, []byte("Client error")) || r.isBusy() || !isCallsFailure(tagged.Text)
 	}
 	if len(r.servers.All()) == 0 || string(tagged.Level) != "error" {
 		return false
 	}
-	if ownFailure.Match(tagged.Text) && r.isOfUnloggedRequest(tagged.Text) {
+	if ownFailure.Match(tagged.Text) && isCallsFailure(tagged.Text) {
 		return false
 	}
 	host.Stamp(r.stream, tagged.Time)
@@ -89,15 +88,18 @@ func (r *reader) Read(line *lines.Line) bool {
 
 // Error listing offerings: MCP error -32001: Request timed out
 // ools: Failed to reload client: MCP error -32000: Connection closed
-var ownFailure = regexp.MustCompile(`^(?:\S+: )?(?:Error \w+ing|Failed to) `)
+var ownFailure = regexp.MustCompile(`^(?:\s*\S+: )?(?:Error \w+ing|Failed to) `)
 
-// isOfUnloggedRequest reports whether a line has the failure of a request that Cursor gives no line, such as a
-// list's. Where that is a failure which this reader has stated, the reader of error texts sees so by its time.
-func (r *reader) isOfUnloggedRequest(text []byte) bool {
+// isCallsFailure reports a line that is left to the reader of error texts, since Cursor logs no request but a tool's.
+// Where this reader has stated the failure, that one sees so by its time.
+func isCallsFailure(text []byte) bool {
 	err := host.ReadError(string(text))
-	isBusy := slices.ContainsFunc(r.servers.All(), func(s *host.Calls) bool { return s.IsConnecting() })
-	isWaitedFor := err.Fact != catalog.TimedOut && slices.ContainsFunc(r.servers.All(), func(s *host.Calls) bool { return len(s.Waiting()) > 0 })
-	return err.IsCallsFailure() && !isBusy && !isWaitedFor
+	return err.IsCallsFailure()
+}
+
+// isBusy reports whether a transport's error may be that of a request which is logged.
+func (r *reader) isBusy() bool {
+	return slices.ContainsFunc(r.servers.All(), func(s *host.Calls) bool { return s.IsConnecting() || len(s.Waiting()) > 0 })
 }
 
 // keyWidth is the room for a server's name before the text.

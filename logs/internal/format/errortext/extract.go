@@ -171,6 +171,8 @@ var quotedValue = regexp.MustCompile(`\b(?:` + strings.Join(quotingNames, "|") +
 var quotingNames = []string{
 	"content", "text", "result", "structuredContent", "arguments", "args", "params", "input", "prompt", "query",
 	"question", "answer", "messages", "title", "description",
+	// Coding agents log their shell commands, and what those print.
+	"command", "ruleContent", "aggregated_output", "tool_use_result",
 }
 
 func isQuoted(reading catalog.Reading, text string) bool {

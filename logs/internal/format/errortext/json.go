@@ -101,10 +101,20 @@ func errorsInResult(result *lines.Line, depth int) []candidate {
 //
 //	{"isError":true,"content":[{"type":"text","text":"MCP error -32001: Request timed out"}]}
 //	{"type":"tool","status":"error","content":"Error: McpError('Connection closed')","tool_call_id":"call_1"}
+//	{"content":[{"type":"tool_result","is_error":true,"content":"MCP error -32001: Request timed out"}]}
 func errorsInContent(result *lines.Line) []candidate {
+	if result.Has("role") && !result.Has("tool_call_id") {
+		var all []candidate
+		for block := range result.Elements("content") {
+			if block.Str("type") == "tool_result" {
+				all = append(all, errorsInContent(block)...)
+			}
+		}
+		return all
+	}
 	isToolMessage := result.Has("tool_call_id") || result.Str("type") == "tool"
 	isFailedMessage := isToolMessage && result.Str("status") == "error"
-	if !isFailedMessage && result.Str("isError") != "true" {
+	if !isFailedMessage && result.Str("isError") != "true" && result.Str("is_error") != "true" {
 		return nil
 	}
 	texts := []string{result.Str("content")}

@@ -21,6 +21,8 @@ var mentionPatterns = []string{
 	// if "Timed out while waiting for response to" in str(e):
 	// const TIMEOUT = "MCP error -32001: Request timed out";
 	`^\s*(?:(?:if|elif|case) (?:.*[=!]= )?|(?:export )?(?:const|let|var) \w+ = )` + quoteStart,
+	// {"command":["rg","-n","MCP error -32001: Request timed out","src"]}
+	`\b(?:rg|[ez]?grep)\b[^|;:]{0,40}` + quoteStart,
 	// // The SDK then throws MCP error -32001: Request timed out.
 	`^\s*(?://|/\*\*?) .*`,
 	// If you see `MCP error -32001: Request timed out`, raise the limit.

@@ -55,8 +55,9 @@ type reader struct {
 	// running holds the requests whose handler has not been seen to end. Each is stated when it leaves,
 	// since a later line may give its id.
 	running inflight.List[*request]
-	// logsAnswers says that the level is DEBUG.
+	// logsAnswers says that some run of the server was at DEBUG. The requests that are known to be of one are in debugLane.
 	logsAnswers bool
+	debugLane   *dialect.Lane
 	sessions    sessions
 	access      accessLog
 }
@@ -125,7 +126,7 @@ func (r *reader) Finish() {
 	}
 	r.flushRejection()
 	r.stateRunning()
-	if r.logsAnswers {
+	if r.logsAnswers && r.debugLane == nil {
 		r.lane.Show(dialect.Answers | dialect.Cancels)
 		r.lane.SetAdvice(joinAdvice)
 	}

@@ -15,6 +15,15 @@ type request struct {
 	method string
 	// session is set if the server had only one.
 	session string
+	// isAtDebug says that its answer would be logged. A server may be started again at another level.
+	isAtDebug bool
+}
+
+func (r *reader) laneOf(call *request) *dialect.Lane {
+	if call.isAtDebug {
+		return r.debugLane
+	}
+	return r.lane
 }
 
 func (r *reader) processing(known match) {
@@ -37,7 +46,7 @@ func (r *reader) stateOlderHalf() {
 	r.running.Clear()
 	for n, call := range all {
 		if n < len(all)/2 {
-			r.state(r.lane, call, call.start.StandIn())
+			r.state(r.laneOf(call), call, call.start.StandIn())
 		} else {
 			r.running.Add(call, call.start.Time)
 		}
@@ -47,24 +56,40 @@ func (r *reader) stateOlderHalf() {
 // stateRunning states the requests of which no more will be heard.
 func (r *reader) stateRunning() {
 	for _, call := range r.running.All() {
-		r.state(r.lane, call, call.start.StandIn())
+		r.state(r.laneOf(call), call, call.start.StandIn())
 	}
 	r.running.Clear()
 }
 
 func (r *reader) ignore(match) {}
 
-func (r *reader) debugLine(match) { r.logsAnswers = true }
+// debugLine takes the line that follows a request's at DEBUG.
+func (r *reader) debugLine(match) {
+	r.logsAnswers = true
+	if r.debugLane == nil {
+		r.debugLane = r.stream.NewLane(dialect.LaneInfo{Advice: joinAdvice})
+		r.debugLane.Show(dialect.Answers | dialect.Cancels)
+		if r.sessions.allKnown {
+			r.debugLane.SetTransport(capture.Streamable)
+		}
+	}
+	if call, found := r.running.Find(func(*request) bool { return true }); found {
+		call.isAtDebug = true
+	}
+}
+
+// mayLogAnswer reports whether the log can have the answer of a call.
+func (r *reader) mayLogAnswer(call *request) bool { return call.isAtDebug || r.debugLane == nil }
 
 func (r *reader) responded(match) {
 	r.logsAnswers = true
-	call, tie, found := r.running.Pick(inflight.Clue{Kind: inflight.Answer, At: r.here.Time}, nil)
+	call, tie, found := r.running.Pick(inflight.Clue{Kind: inflight.Answer, At: r.here.Time}, r.mayLogAnswer)
 	if !found {
 		return
 	}
 	r.running.Remove(call)
 	id := call.start.StandIn()
-	r.state(r.lane, call, id).Tied(tie).Result(id)
+	r.state(r.laneOf(call), call, id).Tied(tie).Result(id)
 }
 
 // cancelled takes the SDK's word that it stopped a handler which had not answered.
@@ -98,8 +123,9 @@ func (r *reader) stateUnanswered(id capture.ID) dialect.Emitter {
 // pickUnanswered returns the request whose handler was most likely still running.
 func (r *reader) pickUnanswered() (*request, bool) {
 	if r.logsAnswers {
-		call, _, found := r.running.Pick(inflight.Clue{Kind: inflight.Timeout, At: r.here.Time}, nil)
-		return call, found
+		if call, _, found := r.running.Pick(inflight.Clue{Kind: inflight.Timeout, At: r.here.Time}, r.mayLogAnswer); found {
+			return call, true
+		}
 	}
 	// At INFO nearly all of the list has been answered without a line, so the longest waiter means nothing.
 	isToolCall := func(call *request) bool { return call.method == "tools/call" }

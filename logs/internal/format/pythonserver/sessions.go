@@ -37,6 +37,9 @@ func (r *reader) started(match) {
 	r.stateRunning()
 	r.sessions = sessions{allKnown: true}
 	r.lane.At(r.here).Connected(capture.Streamable)
+	if r.debugLane != nil {
+		r.debugLane.At(r.here).Connected(capture.Streamable)
+	}
 }
 
 func (r *reader) shuttingDown(match) {
@@ -59,18 +62,18 @@ func (r *reader) sessionTerminated(known match) {
 	if id == "" || !r.logsAnswers {
 		return
 	}
-	hasRequest := false
+	var lane *dialect.Lane
 	for _, call := range r.running.All() {
 		if call.session == id {
 			// Where times are equal or missing, facts stay in the order stated.
-			r.state(r.lane, call, call.start.StandIn())
+			lane = r.laneOf(call)
+			r.state(lane, call, call.start.StandIn())
 			r.running.Remove(call)
-			hasRequest = true
 		}
 	}
-	if hasRequest {
+	if lane != nil {
 		// A DELETE is the usual reason. An idle timer logs the same.
-		r.lane.At(r.here).Session(id).Leg(r.stream.NewLeg()).Inferred().Open(http.MethodDelete)
+		lane.At(r.here).Session(id).Leg(r.stream.NewLeg()).Inferred().Open(http.MethodDelete)
 	}
 }
 

@@ -58,7 +58,13 @@ func (r *run) stop(at dialect.Place, end capture.End, trigger *capture.Trigger) 
 // readError states the reason for the state Error, and returns who thereby ended the transport.
 func (r *run) readError(at dialect.Place, reason string) capture.End {
 	switch {
-	case lines.StartsWith(reason, "Process exited with", "spawn ", "Server exited before"):
+	case strings.HasPrefix(reason, "spawn "):
+		if !r.hasMessages && r.handshake.request.Kind == 0 {
+			// The process never ran, so no line has begun its handshake.
+			r.beginHandshake(at)
+		}
+		return r.processEnded()
+	case lines.StartsWith(reason, "Process exited with", "Server exited before"):
 		return r.processEnded()
 	case strings.HasPrefix(reason, "Error reading SSE stream: "):
 		r.Use(capture.Legacy)
