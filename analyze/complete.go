@@ -70,11 +70,12 @@ func (c *call) completeLane() {
 
 func (c *call) completeLegs() {
 	post := c.post
+	c.address = post.sender.address
 	answeredElsewhere := c.Answer != nil && c.answeredOn != post &&
 		(c.answeredOn != nil || c.Answer.Kind != capture.KindError)
 	if post.Refused() && answeredElsewhere {
 		// The answer came all the same, by a way that the source may not show.
-		c.Retried = append(c.Retried, &post.Leg)
+		c.Retried = append(c.Retried, post.asEarlierTry())
 		post = &exchange{Leg: Leg{Verb: post.Verb, End: capture.EndAny}}
 		c.post = post
 	}

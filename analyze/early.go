@@ -42,10 +42,13 @@ func (p *earlyEvent) mayFollow(m Stamp) bool {
 
 // claimEarly gives a new request the events that were parked for it.
 func (r *correlator) claimEarly(c *call) {
-	if len(r.early) == 0 {
+	if len(r.early) == 0 && c.earlyAnswer == nil {
 		return
 	}
 	sent := r.now
+	if c.earlyAnswer != nil {
+		r.claim(c, c.earlyAnswer, sent)
+	}
 	for _, id := range []capture.ID{capture.StandIn(string(c.token)), c.ID, c.ID.Retyped()} {
 		key := callKey{c.scope, id}
 		parked := r.early[key]
@@ -72,6 +75,7 @@ func (r *correlator) claim(c *call, p *earlyEvent, sent Stamp) {
 	if p.event.Kind == capture.KindProgress {
 		c.Progress.add(r.now, &c.Request)
 	} else {
+		c.earlyAnswer = p
 		r.answer(c, &p.event, p.on)
 	}
 }

@@ -118,7 +118,8 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 	if r.mayBeOwnTimer(e, c) {
 		observed.Means = 0
 	}
-	observed.MayFollowReturn = isFromSignal(e) && c.maySignalAfterReturn()
+	observed.followsAnyReturn = isFromSignal(e) && !c.Lane.SDK.Habits().ClosesLegOnGiveUp
+	observed.MayFollowReturn = observed.followsAnyReturn && c.maySignalAfterReturn()
 	fill(&c.Limit, milliseconds(e.LimitMs))
 	c.scope.lastGiveUp = r.now.seq
 	c.scope.lastAbandoned = c
@@ -143,7 +144,7 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 func (c *call) maySignalAfterReturn() bool {
 	first := c.scope.firstUncancelled
 	stopsItsSignals := c.Method == methodCall && c.scope.session != "" && first != 0 && first < c.Sent.seq
-	return !c.Lane.SDK.Habits().ClosesLegOnGiveUp && (c.Answer != nil || !stopsItsSignals)
+	return c.Answer != nil || !stopsItsSignals
 }
 
 // merge adds a second record of one give-up: a log often has both the cancellation
@@ -167,6 +168,7 @@ func (s *Observation) merge(other *Observation) {
 	fill(&s.Text, other.Text)
 	fill(&s.KnownText, other.KnownText)
 	s.MayFollowReturn = s.MayFollowReturn && other.MayFollowReturn
+	s.followsAnyReturn = s.followsAnyReturn && other.followsAnyReturn
 }
 
 // shortestOwnTimer is the least wait whose being round is no coincidence.

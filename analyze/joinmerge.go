@@ -124,7 +124,11 @@ func (r *Request) fillLeg(view *Request) {
 func shareCaller(views []*Request) {
 	var gaveUp *Observation
 	seesGiveUps := false
+	isAnswered := slices.ContainsFunc(views, func(view *Request) bool { return view.Answer != nil })
 	for _, view := range views {
+		if isAnswered && view.GaveUp != nil {
+			view.GaveUp.MayFollowReturn = view.GaveUp.followsAnyReturn
+		}
 		if view.Lane.Vantage == capture.AtClient && !view.Lane.Hides.Any(capture.HidesGiveUps) {
 			seesGiveUps = true
 		}

@@ -12,8 +12,11 @@ import (
 type retriedTry struct {
 	at     span
 	status int
-	source *capture.Source
-	of     identity
+	// session and path are the try's own. A later try may have had others.
+	session, path string
+	// seen is the sighting that has it, and group all sightings of its request.
+	seen  *sighting
+	group *group
 	// explained are the sources whose line for it has been found.
 	explained []*capture.Source
 }
@@ -37,8 +40,11 @@ func (x *groupIndex) retriedTries() []retriedTry {
 	for _, g := range x.groups {
 		for _, s := range g.sightings {
 			for _, leg := range s.request.Retried {
-				if at := spanOf(leg.Headers); at.known {
-					tries = append(tries, retriedTry{at: at, status: leg.Status, source: s.source, of: s.identity})
+				try := retriedTry{at: spanOf(leg.Headers), status: leg.Status, seen: s, group: g}
+				try.session = leg.triedIn.session.Hash()
+				try.path = pathOf(leg.triedIn.endpoint)
+				if try.at.known {
+					tries = append(tries, try)
 				}
 			}
 		}
@@ -58,15 +64,35 @@ func claimTry(tries []retriedTry, s *sighting) bool {
 	life := s.lifetime()
 	const longestTick = time.Second
 	n := sort.Search(len(tries), func(i int) bool { return tries[i].at.from >= life.from-int64(longestTick+instantsApart) })
-	// The try's session may be the one before its renewal.
-	names := identity{method: s.method, name: s.name}
 	for ; n < len(tries) && tries[n].at.after(life) <= instantsApart; n++ {
 		try := &tries[n]
-		isFree := try.source != s.source && !slices.Contains(try.explained, s.source)
-		if isFree && try.status == leg.Status && try.at.distance(life) <= instantsApart && !try.of.contradicts(names) {
+		isFree := try.seen.source != s.source && !slices.Contains(try.explained, s.source)
+		if isFree && try.status == leg.Status && try.at.distance(life) <= instantsApart && try.mayBeOfClientOf(s) {
 			try.explained = append(try.explained, s.source)
 			return true
 		}
 	}
 	return false
+}
+
+// mayBeOfClientOf reports whether nothing tells the try from the refusal s. A key that is rotated, or an outage,
+// turns many clients away in one instant, and some of them never recover.
+func (try *retriedTry) mayBeOfClientOf(s *sighting) bool {
+	names := identity{session: try.session, method: try.seen.method, name: try.seen.name}
+	if names.contradicts(s.identity) {
+		return false
+	}
+	// Only within one source do addresses and paths compare well: a proxy has its own.
+	n := slices.IndexFunc(try.group.sightings, func(other *sighting) bool { return other.source == s.source && other != s })
+	if n < 0 {
+		return !differ(try.path, s.path)
+	}
+	lastTry := try.group.sightings[n]
+	samePath := !differ(lastTry.path, s.path) || !differ(try.path, s.path)
+	return samePath && !lastTry.request.address.Differs(s.request.address) && !differ(lastTry.request.UserAgent, s.request.UserAgent)
+}
+
+// mayBeOneTryOf reports whether s names no id, and so may be any one try of a request that was repeated.
+func (s *sighting) mayBeOneTryOf(other *sighting) bool {
+	return s.id == "" && !s.isClient() && len(other.request.Retried) > 0
 }

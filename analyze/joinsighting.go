@@ -41,7 +41,7 @@ func sightingsOf(in Input, offset time.Duration) []*sighting {
 	var sightings []*sighting
 	for _, r := range slices.SortedStableFunc(in.Evidence.shifted(in.Source, offset), bySending) {
 		s := &sighting{request: r, source: in.Source, identity: identify(r), outcome: outcomeOf(r), start: spanOf(r.Sent)}
-		s.path = strings.TrimPrefix(r.Endpoint, wire.Origin(r.Endpoint))
+		s.path = pathOf(r.Endpoint)
 		if leg := r.Leg(); leg != nil && leg.Refused() && leg.Headers.Time.Recorded {
 			s.legEnd = spanOf(leg.Headers)
 		} else if leg != nil && leg.Over() {
@@ -59,6 +59,8 @@ func sightingsOf(in Input, offset time.Duration) []*sighting {
 	}
 	return sightings
 }
+
+func pathOf(endpoint string) string { return strings.TrimPrefix(endpoint, wire.Origin(endpoint)) }
 
 func outcomeOf(r *Request) outcome {
 	if r.Answer != nil && r.GaveUp == nil {
@@ -121,7 +123,23 @@ func (s *sighting) endsBefore(other *sighting) bool {
 	}
 	// An event takes some time to get from one point to the other.
 	isLater := func(end span) bool { return end.known && r.WatchedUntil.Nano < end.to+int64(instantsApart) }
-	return isLater(other.settled) || isLater(other.legEnd)
+	deletedLater := other.request.Delete != nil && isLater(spanOf(other.request.Delete.Opened))
+	waitsLonger := other.showsOnlyWait() && other.request.WatchedUntil.Nano > r.WatchedUntil.Nano
+	return isLater(other.settled) || isLater(other.legEnd) || deletedLater || waitsLonger
+}
+
+// showsOnlyWait reports whether the request is open at the end of a source that would have shown its answer.
+func (s *sighting) showsOnlyWait() bool {
+	r := s.request
+	leg := r.Leg()
+	legIsOpen := leg == nil || (!leg.Over() && (leg.Body == capture.BodyComplete || s.isClient() || !leg.Headers.Happened()))
+	answerMayBeHidden := r.Opaque.Count > 0 || r.Lane.Hides.Any(capture.HidesAnswers)
+	return s.outcome == outcomeOpen && r.Answer == nil && legIsOpen && !answerMayBeHidden && r.WatchedUntil.Recorded
+}
+
+// isAnsweredOnlyIn reports whether s still waits where its source ends, and the other is answered after that.
+func (s *sighting) isAnsweredOnlyIn(other *sighting) bool {
+	return !other.mayHaveFailed() && !other.showsOnlyWait() && s.endsBefore(other)
 }
 
 // mayHaveFailed is false for a clean end with a hidden body, which is nearly always an answer.

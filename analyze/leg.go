@@ -38,6 +38,9 @@ type Leg struct {
 	Events, KeepAlives int
 	// Retry is the pause that the server asked the client to make before resuming or repeating it.
 	Retry time.Duration
+
+	// triedIn is where an earlier try went, which may be another session or URL than its request's last.
+	triedIn *scope
 }
 
 // Refused reports whether the response had a failing status or was a redirect.

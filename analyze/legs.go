@@ -204,7 +204,7 @@ func (r *correlator) another(x *exchange) *exchange {
 	next.Verb = http.MethodPost
 	next.Opened = post.Opened
 	for _, c := range post.calls {
-		c.Retried = append(c.Retried, &post.Leg)
+		c.Retried = append(c.Retried, post.asEarlierTry())
 		c.Answer = nil
 		next.carry(c)
 	}

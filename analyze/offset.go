@@ -76,10 +76,17 @@ func (x *groupIndex) estimateOffset(sightings []*sighting) Offset {
 // isTooWeakFor reports whether s may fit g only because the offset made it fit. Two runs of one program
 // line up under some offset too, so that takes a pattern, and one that s does not break.
 func (o Offset) isTooWeakFor(s *sighting, g *group) bool {
-	isWholeZone := (o.By - o.By.Round(zoneStep)).Abs() <= startsApart
 	differs := func(other *sighting) bool { return outcomesDiffer(s, other) }
-	return !isWholeZone && (o.Timed < leastPattern || slices.ContainsFunc(g.sightings, differs))
+	return !o.isWholeZone() && (o.Timed < leastPattern || slices.ContainsFunc(g.sightings, differs))
 }
+
+// wouldAnswerHang reports whether only the offset makes a later run's answer that of a call which hangs.
+func (o Offset) wouldAnswerHang(s *sighting, g *group) bool {
+	answers := func(other *sighting) bool { return s.isAnsweredOnlyIn(other) || other.isAnsweredOnlyIn(s) }
+	return !o.isWholeZone() && slices.ContainsFunc(g.sightings, answers)
+}
+
+func (o Offset) isWholeZone() bool { return (o.By - o.By.Round(zoneStep)).Abs() <= startsApart }
 
 // sampleOf returns timed sightings from all over a source, since two sources may overlap in any part.
 func sampleOf(sightings []*sighting) []*sighting {
@@ -96,6 +103,11 @@ func sampleOf(sightings []*sighting) []*sighting {
 
 // gapTo returns what would have to be added to the times of s to line it up with g.
 func (g *group) gapTo(s *sighting) (time.Duration, bool) {
+	// The pause before a retry is no difference between clocks.
+	isOtherTry := func(other *sighting) bool { return s.mayBeOneTryOf(other) || other.mayBeOneTryOf(s) }
+	if slices.ContainsFunc(g.sightings, isOtherTry) {
+		return 0, false
+	}
 	for _, other := range g.sightings {
 		if other.start.known && s.start.known {
 			return time.Duration(other.start.from - s.start.from), true

@@ -73,6 +73,9 @@ func (x *groupIndex) pairByTime(sightings []*sighting, homes []*group, offset Of
 		if isContested && isGuesswork(s, p.group.sightings[0]) {
 			continue
 		}
+		if p.cost >= costOfNoName && offset.wouldAnswerHang(s, p.group) {
+			continue
+		}
 		isLoose := p.cost >= costOfNoName+costOfLooseFit && !agree(p.group.id, s.id)
 		isFarFetched := p.cost >= costOfNoName && offset.isTooWeakFor(s, p.group)
 		s.request.PairedByTime = isContested || isLoose || isFarFetched

@@ -101,6 +101,8 @@ type Request struct {
 
 	// aliveAt is when its scope last had a success before it was sent, in Unix nanoseconds.
 	aliveAt int64
+	// address is its client's, where the source has that.
+	address capture.Fingerprint
 }
 
 // RestOfSession is what the rest of a session says about a request.
@@ -162,6 +164,9 @@ type Observation struct {
 	Text            string
 	KnownText       string
 	Trigger         *capture.Trigger
+
+	// followsAnyReturn is what MayFollowReturn is once the call is known to have had its answer.
+	followsAnyReturn bool
 }
 
 // Stderr is a run of lines that a stdio server wrote to its standard error.

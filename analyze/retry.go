@@ -123,9 +123,18 @@ func (r *correlator) retry(e *capture.Event, x *exchange) *call {
 	again.ID = e.ID
 	again.Answer = nil
 	again.Failed = nil
-	again.Retried = append(again.Retried, &first.post.Leg)
+	again.Retried = append(again.Retried, first.post.asEarlierTry())
+	if first.scope.session == x.scope.session {
+		again.earlyAnswer = first.earlyAnswer
+	}
 	r.drop(first)
 	return again
+}
+
+// asEarlierTry returns the leg of x, for [Request.Retried].
+func (x *exchange) asEarlierTry() *Leg {
+	x.triedIn = x.scope
+	return &x.Leg
 }
 
 // repeats reports whether the message e in x is another try of c.

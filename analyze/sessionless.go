@@ -18,7 +18,11 @@ func (r *correlator) cancelledAmong(slot *idSlot, e *capture.Event, x *exchange)
 		return c
 	}
 	// The client may have renewed its token since. Its address can change too, and then its timer gives it away.
-	mayBeSame := func(c *call) bool { return c.mayHaveRenewedToken(x) || (isOpen(c) && r.hasWaitedRound(c)) }
+	mayBeSame := func(c *call) bool {
+		mayBeTimer := reasonOf(e) != capture.MeansAbort || r.mayBeOwnTimer(e, c)
+		isAtItsTimer := mayBeTimer && isOpen(c) && r.hasWaitedRound(c) && !differ(c.post.sender.agent, x.sender.agent)
+		return c.mayHaveRenewedToken(x) || isAtItsTimer
+	}
 	c := r.cancelledOfClient(slot, e, mayBeSame)
 	if c != nil {
 		e.Tie = max(e.Tie, capture.BestFit)

@@ -14,6 +14,8 @@ type call struct {
 	arguments   capture.Outline
 	// answeredOn is the exchange that carried its answer, if the source says.
 	answeredOn *exchange
+	// earlyAnswer is its answer if that has no time of its own, and so may be for a try that is yet to come.
+	earlyAnswer *earlyEvent
 	// cancel is the exchange that carried its cancellation.
 	cancel *exchange
 	// asks are the server's requests on its leg.

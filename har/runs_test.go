@@ -2,6 +2,7 @@ package har_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"reflect"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/har"
+	. "mcpaudit/internal/verdicttest"
 )
 
 // A space before each comma keeps a file from being read in runs, and moves no entry.
@@ -63,5 +65,23 @@ func TestRunsReadWhatTheWalkerReads(t *testing.T) {
 					tc.records, wantSource)
 			}
 		})
+	}
+}
+
+// The events of a shared stream have no times in a HAR, so its answer is sorted before both tries.
+func TestARepeatedPostKeepsItsAnswerOnASharedStream(t *testing.T) {
+	get := `{"startedDateTime":"2026-01-05T00:00:00.000Z","request":{"method":"GET","url":"http://tools.test/sse"},` +
+		strings.NewReplacer(`"time":50`, `"time":9000`, `"receive":48`, `"receive":8998`).
+			Replace(stream(text("event: endpoint\ndata: /in?sessionId=a\n\n"+answer(3)), "")) + `}`
+	post := func(ms, status int) string {
+		return fmt.Sprintf(`{"startedDateTime":"2026-01-05T00:00:00.%03dZ","request":{"method":"POST",`+
+			`"url":"http://tools.test/in?sessionId=a","postData":{"text":%q}},"time":5,"timings":{"wait":5},`+
+			`"response":{"status":%d}}`, ms, Request(3, "tools/call"), status)
+	}
+	for _, status := range []int{307, 401, 429, 503} {
+		findings := Judge(read(t, file("mitmproxy", get, post(100, status), post(400, 202)), har.Options{}))
+		if len(findings) != 1 || findings[0].Cause != "answered" {
+			t.Errorf("after a %d: got %v", status, findings)
+		}
 	}
 }

@@ -152,6 +152,14 @@ func (f *facts) inTime(m analyze.Stamp) fit {
 	return max(before(m, f.GaveUp.Stamp), when(f.GaveUp.Tie != capture.Certain, unlikely))
 }
 
+// beforeFailure is the fit of "m came before the caller had its error".
+func (f *facts) beforeFailure(m analyze.Stamp) fit {
+	if f.Failed == nil {
+		return shown
+	}
+	return max(before(m, f.Failed.Stamp), when(f.Failed.Tie != capture.Certain, possible))
+}
+
 // beforeDelete is the fit of "m came before the session was deleted".
 func (f *facts) beforeDelete(m analyze.Stamp) fit {
 	if f.Delete == nil {

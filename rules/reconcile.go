@@ -121,7 +121,7 @@ func keepFailure(matches []match, accounts []*account) []match {
 func (v *Verdict) agree(accounts []*account) []match {
 	if !slices.ContainsFunc(accounts, (*account).faultsAnswer) {
 		for _, a := range accounts {
-			if a.Lane.Vantage == capture.AtClient && a.proves(&answered) {
+			if a.Lane.Vantage == capture.AtClient && (a.proves(&answered) || a.signalAfterAnswer()) {
 				// Whatever another point missed, the caller had its answer.
 				return slices.Clone(a.matches)
 			}

@@ -220,6 +220,30 @@ func TestRefusalsThatAClientGetsOver(t *testing.T) {
 	}
 }
 
+func TestAChallengeWithoutASession(t *testing.T) {
+	line := func(second, status int, size string) string {
+		return fmt.Sprintf(`{"msec":"179822682%d.012","remote_addr":"10.0.0.2","request":"POST /mcp HTTP/1.1","status":"%d",`+
+			`"request_time":"0.012","body_bytes_sent":"80","request_completion":"OK","http_mcp_session_id":"",`+
+			`"http_mcp_method":"tools/call","content_length":"%s"}`+"\n", second, status, size)
+	}
+	for _, test := range []struct{ refused, next, want string }{
+		{"140", "140", ""},
+		{"140", "95", "auth-rejected proven"},
+		{"", "", "auth-rejected likely"},
+	} {
+		var got string
+		_, findings := dialecttest.Read(t, line(1, 401, test.refused)+line(2, 200, test.next), Nginx)
+		for _, finding := range findings {
+			if isFault(finding) {
+				got += finding.String()
+			}
+		}
+		if got != test.want {
+			t.Errorf("sizes %q and %q: got %q, want %q", test.refused, test.next, got, test.want)
+		}
+	}
+}
+
 func TestTheOrderOfLinesDoesNotMatter(t *testing.T) {
 	calls := []call{{start: 2000, took: 3304}, {start: 5300, took: 9, status: 202}, {start: 9000, took: 50}}
 	for _, f := range formats {

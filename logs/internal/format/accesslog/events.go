@@ -42,6 +42,8 @@ type exchange struct {
 	sign sign
 	// messages are those of a POST, or nil where its body is not logged.
 	messages []capture.Event
+	// mayBeRepeated marks a challenge after which its client had success with a POST that may be the same.
+	mayBeRepeated bool
 }
 
 // write reports whether the record may be about MCP.
@@ -212,6 +214,9 @@ func (w *eventWriter) emitResponse(x exchange, leg dialect.Emitter) {
 		headersAt = x.end
 		triggered = &headers
 		end.End = capture.EndEOF
+	}
+	if x.mayBeRepeated {
+		headers.Tie = capture.BestFit
 	}
 	triggered.Trigger = x.trigger()
 	if triggered.Trigger != nil && x.ending.likelyTrigger {

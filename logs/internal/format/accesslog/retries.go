@@ -32,7 +32,8 @@ type refusal struct {
 	record record
 	sign   sign
 	// initialized says that the client's next POST got 200.
-	initialized bool
+	initialized   bool
+	mayBeRepeated bool
 }
 
 // hold takes a POST whose body is not logged. It reports whether it keeps it for now, and gives to emit those that
@@ -82,6 +83,9 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	accepted := next.status == http.StatusAccepted
 	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized
 	fellBack := accepted && wire.LegacySession(next.text[target]) != ""
+	if inTime && sameSession && mayHaveSignedIn(refused, next) {
+		held.mayBeRepeated = true
+	}
 	switch {
 	case inTime && (redirected || signedIn || finishesHandshake || fellBack):
 		r.excuse(refused.sender(), finishesHandshake)
@@ -90,6 +94,13 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	case next.start.Time.Latest() >= refused.end.Time.Nano:
 		emit(r.remove(element))
 	}
+}
+
+// mayHaveSignedIn reports whether nothing tells a POST that worked from the challenged one before it. Behind a load
+// balancer all clients have one address, so that alone excuses nothing.
+func mayHaveSignedIn(refused, next *record) bool {
+	sameCall := refused.text[mcpMethod] == next.text[mcpMethod] && refused.text[mcpName] == next.text[mcpName]
+	return refused.status == http.StatusUnauthorized && next.succeeded() && sameCall && refused.number(requestSize) <= 0
 }
 
 // excuse drops a client's latest refusal. A handshake also excuses the one before, as when a probe was challenged.
@@ -128,7 +139,7 @@ func (r *retries) remove(element *list.Element) exchange {
 	default:
 		r.bySender[sender] = elements[:len(elements)-1]
 	}
-	return exchange{record: &held.record, sign: held.sign}
+	return exchange{record: &held.record, sign: held.sign, mayBeRepeated: held.mayBeRepeated}
 }
 
 func (r *retries) finish(emit func(exchange)) {

@@ -1,0 +1,117 @@
+package analyze_test
+
+import (
+	"testing"
+
+	"mcpaudit/analyze"
+	"mcpaudit/capture"
+	. "mcpaudit/internal/verdicttest"
+)
+
+func played(play func(*Scene)) analyze.Input {
+	s := NewScene()
+	play(s)
+	return s.Input()
+}
+
+func TestAJoinGivesOneResultInEitherOrder(t *testing.T) {
+	retried := func(s *Scene) {
+		s.Call(0, 3).Reply(5, 503, "")
+		s.Call(1000, 3).Reply(1005, 200, Result(3))
+	}
+	hangs := func(s *Scene) { s.Call(0, 3).Stream(2) }
+	for name, tc := range map[string]struct {
+		a, b func(*Scene)
+		want string
+	}{
+		"another session is refused in the instant of a first try": {
+			retried,
+			func(s *Scene) { s.Session = "s2"; s.Post(100, "").Reply(105, 503, "") },
+			"http-error proven",
+		},
+		"a retry's pause is no offset": {
+			func(s *Scene) { s.Session = ""; retried(s) },
+			func(s *Scene) {
+				s.Session = ""
+				s.Call(0, 3).Reply(5, 503, "")
+				s.Call(1000, 4).Headers(1005, 200, "application/json", "").EndWith(1005, eof, capture.BodyNotCaptured)
+				for i := range s.Events {
+					s.Events[i].ID = ""
+				}
+			},
+			"",
+		},
+		"one capture goes on for longer": {
+			hangs,
+			func(s *Scene) { hangs(s); s.Call(195000, 4).Reply(195001, 200, Result(4)) },
+			"still-open proven",
+		},
+		"one capture has the DELETE": {hangs, func(s *Scene) { hangs(s); s.Delete(4000, 200) }, "session-teardown proven"},
+		"a later run is slow, and answered": {
+			func(s *Scene) { s.Session = ""; hangs(s); s.Call(37000, 4).Reply(37001, 200, Result(4)) },
+			func(s *Scene) {
+				s.Session = ""
+				s.Call(600000, 3).Stream(600002).Event(645000, Result(3)).End(645001, eof)
+				s.Call(637000, 4).Reply(637001, 200, Result(4))
+			},
+			"still-open proven",
+		},
+	} {
+		a, b := played(tc.a), played(tc.b)
+		for _, inputs := range [][]analyze.Input{{a, b}, {b, a}} {
+			var got string
+			for _, finding := range Judge(inputs...) {
+				if isStuck(finding) {
+					got += finding.String()
+				}
+			}
+			if got != tc.want {
+				t.Errorf("%s: got %q, want %q", name, got, tc.want)
+			}
+		}
+	}
+}
+
+func TestASignalAfterAnAnswerThatOnlyTheClientShows(t *testing.T) {
+	log := clientLog(0, func(add func(float64, capture.Event)) {
+		add(110, capture.Event{Kind: capture.KindResult, ID: "3"})
+		add(10100, capture.Event{Kind: capture.KindCancel, From: capture.Client, ID: "3", Text: signalFired})
+	})
+	wire := proxy(func(l Leg, s *Scene) {
+		l.EndWith(111, capture.EndError|capture.EndClientAbort, capture.BodyNotCaptured)
+		s.Cancel(10100, 3, signalFired)
+	})
+	for _, inputs := range [][]analyze.Input{{log, wire}, {wire, log}} {
+		if got := Summary(Judge(inputs...)); got != "" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestAnotherClientStopsNoCallThatHangs(t *testing.T) {
+	findings := Judge(played(func(s *Scene) {
+		s.Session = ""
+		s.Agent = "node"
+		s.Call(0, 1).Stream(2)
+		s.Agent = "undici"
+		s.Cancel(30000, 1, "Stopped by the user")
+		s.Call(199000, 2).Reply(199001, 200, Result(2))
+	}))
+	for _, finding := range findings {
+		if isStuck(finding) && finding.Cause == "still-open" {
+			return
+		}
+	}
+	t.Errorf("got %v", findings)
+}
+
+func TestADeleteAfterTheFailureIsNoTeardown(t *testing.T) {
+	s := NewScene()
+	s.Call(0, 3)
+	s.Add(10, capture.Event{Kind: capture.KindSettled, ID: "3", Session: "s1", Means: capture.MeansFailure})
+	s.Delete(300, 200)
+	findings := Judge(s.Input())
+	if len(findings) != 1 || !isStuck(findings[0]) || findings[0].Fits("session-teardown") {
+		t.Errorf("got %v", findings)
+	}
+}
