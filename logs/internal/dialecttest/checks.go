@@ -77,6 +77,7 @@ func checkForms(t *testing.T, reader *pipeline.Pipeline, plain *reading, log str
 	}
 	if !isDocument(log) {
 		forms["Compose"] = "web-1  | " + strings.ReplaceAll(strings.TrimSuffix(log, "\n"), "\n", "\nweb-1  | ") + "\n"
+		forms["grep"] = "app.log:7:" + strings.ReplaceAll(strings.TrimSuffix(log, "\n"), "\n", "\napp.log:7:") + "\n"
 		forms["Docker"] = untimedDocker(log)
 	}
 	for name, text := range forms {

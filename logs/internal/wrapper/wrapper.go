@@ -73,6 +73,7 @@ var textWrappers = []wrapper{
 	{name: "Loki", sorted: true, open: openLogCLI},
 	{name: awsTailName, sorted: true, open: openAWSTail},
 	{name: timePrefixName, verbatim: true, open: openTimePrefix},
+	{name: grepName, verbatim: true, open: openGrep},
 }
 
 // Lists are the lists of records in platforms' documents: CloudWatch's events.
