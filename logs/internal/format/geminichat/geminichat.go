@@ -15,7 +15,7 @@ var Dialect = dialect.Dialect{
 		"are read. It tells the SDK's error from a tool's own, and shows a user's stop. It names no transport, and " +
 		"shows no stream that broke. A call's time includes the wait for the user's approval, and overlapping calls " +
 		"all end with the last of them.",
-	Markers: []string{`"projectHash"`, ` MCP Server)"`},
+	Markers: []string{`"projectHash"`, ` MCP Server)"`, `"error":"MCP tool '`},
 	Samples: []string{
 		`{"id":"44c656a6","timestamp":"2026-12-29T05:22:11.018Z","type":"gemini","content":"","toolCalls":[{` +
 			`"id":"mcp_inventory_lookup_1798521730997_0","name":"mcp_inventory_lookup","args":{"query":"bolts"},` +
@@ -55,6 +55,9 @@ func (r *reader) Read(line *lines.Line) bool {
 }
 
 func (r *reader) readMessage(message *lines.Line) bool {
+	if message.Str("type") == "user" {
+		return r.readResults(message)
+	}
 	if message.Str("type") != "gemini" {
 		return false
 	}
@@ -101,6 +104,24 @@ func (r *reader) readCall(message, record *lines.Line) bool {
 		r.history.Discard(call)
 	}
 	return true
+}
+
+// readResults takes the failures in the message that gives the model its results. They are news where a chat is cut.
+func (r *reader) readResults(message *lines.Line) bool {
+	took := false
+	for part := range message.Elements("content") {
+		result := part.Object("functionResponse")
+		tool, text, failed := geminicall.ReadFailure(lines.Scalar(result.Path("response.error")))
+		if !failed {
+			continue
+		}
+		took = true
+		at := r.placeOf(message.Number, message.Str("timestamp"))
+		if call := r.history.Begin(dialect.Place{Line: at.Line}, result.Str("id"), "", tool); call != nil {
+			r.history.Fail(at, call, host.ReadError(text))
+		}
+	}
+	return took
 }
 
 func (r *reader) placeOf(line int, timestamp string) dialect.Place {

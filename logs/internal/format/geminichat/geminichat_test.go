@@ -23,6 +23,8 @@ func cases() []dialecttest.Case {
 		return dialecttest.Lines(call, line, `{"$set":{}}`, line)
 	}
 	timedOut := hosttest.GeminiFailure("MCP error -32001: Request timed out")
+	results := fmt.Sprintf(`@601005 {"id":"u","timestamp":"TIME","type":"user","content":[{"functionResponse":{"id":"call a",`+
+		`"response":{"error":%s}}}]}`, dialecttest.Quote(timedOut))
 	return []dialecttest.Case{
 		{Name: "answered", Log: ends(1010, "success", ""), Requests: 1},
 		{Name: "the tool's own error", Log: ends(1010, "error", hosttest.GeminiToolError("fetch failed")), Requests: 1},
@@ -34,6 +36,8 @@ func cases() []dialecttest.Case {
 		{Name: "stopped", Log: dialecttest.Lines(call, "@2000 "+message("a", "mcp_notes_find", "cancelled", "[Operation Cancelled] Operation cancelled.")), Want: "cancelled proven"},
 		{Name: "refused by the user", Log: ends(90000, "cancelled", "[Operation Cancelled] Reason: User denied execution.")},
 		{Name: "killed, and resumed", Log: dialecttest.Lines(call, "@86400000 "+message("b", mcpTool, "success", "")), Want: "cancelled likely"},
+		{Name: "cut after the call", Log: []string{results}, Want: "undetermined undetermined", Requests: 1},
+		{Name: "the results repeat the failure", Log: append(ends(601000, "error", timedOut), results), Want: "undetermined undetermined", Requests: 1},
 		{Name: "the agent's own tool", Log: []string{call[0], "@61000 " + message("a", "Shell", "error", timedOut)}},
 		{Name: "a chat as one document", Log: []string{`@61000 {"sessionId":"s","projectHash":"h","messages":[` + message("a", mcpTool, "error", timedOut) + "]}"}, Want: "undetermined undetermined"},
 	}

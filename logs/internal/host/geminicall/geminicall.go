@@ -69,6 +69,19 @@ func Read(status string, parent *lines.Line, list string) (Outcome, string) {
 var refusal = regexp.MustCompile(`^(\[Operation Cancelled\] .*User (denied|did not allow)|` +
 	`Tool execution (for "[^"]*" )?(denied|blocked|requires)|params\b\S* must )`)
 
+// MCP tool 'lookup' reported tool error for function call:
+var blamedTool = regexp.MustCompile(`^MCP tool '([^']+)' reported tool error`)
+
+// ReadFailure returns the tool and the error in a sentence for the model, and reports whether it is an error of the SDK.
+func ReadFailure(sentence string) (tool, text string, failed bool) {
+	match := blamedTool.FindStringSubmatch(sentence)
+	if match == nil {
+		return "", "", false
+	}
+	outcome, text := readError(sentence)
+	return match[1], text, outcome == Failed
+}
+
 // readError reads the sentence that blames the tool, for the SDK's errors too:
 //
 //	MCP tool 'lookup' reported tool error for function call: {"name":"lookup","args":{}} with response:
