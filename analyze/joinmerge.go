@@ -125,8 +125,12 @@ func shareCaller(views []*Request) {
 	var gaveUp *Observation
 	seesGiveUps := false
 	isAnswered := slices.ContainsFunc(views, func(view *Request) bool { return view.Answer != nil })
+	isDelivered := slices.ContainsFunc(views, func(view *Request) bool {
+		return view.Answer != nil && view.Lane.Vantage == capture.AtClient
+	})
 	for _, view := range views {
-		if isAnswered && view.GaveUp != nil {
+		hasReturned := isDelivered || (isAnswered && !view.MayHaveBroken())
+		if hasReturned && view.GaveUp != nil {
 			view.GaveUp.MayFollowReturn = view.GaveUp.followsAnyReturn
 		}
 		if view.Lane.Vantage == capture.AtClient && !view.Lane.Hides.Any(capture.HidesGiveUps) {

@@ -41,6 +41,19 @@ func TestAJoinGivesOneResultInEitherOrder(t *testing.T) {
 			},
 			"",
 		},
+		"a gateway adds to the path of a first try": {
+			retried,
+			func(s *Scene) { s.URL = "http://tools.test/inventory/mcp"; s.Post(0, "").Reply(5, 503, "") },
+			"",
+		},
+		"the answer left the server, and the stream broke on the way": {
+			func(s *Scene) { s.Call(0, 3).Stream(5).Event(10, Result(3)).End(12, eof); s.Timeout(10000, 3) },
+			func(s *Scene) {
+				s.Call(0, 3).Stream(5).EndWith(12, capture.EndError|capture.EndClientAbort, capture.BodyNotCaptured)
+				s.Timeout(10000, 3)
+			},
+			"leg-lost likely",
+		},
 		"one capture goes on for longer": {
 			hangs,
 			func(s *Scene) { hangs(s); s.Call(195000, 4).Reply(195001, 200, Result(4)) },
@@ -113,5 +126,36 @@ func TestADeleteAfterTheFailureIsNoTeardown(t *testing.T) {
 	findings := Judge(s.Input())
 	if len(findings) != 1 || !isStuck(findings[0]) || findings[0].Fits("session-teardown") {
 		t.Errorf("got %v", findings)
+	}
+}
+
+func TestAHiddenBodyAnswersNoCallThatTheClientStillWaitsFor(t *testing.T) {
+	log := clientLog(0, func(add func(float64, capture.Event)) { add(100000, request("4")) })
+	wire := proxy(func(l Leg, _ *Scene) { l.EndWith(111, eof, capture.BodyNotCaptured) })
+	for _, inputs := range [][]analyze.Input{{log, wire}, {wire, log}} {
+		for _, finding := range Judge(inputs...) {
+			if finding.ID == "3" && finding.Fits("answered") {
+				t.Errorf("got %v, which may be answered", finding)
+			}
+		}
+	}
+}
+
+func TestARetryStartsAgainBeforeItsRedirect(t *testing.T) {
+	for _, status := range []int{401, 429, 503} {
+		findings := Judge(played(func(s *Scene) {
+			given := s.URL
+			try := func(ms float64) Leg {
+				s.URL = given
+				s.Call(ms, 3).Reply(ms+2, 307, "")
+				s.URL = given + "/"
+				return s.Call(ms+5, 3)
+			}
+			try(0).Reply(8, status, "")
+			try(500).Reply(508, 200, Result(3))
+		}))
+		if len(findings) != 1 || findings[0].Cause != "answered" {
+			t.Errorf("after a %d: got %v", status, findings)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package analyze
 import (
 	"slices"
 	"sort"
+	"strings"
 	"time"
 
 	"mcpaudit/capture"
@@ -82,17 +83,32 @@ func (try *retriedTry) mayBeOfClientOf(s *sighting) bool {
 	if names.contradicts(s.identity) {
 		return false
 	}
-	// Only within one source do addresses and paths compare well: a proxy has its own.
+	if agree(try.session, s.session) {
+		return true
+	}
 	n := slices.IndexFunc(try.group.sightings, func(other *sighting) bool { return other.source == s.source && other != s })
 	if n < 0 {
-		return !differ(try.path, s.path)
+		// A proxy may add to the front of a path.
+		return strings.HasSuffix(try.path, s.path) || strings.HasSuffix(s.path, try.path)
 	}
-	lastTry := try.group.sightings[n]
-	samePath := !differ(lastTry.path, s.path) || !differ(try.path, s.path)
-	return samePath && !lastTry.request.address.Differs(s.request.address) && !differ(lastTry.request.UserAgent, s.request.UserAgent)
+	// The source has the last try, and so the first, unless its reader has left that out as a challenge that was met.
+	// Only then must the address decide, which behind a load balancer can change from one try to the next.
+	lastTry := try.group.sightings[n].request
+	isOtherClient := lastTry.address.Differs(s.request.address) || differ(lastTry.UserAgent, s.request.UserAgent)
+	return !challenged(s.request.Leg()) || !isOtherClient
 }
 
-// mayBeOneTryOf reports whether s names no id, and so may be any one try of a request that was repeated.
-func (s *sighting) mayBeOneTryOf(other *sighting) bool {
-	return s.id == "" && !s.isClient() && len(other.request.Retried) > 0
+// startOfTry returns when the try started that a line without an id stands for: one that was turned away, or the last.
+func (s *sighting) startOfTry(line *sighting) span {
+	r := s.request
+	leg := line.request.Leg()
+	if line.id != "" || line.isClient() || leg == nil || len(r.Retried) == 0 || len(r.Legs) == 0 {
+		return s.start
+	}
+	for _, try := range r.Retried {
+		if try.Status == leg.Status {
+			return spanOf(try.Opened)
+		}
+	}
+	return spanOf(r.Legs[0].Opened)
 }

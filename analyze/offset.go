@@ -14,6 +14,8 @@ const (
 	votesAgree = 100 * time.Millisecond
 	// leastPattern is how many requests must line up before time alone shows an offset.
 	leastPattern = 3
+	// widestDrift is a gap that is rather between two clocks than between two runs of a program.
+	widestDrift = 30 * time.Second
 	// widestZones is how far the clocks of two time zones can be apart. Only names show a greater offset.
 	widestZones = 26 * time.Hour
 )
@@ -83,7 +85,8 @@ func (o Offset) isTooWeakFor(s *sighting, g *group) bool {
 // wouldAnswerHang reports whether only the offset makes a later run's answer that of a call which hangs.
 func (o Offset) wouldAnswerHang(s *sighting, g *group) bool {
 	answers := func(other *sighting) bool { return s.isAnsweredOnlyIn(other) || other.isAnsweredOnlyIn(s) }
-	return !o.isWholeZone() && slices.ContainsFunc(g.sightings, answers)
+	isDrift := o.By.Abs() <= widestDrift && o.Timed >= leastPattern
+	return !o.isWholeZone() && !isDrift && slices.ContainsFunc(g.sightings, answers)
 }
 
 func (o Offset) isWholeZone() bool { return (o.By - o.By.Round(zoneStep)).Abs() <= startsApart }
@@ -103,14 +106,10 @@ func sampleOf(sightings []*sighting) []*sighting {
 
 // gapTo returns what would have to be added to the times of s to line it up with g.
 func (g *group) gapTo(s *sighting) (time.Duration, bool) {
-	// The pause before a retry is no difference between clocks.
-	isOtherTry := func(other *sighting) bool { return s.mayBeOneTryOf(other) || other.mayBeOneTryOf(s) }
-	if slices.ContainsFunc(g.sightings, isOtherTry) {
-		return 0, false
-	}
 	for _, other := range g.sightings {
-		if other.start.known && s.start.known {
-			return time.Duration(other.start.from - s.start.from), true
+		// The pause before a retry is no difference between clocks.
+		if from, to := s.startOfTry(other), other.startOfTry(s); from.known && to.known {
+			return time.Duration(to.from - from.from), true
 		}
 	}
 	for _, other := range g.sightings {

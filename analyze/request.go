@@ -208,6 +208,12 @@ func (r *Request) Unreached() bool {
 	return !r.Lane.Hides.Any(capture.HidesHeaders) && !post.Flags.Has(capture.CallStream)
 }
 
+// MayHaveBroken reports whether its leg did not end cleanly, and may have been cut on the way.
+func (r *Request) MayHaveBroken() bool {
+	leg := r.Leg()
+	return leg != nil && leg.Over() && leg.End.May(capture.EndError) && !leg.End.May(capture.EndEOF)
+}
+
 // CallerFailed reports whether the caller's own timer ran out, or it had an error that was not the server's answer.
 func (r *Request) CallerFailed() bool {
 	timedOut := r.GaveUp != nil && r.GaveUp.Means == capture.MeansTimeout && !r.GaveUp.MayFollowReturn

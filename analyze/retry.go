@@ -143,7 +143,7 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 	if c.GaveUp != nil || !c.asksTheSame(e) || !recent || !c.sameClient(x, e.Peer) {
 		return false
 	}
-	first := c.scope
+	first := c.triedAt(x.scope.endpoint)
 	second := x.scope
 	leg := &c.post.Leg
 	switch {
@@ -182,6 +182,20 @@ func (r *correlator) repeats(c *call, x *exchange, e *capture.Event) bool {
 		return sameServer && renewed && !countedUp && !wasInUse
 	}
 	return false
+}
+
+// triedAt returns the scope in which c last went to an endpoint, or else its own. A client that was redirected
+// starts its next try at the URL that it was given.
+func (c *call) triedAt(endpoint string) *scope {
+	if c.scope.endpoint == endpoint {
+		return c.scope
+	}
+	for _, try := range slices.Backward(c.Retried) {
+		if redirected(try) && try.triedIn.endpoint == endpoint {
+			return try.triedIn
+		}
+	}
+	return c.scope
 }
 
 // asksTheSame reports whether nothing in the message e tells it from c, whose method it has.
@@ -251,7 +265,7 @@ func (r *correlator) ranAgain(c *call) bool {
 // mayRepeat reports whether the message e in x, which does not count as another try of c,
 // could be one all the same.
 func (r *correlator) mayRepeat(c *call, x *exchange, e *capture.Event) bool {
-	isAlike := x.scope == c.scope && c.ID.Known() && c.ID == e.ID && c.asksTheSame(e)
+	isAlike := x.scope == c.triedAt(x.scope.endpoint) && c.ID.Known() && c.ID == e.ID && c.asksTheSame(e)
 	callerWaits := c.GaveUp == nil && c.Failed == nil
 	switch {
 	case !isAlike || !callerWaits:

@@ -55,6 +55,16 @@ func (a *account) missedAnswer() bool {
 	return a.callerHadNoAnswer() || legEnded || a.showsRefusal()
 }
 
+// mayHaveMissedAnswer reports whether this point hides the body, and saw the stream break.
+func (a *account) mayHaveMissedAnswer() bool {
+	return a.Answer == nil && a.MayHaveBroken() && a.fitOf(&legLost) >= likely
+}
+
+// rulesOutAnswer reports whether this is the caller's own account, which would show an answer and has none.
+func (a *account) rulesOutAnswer() bool {
+	return a.Lane.Vantage == capture.AtClient && a.Answer == nil && !a.answerMayBeHidden()
+}
+
 // stillWaitsFor reports whether this point was still waiting long after another had passed on the answer.
 func (a *account) stillWaitsFor(seen *account) bool {
 	wouldShowAnswer := a.Lane.Vantage != capture.AtServer && !a.answerMayBeHidden()
@@ -133,6 +143,10 @@ func (v *Verdict) agree(accounts []*account) []match {
 		v.LastSeen = accounts[seen].Request
 		v.FirstMissed = accounts[missed].Request
 		return accounts[missed].lostOnTheWay()
+	}
+	if broken := slices.IndexFunc(accounts, (*account).mayHaveMissedAnswer); seen >= 0 && broken >= 0 {
+		// That the answer left one point does not show that it passed the other before the break.
+		return []match{{&legLost, likely}, {&responseIgnored, possible}}
 	}
 	if seen >= 0 && accounts[seen].signalAfterAnswer() {
 		// A point that hides the answer must not take the signal for a sign that none came.
@@ -214,6 +228,9 @@ func dissent(accounts []*account) []match {
 	}
 	// What the caller's own account proves is not undone by an answer somewhere else.
 	mayBeAnswered := !slices.ContainsFunc(accounts, (*account).provesCallerFailed)
+	if best.Answer == nil && slices.ContainsFunc(accounts, (*account).rulesOutAnswer) {
+		mayBeAnswered = false
+	}
 	var all []match
 	for _, a := range accounts {
 		for _, m := range a.matches {

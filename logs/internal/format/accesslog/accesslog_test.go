@@ -244,6 +244,26 @@ func TestAChallengeWithoutASession(t *testing.T) {
 	}
 }
 
+func TestOnlyTheSamePostMeetsAChallenge(t *testing.T) {
+	line := func(second, status, size int) string {
+		return fmt.Sprintf(`{"msec":"179822682%d.012","remote_addr":"10.0.0.2","request":"POST /mcp HTTP/1.1","status":"%d",`+
+			`"request_time":"0.012","body_bytes_sent":"80","request_completion":"OK","http_mcp_session_id":"s1",`+
+			`"content_length":"%d"}`+"\n", second, status, size)
+	}
+	for name, test := range map[string]struct {
+		log   string
+		fault bool
+	}{
+		"another call":                  {line(1, 401, 900) + line(2, 200, 40), true},
+		"another call, then the same":   {line(1, 401, 900) + line(2, 200, 40) + line(3, 200, 900), false},
+		"two that are repeated in turn": {line(1, 401, 900) + line(1, 401, 40) + line(2, 200, 900) + line(3, 200, 40), false},
+	} {
+		if _, findings := dialecttest.Read(t, test.log, Nginx); slices.ContainsFunc(findings, isFault) != test.fault {
+			t.Errorf("%s: got %v", name, findings)
+		}
+	}
+}
+
 func TestTheOrderOfLinesDoesNotMatter(t *testing.T) {
 	calls := []call{{start: 2000, took: 3304}, {start: 5300, took: 9, status: 202}, {start: 9000, took: 50}}
 	for _, f := range formats {

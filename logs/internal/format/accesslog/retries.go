@@ -3,6 +3,7 @@ package accesslog
 import (
 	"container/list"
 	"net/http"
+	"slices"
 	"time"
 
 	"mcpaudit/internal/wire"
@@ -48,10 +49,25 @@ func (r *retries) hold(x exchange, emit func(exchange)) bool {
 		return true
 	}
 	if held := r.bySender[sender]; len(held) > 0 {
-		r.follow(held[len(held)-1], x.record, emit)
+		r.follow(followedBy(held, x.record), x.record, emit)
 	}
 	return false
 }
+
+// followedBy returns the refusal that a client's POST follows: a challenge that it repeats, or else the latest.
+// Calls that were challenged together are repeated in any order.
+func followedBy(held []*list.Element, next *record) *list.Element {
+	const mostCallsAtOnce = 64
+	for _, element := range slices.Backward(held[max(0, len(held)-mostCallsAtOnce):]) {
+		if refused := &element.Value.(*refusal).record; mayHaveSignedIn(refused, next) && isKnownAgain(refused) {
+			return element
+		}
+	}
+	return held[len(held)-1]
+}
+
+// isKnownAgain reports whether a line has enough to know the same POST by.
+func isKnownAgain(r *record) bool { return r.number(requestSize) > 0 || r.text[sentSession] != "" }
 
 func mayBeExcused(r *record) bool {
 	switch r.status {
@@ -76,42 +92,42 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	inTime := next.start.Time.Latest() >= refused.end.Time.Nano &&
 		time.Duration(next.start.Time.Nano-refused.end.Time.Nano) <= window
 	redirected := refused.status/100 == 3
-	sameSize := refused.number(requestSize) > 0 && refused.number(requestSize) == next.number(requestSize)
-	sameSession := refused.text[sentSession] == next.text[sentSession]
-	signedIn := refused.status == http.StatusUnauthorized && next.succeeded() && sameSession &&
-		(sameSize || refused.text[sentSession] != "")
+	mayBeRepeated := inTime && mayHaveSignedIn(refused, next)
+	held.mayBeRepeated = held.mayBeRepeated || mayBeRepeated
+	signedIn := mayBeRepeated && isKnownAgain(refused)
 	accepted := next.status == http.StatusAccepted
 	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized
 	fellBack := accepted && wire.LegacySession(next.text[target]) != ""
-	if inTime && sameSession && mayHaveSignedIn(refused, next) {
-		held.mayBeRepeated = true
-	}
 	switch {
 	case inTime && (redirected || signedIn || finishesHandshake || fellBack):
-		r.excuse(refused.sender(), finishesHandshake)
+		r.excuse(element, finishesHandshake)
 	case inTime && !held.initialized && next.status == http.StatusOK && next.text[sentSession] == "":
 		held.initialized = true
+	case inTime && refused.status == http.StatusUnauthorized && refused.text[sentSession] != "":
+		// Other calls go on while this one waits for its token.
 	case next.start.Time.Latest() >= refused.end.Time.Nano:
 		emit(r.remove(element))
 	}
 }
 
 // mayHaveSignedIn reports whether nothing tells a POST that worked from the challenged one before it. Behind a load
-// balancer all clients have one address, so that alone excuses nothing.
+// balancer all clients have one address, so that excuses nothing without [isKnownAgain].
 func mayHaveSignedIn(refused, next *record) bool {
 	sameCall := refused.text[mcpMethod] == next.text[mcpMethod] && refused.text[mcpName] == next.text[mcpName]
-	return refused.status == http.StatusUnauthorized && next.succeeded() && sameCall && refused.number(requestSize) <= 0
+	sameSize := refused.number(requestSize) <= 0 || refused.number(requestSize) == next.number(requestSize)
+	sameSession := refused.text[sentSession] == next.text[sentSession]
+	return refused.status == http.StatusUnauthorized && next.succeeded() && sameCall && sameSize && sameSession
 }
 
-// excuse drops a client's latest refusal. A handshake also excuses the one before, as when a probe was challenged.
-func (r *retries) excuse(sender client, handshake bool) {
-	held := r.bySender[sender]
-	latest := r.remove(held[len(held)-1])
+// excuse drops a refusal. A handshake also excuses its client's one before, as when a probe was challenged.
+func (r *retries) excuse(element *list.Element, handshake bool) {
+	latest := r.remove(element)
 	r.excused++
-	if !handshake || len(held) == 1 {
+	held := r.bySender[latest.sender()]
+	if !handshake || len(held) == 0 {
 		return
 	}
-	before := held[len(held)-2]
+	before := held[len(held)-1]
 	earlier := &before.Value.(*refusal).record
 	gap := time.Duration(latest.start.Time.Nano - earlier.end.Time.Nano)
 	if earlier.status != latest.status && gap <= signInWindow {
@@ -126,7 +142,6 @@ func (r *retries) add(x exchange, sender client) {
 	r.bySender[sender] = append(r.bySender[sender], r.waiting.PushBack(&refusal{record: *x.record, sign: x.sign}))
 }
 
-// remove takes out a refusal that is its client's oldest or latest.
 func (r *retries) remove(element *list.Element) exchange {
 	held := r.waiting.Remove(element).(*refusal)
 	sender := held.record.sender()
@@ -137,7 +152,7 @@ func (r *retries) remove(element *list.Element) exchange {
 	case elements[0] == element:
 		r.bySender[sender] = elements[1:]
 	default:
-		r.bySender[sender] = elements[:len(elements)-1]
+		r.bySender[sender] = slices.DeleteFunc(elements, func(other *list.Element) bool { return other == element })
 	}
 	return exchange{record: &held.record, sign: held.sign, mayBeRepeated: held.mayBeRepeated}
 }
