@@ -167,6 +167,24 @@ func TestALogWithoutTimesMayRunNewestFirst(t *testing.T) {
 	}
 }
 
+func TestRunsWithOneTimeEachAreNotTurnedRound(t *testing.T) {
+	run := func(time string) []string {
+		return slices.Concat([]string{
+			`write: {"jsonrpc":"2.0","id":4,"method":"initialize","params":{}}`, `read: {"jsonrpc":"2.0","id":4,"result":{}}`,
+			`write: {"jsonrpc":"2.0","method":"notifications/initialized","params":{}}`,
+		}, goCalls("5"), goCalls("6"), goCalls("7")[:1], []string{
+			"2026/12/25 " + time + " lookup failed: context canceled",
+			`write: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"reason":"context canceled","requestId":7}}`,
+			"read error: EOF",
+		})
+	}
+	findings := judge(t, slices.Concat(run("19:27:53"), run("19:27:27"))...)
+	inOrder := judge(t, slices.Concat(run("19:27:27"), run("19:27:53"))...)
+	if got, want := verdicttest.Summary(findings), verdicttest.Summary(inOrder); got != want || !strings.Contains(want, "7 cancelled") {
+		t.Errorf("got %q, and with the runs in order %q", got, want)
+	}
+}
+
 func goCalls(id string) []string {
 	return []string{strings.Replace(goCall, "5", id, 1), strings.Replace(goAnswer, "5", id, 1)}
 }

@@ -37,9 +37,8 @@ func (s *steps) add(value int) {
 	s.hasBegun = true
 }
 
-// protocolRunsBackwards reports whether the client's messages at the start of a file are in the opposite order.
-func protocolRunsBackwards(b *batch) bool {
-	var phases, ids steps
+// protocolSteps follows the phases and the ids of the client's messages at the start of a file.
+func protocolSteps(b *batch) (phases, ids steps) {
 	for i := range min(len(b.records), directionLines) {
 		const reach = 1 << 10
 		text := b.textOf(&b.records[i])
@@ -59,10 +58,22 @@ func protocolRunsBackwards(b *batch) bool {
 			ids.add(number)
 		}
 	}
+	return phases, ids
+}
+
+// protocolRunsBackwards reports whether the client's messages at the start of a file are in the opposite order.
+func protocolRunsBackwards(b *batch) bool {
+	phases, ids := protocolSteps(b)
 	// Concurrent calls may be logged in any order, so ids alone must be very clear.
 	if phases.falls == 0 {
 		return ids.falls >= 3 && ids.rises+phases.rises == 0
 	}
 	falls := phases.falls + ids.falls
 	return falls >= 2 && falls > 2*(phases.rises+ids.rises)
+}
+
+// protocolRunsForwards reports whether they show a whole handshake in its order, and nothing against that.
+func protocolRunsForwards(b *batch) bool {
+	phases, ids := protocolSteps(b)
+	return phases.rises >= 2 && phases.falls == 0 && ids.rises > ids.falls
 }

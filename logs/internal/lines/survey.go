@@ -61,6 +61,10 @@ func (d *delivery) surveyOf(b *batch) Survey {
 		d.outline.newestFirst = true
 		return survey
 	}
+	if survey.NewestFirst && protocolRunsForwards(b) {
+		// Then it is rather runs with one time each, put together with the latest first.
+		survey.NewestFirst = false
+	}
 	if falls == 1 && d.opts.MayContinue {
 		// One step back in a short part says less than the way in which the part before it ran.
 		survey.NewestFirst = survey.NewestFirst && d.opts.Before != nil && d.opts.Before.newestFirst
