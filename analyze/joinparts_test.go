@@ -41,6 +41,15 @@ func TestAJoinGivesOneResultInEitherOrder(t *testing.T) {
 			},
 			"",
 		},
+		"another server is refused in the instant of a first try": {
+			func(s *Scene) { s.Session = ""; retried(s) },
+			func(s *Scene) {
+				s.Session = ""
+				s.URL = "http://tools.test/billing/mcp"
+				s.Post(0, "").Reply(5, 503, "")
+			},
+			"http-error proven",
+		},
 		"a gateway adds to the path of a first try": {
 			retried,
 			func(s *Scene) { s.URL = "http://tools.test/inventory/mcp"; s.Post(0, "").Reply(5, 503, "") },

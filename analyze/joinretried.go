@@ -3,7 +3,6 @@ package analyze
 import (
 	"slices"
 	"sort"
-	"strings"
 	"time"
 
 	"mcpaudit/capture"
@@ -86,16 +85,21 @@ func (try *retriedTry) mayBeOfClientOf(s *sighting) bool {
 	if agree(try.session, s.session) {
 		return true
 	}
+	if differ(try.seen.request.UserAgent, s.request.UserAgent) {
+		return false
+	}
 	n := slices.IndexFunc(try.group.sightings, func(other *sighting) bool { return other.source == s.source && other != s })
 	if n < 0 {
-		// A proxy may add to the front of a path.
-		return strings.HasSuffix(try.path, s.path) || strings.HasSuffix(s.path, try.path)
+		// A proxy may add to the front of a path, but nothing shows that this one does.
+		return !differ(try.path, s.path)
+	}
+	lastTry := try.group.sightings[n]
+	if differ(lastTry.path, s.path) && differ(try.path, s.path) {
+		return false
 	}
 	// The source has the last try, and so the first, unless its reader has left that out as a challenge that was met.
 	// Only then must the address decide, which behind a load balancer can change from one try to the next.
-	lastTry := try.group.sightings[n].request
-	isOtherClient := lastTry.address.Differs(s.request.address) || differ(lastTry.UserAgent, s.request.UserAgent)
-	return !challenged(s.request.Leg()) || !isOtherClient
+	return !challenged(s.request.Leg()) || !lastTry.request.address.Differs(s.request.address)
 }
 
 // startOfTry returns when the try started that a line without an id stands for: one that was turned away, or the last.

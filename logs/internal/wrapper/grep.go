@@ -1,7 +1,6 @@
 package wrapper
 
 import (
-	"bytes"
 	"regexp"
 	"strings"
 
@@ -10,13 +9,20 @@ import (
 
 const grepName = "grep's prefixes"
 
+// The parts of a log's path, as in  Application Support/logs/app.log.2026-11-03.gz
+const (
+	// A space counts only after a slash, or any sentence that names a file would do.
+	logPath        = `(?:[\w.~@+-]*/[\w./~@+ -]*?|[\w.~@+-]*?)\.(?:log|jsonl?|ndjson|txt|out|err)`
+	rotationSuffix = `(?:\.\d{1,4}|[.-]\d{8,10}|[.-]\d{4}-\d\d-\d\d(?:[_-]\d\d){0,3})?(?:\.gz)?`
+)
+
 var (
 	// a match of grep -r:  logs/app.log.1:listening
 	// its context:         logs/app.log-listening
-	grepFile = regexp.MustCompile(`^([\w./~@+-]*\.(?:log|jsonl?|ndjson|txt|out|err)(?:\.\d+)?(?:\.gz)?)([:-])`)
+	grepFile = regexp.MustCompile(`^(` + logPath + `)` + rotationSuffix + `[:-]`)
 	// a match of grep -n:  12:listening
 	// its context:         13-listening
-	grepNumber = regexp.MustCompile(`^[1-9]\d{0,8}([:-])`)
+	grepNumber = regexp.MustCompile(`^[1-9]\d{0,8}[:-]`)
 )
 
 // ownNumber is for the lines that start with such a number by themselves.
@@ -25,6 +31,10 @@ var ownNumber = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`\d\d?:\d\d(?: |:\d\d[^:\d-])`,
 	// 2026-11-03 listening
 	`\d{4}-\d\d-\d\d[^-\d]`,
+	// 11-03 09:14:02, 03-11-2026 or 03-Nov-2026
+	`\d\d-(?:\d\d[- ]|[A-Z][a-z]{2}-)`,
+	// 20261103-09:14:02, or a UUID
+	`\d{8}-`,
 	// 2001:db8::1 - - [03/Nov/2026
 	`\d{4}:[\da-f]{0,4}:[\da-f:]*:[\da-f]* `,
 	// 1: 0xb95b60 node::Abort() [node]
@@ -33,25 +43,16 @@ var ownNumber = regexp.MustCompile(`^(?:` + strings.Join([]string{
 	`\d+:\d+:\w+;`,
 }, "|") + `)`)
 
-// openGrep takes off the file's name and the line's number. Each file has request ids of its own. Numbers that
-// skip are no gap: what grep leaves out of an application's log is nearly all about other things.
-func openGrep(u *Unwrapper, line *lines.Line) (wrapped, bool) {
-	text := line.Text
-	start := head(text)
-	firstWord, _, _ := bytes.Cut(start, []byte(" "))
-	if !bytes.ContainsAny(firstWord, ":-") {
-		return wrapped{}, false
-	}
-	// Much else has a hyphen there, so a line of context counts only among matches.
-	isPrefix := func(m [][]byte) bool { return m != nil && (m[len(m)-1][0] == ':' || u.log.HasFound(grepName)) }
-	var w wrapped
-	if m := grepFile.FindSubmatch(firstWord); isPrefix(m) {
+// openGrep takes off the file's name and the line's number. Each log has request ids of its own, which its rotated
+// parts share. Numbers that skip are no gap: what grep leaves out of an application's log is about other things.
+func openGrep(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
+	w := wrapped{text: line.Text}
+	if m := grepFile.FindSubmatch(head(w.text)); m != nil {
 		w.process = string(m[1])
-		text = text[len(m[0]):]
+		w.text = w.text[len(m[0]):]
 	}
-	if m := grepNumber.FindSubmatch(head(text)); isPrefix(m) && !ownNumber.Match(head(text)) {
-		text = text[len(m[0]):]
+	if number := grepNumber.Find(head(w.text)); number != nil && !ownNumber.Match(head(w.text)) {
+		w.text = w.text[len(number):]
 	}
-	w.text = text
-	return w, len(text) < len(line.Text)
+	return w, len(w.text) < len(line.Text)
 }

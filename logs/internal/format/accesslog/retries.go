@@ -96,7 +96,7 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	held.mayBeRepeated = held.mayBeRepeated || mayBeRepeated
 	signedIn := mayBeRepeated && isKnownAgain(refused)
 	accepted := next.status == http.StatusAccepted
-	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized
+	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized && refused.text[sentSession] == ""
 	fellBack := accepted && wire.LegacySession(next.text[target]) != ""
 	switch {
 	case inTime && (redirected || signedIn || finishesHandshake || fellBack):
