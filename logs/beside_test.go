@@ -185,6 +185,16 @@ func TestRunsWithOneTimeEachAreNotTurnedRound(t *testing.T) {
 	}
 }
 
+func TestGrepListsTheNewestPartFirst(t *testing.T) {
+	for _, older := range []string{"app.log.1:", "app.log-20261103:"} {
+		call := goCalls("6")
+		findings := judge(t, "app.log:"+call[1], "app.log:read error: EOF", older+call[0])
+		if len(findings) != 1 || findings[0].Cause != "answered" {
+			t.Errorf("with %s got %v", older, findings)
+		}
+	}
+}
+
 func goCalls(id string) []string {
 	return []string{strings.Replace(goCall, "5", id, 1), strings.Replace(goAnswer, "5", id, 1)}
 }

@@ -1,7 +1,12 @@
 package wrapper
 
 import (
+	"bytes"
+	"cmp"
+	"math"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"mcpaudit/logs/internal/lines"
@@ -13,7 +18,7 @@ const grepName = "grep's prefixes"
 const (
 	// A space counts only after a slash, or any sentence that names a file would do.
 	logPath        = `(?:[\w.~@+-]*/[\w./~@+ -]*?|[\w.~@+-]*?)\.(?:log|jsonl?|ndjson|txt|out|err)`
-	rotationSuffix = `(?:\.\d{1,4}|[.-]\d{8,10}|[.-]\d{4}-\d\d-\d\d(?:[_-]\d\d){0,3})?(?:\.gz)?`
+	rotationSuffix = `([.-]\d{4}-\d\d-\d\d(?:[_-]\d\d){0,3}|[.-]\d{8,10}|\.\d{1,4})?(?:\.gz)?`
 )
 
 var (
@@ -49,10 +54,45 @@ func openGrep(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	w := wrapped{text: line.Text}
 	if m := grepFile.FindSubmatch(head(w.text)); m != nil {
 		w.process = string(m[1])
+		w.partOrder = orderOfPart(string(m[2]))
 		w.text = w.text[len(m[0]):]
 	}
 	if number := grepNumber.Find(head(w.text)); number != nil && !ownNumber.Match(head(w.text)) {
 		w.text = w.text[len(number):]
 	}
 	return w, len(w.text) < len(line.Text)
+}
+
+// orderOfPart returns a number that is higher for a later part of a log, and never 0. Of "app.log.2" the suffix is ".2".
+func orderOfPart(suffix string) int64 {
+	if suffix == "" {
+		return math.MaxInt64
+	}
+	digits := strings.NewReplacer(".", "", "-", "", "_", "").Replace(suffix)
+	number, _ := strconv.ParseInt(digits, 10, 64)
+	if len(digits) >= len("20261103") {
+		return number + 1
+	}
+	return -number - 1
+}
+
+// holdGrepped keeps a line until its log's older parts have come: a shell lists app.log before app.log.1.
+func (u *Unwrapper) holdGrepped(in inner, partOrder int64) {
+	in.text = bytes.Clone(in.text)
+	in.key = partOrder
+	u.grepped = append(u.grepped, in)
+	u.greppedBytes += len(in.text) + heldOverhead
+	if u.greppedBytes > maxHeld {
+		u.sortGrepped()
+	}
+}
+
+func (u *Unwrapper) sortGrepped() {
+	held := u.grepped
+	u.grepped = nil
+	u.greppedBytes = 0
+	slices.SortStableFunc(held, func(a, b inner) int { return cmp.Compare(a.key, b.key) })
+	for i := range held {
+		u.join(&held[i])
+	}
 }

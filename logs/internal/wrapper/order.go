@@ -11,6 +11,9 @@ import (
 // a dialect knew across the seam.
 const maxHeld = 16 << 20
 
+// heldOverhead is what a held line takes beside its text.
+const heldOverhead = 160
+
 // hold keeps a line of an export that need not be in order.
 func (u *Unwrapper) hold(in inner) {
 	in.text = bytes.Clone(in.text)
@@ -18,9 +21,8 @@ func (u *Unwrapper) hold(in inner) {
 	if n := len(u.held); in.key == 0 && n > 0 {
 		in.key = u.held[n-1].key
 	}
-	const overhead = 160
 	u.held = append(u.held, in)
-	u.heldBytes += len(in.text) + len(in.process) + overhead
+	u.heldBytes += len(in.text) + len(in.process) + heldOverhead
 	if u.heldBytes > maxHeld {
 		u.sortHeld()
 	}

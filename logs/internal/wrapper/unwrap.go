@@ -16,6 +16,9 @@ type Unwrapper struct {
 	held      []inner
 	heldBytes int
 	pieces    map[pipeKey]*inner
+	// grepped are lines that wait to be put in the order of their files.
+	grepped      []inner
+	greppedBytes int
 
 	// falls says that the times of the file do not always rise, and sortsPrefixed that its lines with a time in front
 	// are sorted for that reason.
@@ -187,9 +190,12 @@ func (u *Unwrapper) take(kind *wrapper, w *wrapped, record *lines.Line, outer *i
 			u.log.Skip(in.number, err.Error())
 		}
 	}
-	if outer.depth == 0 && (kind.sorted || u.sortsPrefixed) {
+	switch {
+	case outer.depth == 0 && w.partOrder != 0:
+		u.holdGrepped(in, w.partOrder)
+	case outer.depth == 0 && (kind.sorted || u.sortsPrefixed):
 		u.hold(in)
-	} else {
+	default:
 		u.join(&in)
 	}
 }
@@ -235,11 +241,14 @@ func (u *Unwrapper) offer(line *lines.Line, in *inner) {
 }
 
 // EndPart delivers the lines that wait to be sorted. The pieces of a line may go on in the next part.
-func (u *Unwrapper) EndPart() { u.sortHeld() }
+func (u *Unwrapper) EndPart() {
+	u.sortGrepped()
+	u.sortHeld()
+}
 
 // End delivers what is left at the end of the log, or before a gap in it.
 func (u *Unwrapper) End() {
-	u.sortHeld()
+	u.EndPart()
 	u.endPieces()
 	u.endResponses()
 }

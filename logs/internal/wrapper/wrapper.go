@@ -18,6 +18,8 @@ type wrapped struct {
 	fields *lines.Line
 	// number is the line of the file on which it stands, if that is not the record's first.
 	number int
+	// partOrder is the place of its file among the rotated parts of a log, where grep names that file, or else 0.
+	partOrder int64
 	// partial says that the line goes on in the next record of its pipe.
 	partial bool
 	// lost says that the platform left the text out.
@@ -73,7 +75,7 @@ var textWrappers = []wrapper{
 	{name: "Loki", sorted: true, open: openLogCLI},
 	{name: awsTailName, sorted: true, open: openAWSTail},
 	{name: timePrefixName, verbatim: true, open: openTimePrefix},
-	{name: grepName, verbatim: true, open: openGrep},
+	{name: grepName, open: openGrep},
 }
 
 // Lists are the lists of records in platforms' documents: CloudWatch's events.

@@ -204,10 +204,6 @@ func TestRefusalsThatAClientGetsOver(t *testing.T) {
 		"a fallback to HTTP+SSE": {calls: []call{
 			refused(405), {start: 2100, took: 2, status: 202, noSession: true, path: "/messages?sessionId=1&"},
 		}},
-		"a challenge in a session, and a new one": {
-			calls: []call{{start: 2000, took: 3, status: 401, size: 50}, initialize, {start: 2200, took: 2, status: 202, noSession: true}},
-			fault: true,
-		},
 		"a wrong path":          {calls: []call{refused(404), initialize, initialized}, fault: true},
 		"a redirect alone":      {calls: []call{refused(307), {start: 90000, took: 9, size: 166}}, fault: true},
 		"a challenge alone":     {calls: []call{refused(401)}, fault: true},
@@ -258,6 +254,7 @@ func TestOnlyTheSamePostMeetsAChallenge(t *testing.T) {
 		log   string
 		fault bool
 	}{
+		"a new handshake":               {line(1, 401, 900) + strings.Replace(line(2, 200, 166), "s1", "", 1) + line(3, 202, 54), true},
 		"another call":                  {line(1, 401, 900) + line(2, 200, 40), true},
 		"another call, then the same":   {line(1, 401, 900) + line(2, 200, 40) + line(3, 200, 900), false},
 		"two that are repeated in turn": {line(1, 401, 900) + line(1, 401, 40) + line(2, 200, 900) + line(3, 200, 40), false},
