@@ -75,11 +75,15 @@ func outcomeOf(r *Request) outcome {
 	return outcomeOpen
 }
 
+// hidesMessages reports whether an answer may be among what the source of r could not read, or never shows.
+func hidesMessages(r *Request) bool {
+	return r.Opaque.Count > 0 || r.Lane.Hides.Any(capture.HidesAnswers)
+}
+
 // legFailed reports whether a request without an answer was refused, or its leg is seen to end empty.
 func legFailed(r *Request) bool {
 	leg := r.Leg()
-	endedEmpty := leg != nil && leg.Over() && leg.Body == capture.BodyComplete && r.Opaque.Count == 0 &&
-		!r.Lane.Hides.Any(capture.HidesAnswers)
+	endedEmpty := leg != nil && leg.Over() && leg.Body == capture.BodyComplete && !hidesMessages(r)
 	return endedEmpty || (leg != nil && leg.Refused()) || r.Unreached()
 }
 
@@ -95,7 +99,7 @@ func (s *sighting) stoppedUnanswered() bool {
 	r := s.request
 	leg := r.Leg()
 	bodyHidden := leg != nil && leg.Body != capture.BodyComplete && leg.End.May(capture.EndEOF) && !s.isClient()
-	answerMayBeHidden := bodyHidden || r.Opaque.Count > 0 || r.Lane.Hides.Any(capture.HidesAnswers)
+	answerMayBeHidden := bodyHidden || hidesMessages(r)
 	stopped := r.GaveUp != nil || r.Disconnect != nil
 	return stopped && r.Answer == nil && !r.CallerFailed() && !answerMayBeHidden
 }
@@ -107,7 +111,7 @@ func (s *sighting) isOpenLongAfter(at span) bool {
 	if leg == nil || s.isClient() || s.outcome != outcomeOpen || r.Answer != nil || !at.known {
 		return false
 	}
-	showsAll := leg.Body == capture.BodyComplete && r.Opaque.Count == 0 && !r.Lane.Hides.Any(capture.HidesAnswers)
+	showsAll := leg.Body == capture.BodyComplete && !hidesMessages(r)
 	return showsAll && leg.End == capture.EndOpen && r.WatchedUntil.Recorded && r.WatchedUntil.Nano-at.to > int64(startsApart)
 }
 
@@ -133,8 +137,7 @@ func (s *sighting) showsOnlyWait() bool {
 	r := s.request
 	leg := r.Leg()
 	legIsOpen := leg == nil || (!leg.Over() && (leg.Body == capture.BodyComplete || s.isClient() || !leg.Headers.Happened()))
-	answerMayBeHidden := r.Opaque.Count > 0 || r.Lane.Hides.Any(capture.HidesAnswers)
-	return s.outcome == outcomeOpen && r.Answer == nil && legIsOpen && !answerMayBeHidden && r.WatchedUntil.Recorded
+	return s.outcome == outcomeOpen && r.Answer == nil && legIsOpen && !hidesMessages(r) && r.WatchedUntil.Recorded
 }
 
 // isAnsweredOnlyIn reports whether s still waits where its source ends, and the other is answered after that.

@@ -1,11 +1,8 @@
 package wrapper
 
 import (
-	"bytes"
-	"cmp"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -63,12 +60,14 @@ func openGrep(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	return w, len(w.text) < len(line.Text)
 }
 
+var withoutSeparators = strings.NewReplacer(".", "", "-", "", "_", "")
+
 // orderOfPart returns a number that is higher for a later part of a log, and never 0. Of "app.log.2" the suffix is ".2".
 func orderOfPart(suffix string) int64 {
 	if suffix == "" {
 		return math.MaxInt64
 	}
-	digits := strings.NewReplacer(".", "", "-", "", "_", "").Replace(suffix)
+	digits := withoutSeparators.Replace(suffix)
 	number, _ := strconv.ParseInt(digits, 10, 64)
 	if len(digits) >= len("20261103") {
 		return number + 1
@@ -78,21 +77,9 @@ func orderOfPart(suffix string) int64 {
 
 // holdGrepped keeps a line until its log's older parts have come: a shell lists app.log before app.log.1.
 func (u *Unwrapper) holdGrepped(in inner, partOrder int64) {
-	in.text = bytes.Clone(in.text)
 	in.key = partOrder
-	u.grepped = append(u.grepped, in)
-	u.greppedBytes += len(in.text) + heldOverhead
-	if u.greppedBytes > maxHeld {
-		u.sortGrepped()
-	}
-}
-
-func (u *Unwrapper) sortGrepped() {
-	held := u.grepped
-	u.grepped = nil
-	u.greppedBytes = 0
-	slices.SortStableFunc(held, func(a, b inner) int { return cmp.Compare(a.key, b.key) })
-	for i := range held {
-		u.join(&held[i])
+	u.grepped.add(in)
+	if u.grepped.isFull() {
+		u.joinByKey(u.grepped.drain())
 	}
 }

@@ -11,27 +11,43 @@ import (
 // a dialect knew across the seam.
 const maxHeld = 16 << 20
 
-// heldOverhead is what a held line takes beside its text.
-const heldOverhead = 160
+// backlog is lines that wait to be sorted by their keys.
+type backlog struct {
+	lines []inner
+	size  int
+}
+
+// add keeps a copy of a line.
+func (b *backlog) add(in inner) {
+	const overhead = 160
+	in.text = bytes.Clone(in.text)
+	b.lines = append(b.lines, in)
+	b.size += len(in.text) + len(in.process) + overhead
+}
+
+func (b *backlog) isFull() bool { return b.size > maxHeld }
+
+// drain empties the backlog, and returns its lines.
+func (b *backlog) drain() []inner {
+	held := b.lines
+	*b = backlog{}
+	return held
+}
 
 // hold keeps a line of an export that need not be in order.
 func (u *Unwrapper) hold(in inner) {
-	in.text = bytes.Clone(in.text)
 	in.key = in.time.Nano
-	if n := len(u.held); in.key == 0 && n > 0 {
-		in.key = u.held[n-1].key
+	if n := len(u.held.lines); in.key == 0 && n > 0 {
+		in.key = u.held.lines[n-1].key
 	}
-	u.held = append(u.held, in)
-	u.heldBytes += len(in.text) + len(in.process) + heldOverhead
-	if u.heldBytes > maxHeld {
+	u.held.add(in)
+	if u.held.isFull() {
 		u.sortHeld()
 	}
 }
 
 func (u *Unwrapper) sortHeld() {
-	held := u.held
-	u.held = nil
-	u.heldBytes = 0
+	held := u.held.drain()
 	falls := 0
 	for i := 1; i < len(held); i++ {
 		falls += cmp.Compare(held[i-1].key, held[i].key)
@@ -40,7 +56,11 @@ func (u *Unwrapper) sortHeld() {
 	if falls > 0 {
 		slices.Reverse(held)
 	}
-	held = u.withoutReplays(held)
+	u.joinByKey(u.withoutReplays(held))
+}
+
+// joinByKey passes lines on in the order of their keys.
+func (u *Unwrapper) joinByKey(held []inner) {
 	slices.SortStableFunc(held, func(a, b inner) int { return cmp.Compare(a.key, b.key) })
 	for i := range held {
 		u.join(&held[i])

@@ -13,12 +13,10 @@ import (
 type Unwrapper struct {
 	log *dialect.Log
 	// held are lines of an unordered export that wait to be sorted.
-	held      []inner
-	heldBytes int
-	pieces    map[pipeKey]*inner
+	held   backlog
+	pieces map[pipeKey]*inner
 	// grepped are lines that wait to be put in the order of their files.
-	grepped      []inner
-	greppedBytes int
+	grepped backlog
 
 	// falls says that the times of the file do not always rise, and sortsPrefixed that its lines with a time in front
 	// are sorted for that reason.
@@ -79,12 +77,13 @@ func (u *Unwrapper) Take(line *lines.Line) {
 	if line.BrokenJSON() && !u.log.Recognized() {
 		u.brokenStart = line.Number
 	}
-	if len(u.held) == 0 || u.log.List.Owns(line) {
+	held := u.held.lines
+	if len(held) == 0 || u.log.List.Owns(line) {
 		u.log.Offer("", line)
 		return
 	}
 	// It may be a further line of the message before it.
-	u.hold(inner{number: line.Number, text: line.Text, process: u.held[len(u.held)-1].process, depth: maxWrappers})
+	u.hold(inner{number: line.Number, text: line.Text, process: held[len(held)-1].process, depth: maxWrappers})
 }
 
 // open reports whether a line has a wrapper, and takes what is inside. Outer is where the line itself came from.
@@ -242,7 +241,7 @@ func (u *Unwrapper) offer(line *lines.Line, in *inner) {
 
 // EndPart delivers the lines that wait to be sorted. The pieces of a line may go on in the next part.
 func (u *Unwrapper) EndPart() {
-	u.sortGrepped()
+	u.joinByKey(u.grepped.drain())
 	u.sortHeld()
 }
 
