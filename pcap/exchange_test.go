@@ -86,8 +86,11 @@ func TestCompression(t *testing.T) {
 			s.lose(chunk(parts[0]))
 			s.send(chunk(parts[1]), lastChunk)
 		}},
-		{name: "not what it says", script: replying(head, push(answer(1)), lastChunk),
-			legs: "POST request=1 200 eof(partial)", warning: "could not be decompressed"},
+		{name: "not what it says", script: replying(head, push(answer(1)), lastChunk), legs: "POST request=1 200 invalid eof"},
+		{name: "JSON that is not what it says", script: replying(withHeader(jsonReply(answer(1)), "Content-Encoding: gzip")),
+			legs: "POST request=1 200 invalid eof"},
+		{name: "a refusal that is not what it says", legs: "POST request=1 500 eof",
+			script: replying("HTTP/1.1 500 Oops\r\nContent-Encoding: gzip\r\nContent-Length: 14\r\n\r\nInternal error")},
 		{name: "an unknown coding", script: replying(withHeader(jsonReply("abc"), "Content-Encoding: lzw")),
 			legs: "POST request=1 200 eof(partial)", warning: "could not be decompressed"},
 		{name: "a bomb", script: replying(withHeader(sseHead, "Content-Encoding: zstd"), chunk(bomb), lastChunk),

@@ -71,6 +71,8 @@ type state struct {
 	takesAnyType bool
 	// hasBody says that some of the response's body has come.
 	hasBody bool
+	// undecodable says that the body cannot be read, so that its end has nothing to add.
+	undecodable bool
 	// acceptEncoding is the request's.
 	acceptEncoding string
 	// crossOrigin is that of the page which sent the request, if the response has to allow it.

@@ -46,8 +46,16 @@ func (x *Exchange) Peek() {
 // Undecodable says that the body is not what its Content-Encoding says, so that no client can read it.
 func (x *Exchange) Undecodable(at Stamp) {
 	x.stamp = at
-	x.body = x.body[:0]
-	x.emit(capture.Event{Kind: capture.KindInvalid})
+	x.undecodable = true
+	if x.streaming() || x.mayAnswerInJSON() {
+		x.emit(capture.Event{Kind: capture.KindInvalid})
+	}
+}
+
+// mayAnswerInJSON reports whether a client would parse the whole body as its answer.
+func (x *Exchange) mayAnswerInJSON() bool {
+	bodiless := x.status == http.StatusAccepted || x.status == http.StatusNoContent
+	return x.status/100 == 2 && !bodiless && x.verb == http.MethodPost && IsJSON(x.contentType)
 }
 
 // Oversized reports whether an event or the body was past the limit.
@@ -78,6 +86,7 @@ func (x *Exchange) End(at Stamp, ending Ending) {
 // It adds to the ending what the body has shown.
 func (x *Exchange) Flush(at Stamp, ending *Ending) {
 	switch {
+	case x.undecodable:
 	case x.streaming():
 		x.parser.Close(func(e *sse.Event) {
 			// Where the recorder stopped, the blank line may well have come.
@@ -127,9 +136,7 @@ func (x *Exchange) emitFragment(end capture.End) {
 func (x *Exchange) whole(ending *Ending) {
 	body := bytes.TrimPrefix(x.body, []byte("\uFEFF"))
 	failed := x.status/100 != 2
-	bodiless := x.status == http.StatusAccepted || x.status == http.StatusNoContent
-	mayAnswer := x.verb == http.MethodPost && IsJSON(x.contentType) && !bodiless
-	if !failed && !mayAnswer {
+	if !failed && !x.mayAnswerInJSON() {
 		return
 	}
 	kept := ending.Body == capture.BodyComplete && !x.oversized

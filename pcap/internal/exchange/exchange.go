@@ -181,10 +181,21 @@ func (x *Exchange) ResponseData(at wire.Stamp, data []byte) {
 		return
 	}
 	if ok := x.decoder.Feed(data); !ok {
-		x.conn.Note(blind.NotDecodable, at, 0)
-		x.partial = true
-		x.skipsRest = true
+		x.stopDecoding(at)
 	}
+}
+
+// stopDecoding gives up a body. One that no client can decode is the server's fault, and any other is a blind spot.
+func (x *Exchange) stopDecoding(at wire.Stamp) {
+	err := x.decoder.Close()
+	x.decoder = nil
+	x.skipsRest = true
+	if coding.IsCorrupt(err) {
+		x.out.Undecodable(at)
+		return
+	}
+	x.conn.Note(blind.NotDecodable, at, 0)
+	x.partial = true
 }
 
 // ResponseHole takes the place of missing bytes of the response, in which it
@@ -198,7 +209,7 @@ func (x *Exchange) ResponseHole(at wire.Stamp, mayHaveEnded bool) {
 		x.Respond(&Head{At: at, Status: capture.StatusUnknown, Cut: true})
 	}
 	x.partial = true
-	x.skipsRest = !x.streaming || x.decoder != nil
+	x.skipsRest = x.skipsRest || !x.streaming || x.decoder != nil
 	if !x.skipsRest {
 		x.out.Flush(at, &wire.Ending{Body: capture.BodyPartial})
 	}

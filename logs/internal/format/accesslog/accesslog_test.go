@@ -254,7 +254,10 @@ func TestAFailureThatMayHaveBeenRetriedIsNotProven(t *testing.T) {
 			`"request_time":"0.012","body_bytes_sent":"80","request_completion":"OK","http_mcp_session_id":"%s",`+
 			`"content_length":"%d"}`+"\n", second, status, session, size)
 	}
+	// By nginx's cached clock this one starts 1 ms before the failure in that second has ended.
+	atOnce := strings.Replace(line(1, 200, "s1", 140), `.012","remote_addr"`, `.023","remote_addr"`, 1)
 	for name, test := range map[string]struct{ log, want string }{
+		"the same at once":    {line(1, 503, "s1", 140) + atOnce, "http-error likely"},
 		"the same again":      {line(1, 503, "s1", 140) + line(2, 200, "s1", 95) + line(3, 200, "s1", 140), "http-error likely"},
 		"the same after 408":  {line(1, 408, "s1", 140) + line(3, 200, "s1", 140), "http-error likely"},
 		"another call":        {line(1, 503, "s1", 140) + line(2, 200, "s1", 95), "http-error proven"},

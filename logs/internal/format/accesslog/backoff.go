@@ -66,10 +66,9 @@ func mayPass(r *record) bool {
 
 // mayBeNextTry reports whether nothing tells a POST that worked from its sender's failed one.
 func mayBeNextTry(failed *record, next exchange) bool {
-	isLater := next.start.Time.Latest() >= failed.end.Time.Nano
 	// A notification is repeated too, but most 202s that follow a failure are no tries of it.
 	isOtherNotification := !next.mayHoldAnswer() && failed.number(requestSize) <= 0
-	if !isLater || isOtherNotification || !looksTheSame(failed, next.record) {
+	if !failed.mayEndBefore(next.record) || isOtherNotification || !looksTheSame(failed, next.record) {
 		return false
 	}
 	sameSession := failed.text[sentSession] == next.text[sentSession]
