@@ -1,6 +1,7 @@
 package pcap
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 
@@ -33,8 +34,20 @@ func streamingH2(then func(h h2Test)) func(n *network, c, s *peer) {
 	})
 }
 
+// withLength answers a call in JSON, under a given content-length.
+func withLength(length int) func(n *network, c, s *peer) {
+	return overH2(func(h h2Test) {
+		h.c.call(1)
+		h.s.headers(1, false, ":status: 200", "content-type: application/json", "content-length: "+strconv.Itoa(length))
+		h.s.data(1, true, answer(1))
+	})
+}
+
 var h2Endings = []scenario{
 	{name: "END_STREAM", legs: "POST request=1 200 eof", script: streamingH2(func(h h2Test) { h.s.data(1, true, "") })},
+	{name: "END_STREAM before the whole length", legs: "POST request=1 200 error", script: withLength(len(answer(1)) + 3)},
+	{name: "END_STREAM after more than the length", legs: "POST request=1 200 error", script: withLength(len(answer(1)) - 3)},
+	{name: "END_STREAM at the length", legs: "POST request=1 200 result=1 eof", script: withLength(len(answer(1)))},
 	{name: "no end", legs: "POST request=1 200 open", script: streamingH2(func(h2Test) {})},
 	{name: "the server's reset", legs: "POST request=1 200 error",
 		script: streamingH2(func(h h2Test) { h.s.reset(1, http2.ErrCodeNo) })},

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -236,6 +237,51 @@ func TestAFailedHandshakeIsNoted(t *testing.T) {
 		note:   "the TLS handshake failed in 1 connection + no HTTP message",
 		script: func(_ *network, c, s *peer) { c.send(hello); s.send("\x15\x03\x03\x00\x02\x02\x28"); s.fin() },
 	}})
+}
+
+func TestAHandshakeThatFailsAfterACallIsAFinding(t *testing.T) {
+	var sample network
+	overTLS(t, &sample, tlsKinds["TLS 1.3"], func(link) {})
+	hello := sample.packets[3].data
+	const alert, failed = "\x15\x03\x03\x00\x02\x02\x28", "connection-failed likely"
+	for _, kind := range []string{"TLS 1.3", "TLS 1.2 AES-128"} {
+		var keys strings.Builder
+		usual := tlsKinds[kind]
+		usual.KeyLog = &keys
+		renewed := usual
+		renewed.NewCertificate = true
+		calling := func(n *network, opts tlspair.Options, id int) {
+			c, s := n.dial()
+			l := secure(t, c, s, opts)
+			l.send(fromClient, call(id))
+			l.send(fromServer, jsonReply(answer(id)))
+			c.ack()
+		}
+		for name, test := range map[string]struct {
+			want   string
+			script func(n *network, c, s *peer)
+		}{
+			"an alert":            {failed, func(_ *network, c, s *peer) { c.send(hello); s.send(alert); s.fin() }},
+			"a reset":             {failed, func(_ *network, c, s *peer) { c.send(hello); s.reset() }},
+			"no reply":            {failed, func(n *network, c, _ *peer) { c.send(hello); n.elapsed += 5 * time.Second; c.fin() }},
+			"no reply to the end": {failed, func(n *network, c, s *peer) { c.send(hello); n.elapsed += time.Minute; s.ack() }},
+			"no reply yet":        {"", func(_ *network, c, _ *peer) { c.send(hello) }},
+			"given up at once":    {"", func(_ *network, c, s *peer) { c.send(hello); c.fin(); s.fin() }},
+			"tried again":         {"", func(n *network, c, s *peer) { c.send(hello); s.reset(); calling(n, usual, 2) }},
+			"an id is lost":       {failed, func(n *network, c, s *peer) { c.send(hello); s.reset(); calling(n, usual, 3) }},
+			"a spare connection":  {"", func(_ *network, c, s *peer) { secure(t, c, s, usual); c.fin() }},
+			"a bad certificate":   {failed, func(_ *network, c, s *peer) { secure(t, c, s, renewed); c.fin() }},
+			"a good one":          {"", func(n *network, _, _ *peer) { calling(n, renewed, 2) }},
+		} {
+			var n network
+			calling(&n, usual, 1)
+			c, s := n.dial()
+			test.script(&n, c, s)
+			if got := readWithKeys(t, n.packets, keys.String()).summary(); got != test.want {
+				t.Errorf("%s, %s: got %q, want %q", kind, name, got, test.want)
+			}
+		}
+	}
 }
 
 func TestKeyLogsAsTheyAreSaved(t *testing.T) {

@@ -17,7 +17,7 @@ var fragments = []string{
 	// The Go SDK and runtime
 	`failed to decode event`, `failed to (re)?connect`, `rejected by transport`, `unmarshaling jsonrpc message`,
 	`(unexpected )?EOF`, `i/o timeout`, `connection (reset by peer|reset|refused|timed out)`, `broken pipe`,
-	`no such host`, `use of closed network connection`, `TLS handshake timeout`, `Client\.Timeout exceeded`,
+	`no such host`, `use of closed network connection`, `TLS handshake (timeout|failed)`, `Client\.Timeout exceeded`,
 	`certificate signed by unknown authority`, `stream error`, `(INTERNAL|PROTOCOL|FLOW_CONTROL)_ERROR`,
 	`REFUSED_STREAM`, `received from peer`, `server sent GOAWAY`,
 	`tls: (failed to verify certificate|handshake failure)`,

@@ -39,9 +39,13 @@ type Options struct {
 	Version, Suite uint16
 	ServerName     string
 	KeyLog         io.Writer
+	// NewCertificate gives the server one that no other connection has.
+	NewCertificate bool
 }
 
-var certificate = sync.OnceValues(func() (tls.Certificate, error) {
+var usualCertificate = sync.OnceValues(newCertificate)
+
+func newCertificate() (tls.Certificate, error) {
 	public, private, err := ed25519.GenerateKey(nil)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -49,10 +53,14 @@ var certificate = sync.OnceValues(func() (tls.Certificate, error) {
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotAfter: time.Now().Add(time.Hour)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}, err
-})
+}
 
 // New makes a connection.
 func New(opts Options) (*Pair, error) {
+	certificate := usualCertificate
+	if opts.NewCertificate {
+		certificate = newCertificate
+	}
 	own, err := certificate()
 	if err != nil {
 		return nil, err

@@ -35,6 +35,8 @@ type Exchange struct {
 	responded bool
 	streaming bool
 	answered  bool
+	// declared is the response's Content-Length, or 0, and received counts the bytes of its body.
+	declared, received int64
 	// resumable says that an event had an id, and announced that one named a legacy endpoint.
 	resumable, announced bool
 	decoder              *coding.Decoder
@@ -164,6 +166,7 @@ func (x *Exchange) Respond(head *Head) {
 		x.conn.noteServerAlive()
 	}
 	x.streaming = head.Status/100 == 2 && head.Header.ContentType == capture.EventStream
+	x.declared = head.Header.Length
 	x.out.Headers(head.At, head.Status, &head.Header)
 	if coding.IsEncoded(head.Header.ContentEncoding) {
 		x.decoder = coding.NewDecoder(head.Header.ContentEncoding, func(data []byte) { x.out.Chunk(x.lastSeen, data) })
@@ -173,6 +176,7 @@ func (x *Exchange) Respond(head *Head) {
 // ResponseData takes the next bytes of the response's body.
 func (x *Exchange) ResponseData(at wire.Stamp, data []byte) {
 	x.lastSeen = at
+	x.received += int64(len(data))
 	if x.out == nil || x.skipsRest {
 		return
 	}
@@ -213,6 +217,11 @@ func (x *Exchange) ResponseHole(at wire.Stamp, mayHaveEnded bool) {
 	if !x.skipsRest {
 		x.out.Flush(at, &wire.Ending{Body: capture.BodyPartial})
 	}
+}
+
+// HasWrongLength reports whether the body so far is seen whole, and is not as long as its head says.
+func (x *Exchange) HasWrongLength() bool {
+	return x.declared > 0 && x.received > 0 && x.received != x.declared && !x.partial
 }
 
 // MayHaveEnded reports whether the response may have ended in a hole.

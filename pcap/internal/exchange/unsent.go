@@ -121,7 +121,13 @@ func (c *Conn) Unanswered(dial, now wire.Stamp) {
 	}
 }
 
-// noteFailedDial takes a connection that the server did not accept. All that a client meets in a row are one failure.
+// HandshakeFailed says that the TLS handshake that began in a packet came to nothing.
+func (c *Conn) HandshakeFailed(began wire.Stamp) {
+	c.Note(blind.HandshakeFailed, began, 0)
+	c.noteFailedDial(began, "TLS handshake failed")
+}
+
+// noteFailedDial takes a connection that could carry no request. All that a client meets in a row are one failure.
 func (c *Conn) noteFailedDial(at wire.Stamp, text string) {
 	contact := c.Capture.contacts[c.contactKey()]
 	if contact == nil || contact.lane == "" || contact.left || contact.failedDial != nil || contact.lastSent > at.Record {

@@ -59,8 +59,8 @@ func (c *Conn) takeEndStream(from tcp.Side, at wire.Stamp, id uint32) {
 	}
 	if !c.conn.IsClient(from) {
 		end := capture.EndEOF
-		if !x.Responded() {
-			// A stream that ends without a response is an error to any client.
+		if !x.Responded() || x.HasWrongLength() {
+			// Either is an error to any client (RFC 9113, section 8.1.1).
 			end = capture.EndError
 		}
 		c.end(id, at, end)

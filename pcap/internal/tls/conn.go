@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"mcpaudit/internal/wire"
-	"mcpaudit/pcap/internal/blind"
 	"mcpaudit/pcap/internal/exchange"
 	"mcpaudit/pcap/internal/framing"
 	"mcpaudit/pcap/internal/tcp"
@@ -58,6 +57,8 @@ type Conn struct {
 	sawGap bool
 	// sawData says that application data was passed on, and reported that the connection counts as unread.
 	sawData, reported bool
+	// failed says that its handshake was reported as failed.
+	failed bool
 }
 
 // New returns a stream that passes a connection's plaintext on to out.
@@ -110,7 +111,7 @@ func (c *Conn) takeRecord(from tcp.Side, at wire.Stamp, record []byte) {
 		c.takeAlert(from, at, body)
 	default:
 		// What cannot be read here shows later, as a handshake that is missing.
-		d.messages.Split(messageFormat, body, func(message []byte) bool { return c.takeMessage(from, message) })
+		d.messages.Split(messageFormat, body, func(message []byte) bool { return c.takeMessage(from, at, message) })
 	}
 }
 
@@ -139,15 +140,27 @@ func (c *Conn) takeEncrypted(from tcp.Side, at wire.Stamp, record []byte) {
 		c.settleEarlyData(k, opened)
 	}
 	switch opened.kind {
+	case recordHandshake:
+		if k.label == serverHandshakeSecret {
+			d.messages.Split(messageFormat, opened.data, func(message []byte) bool { return c.takeMessage(from, at, message) })
+		}
 	case recordAlert:
 		c.takeAlert(from, at, opened.data)
 	case recordApplicationData:
 		refused := k.label == clientEarlySecret && !c.early.accepted
 		if !refused && len(opened.data) > 0 {
-			c.sawData = true
-			c.out.Data(from, at, opened.data)
+			c.passOn(from, at, opened.data)
 		}
 	}
+}
+
+// passOn gives application data to the next protocol.
+func (c *Conn) passOn(from tcp.Side, at wire.Stamp, data []byte) {
+	if !c.sawData {
+		c.sawData = true
+		c.noteAccepted()
+	}
+	c.out.Data(from, at, data)
 }
 
 // takeUnopened takes a record that no key opens.
@@ -199,7 +212,7 @@ func (c *Conn) takeAlert(from tcp.Side, at wire.Stamp, alert []byte) {
 		c.Closed(from, at, false)
 	case level == levelFatal:
 		if !c.sawData {
-			c.conn.Note(blind.HandshakeFailed, at, 0)
+			c.fail(at)
 		}
 		c.Closed(from, at, true)
 	}
@@ -239,6 +252,10 @@ func (c *Conn) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 		return
 	}
 	c.giveUpWaiting(at)
+	isFirst := !c.directions[by.Other()].closed
+	if isFirst && c.isUnused() && c.closesInFailure(by, at) {
+		c.fail(at)
+	}
 	d.closed = true
 	d.records.Reset()
 	d.messages.Reset()
@@ -248,6 +265,10 @@ func (c *Conn) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 // Finish implements [tcp.Stream].
 func (c *Conn) Finish(at wire.Stamp, over bool) {
 	c.giveUpWaiting(at)
+	isOpen := !c.directions[0].closed && !c.directions[1].closed
+	if isOpen && c.isUnused() && c.helloIsOverdue(at) {
+		c.fail(at)
+	}
 	c.out.Finish(at, over)
 }
 

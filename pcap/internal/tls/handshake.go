@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"encoding/binary"
 
+	"mcpaudit/internal/wire"
 	"mcpaudit/pcap/internal/blind"
 	"mcpaudit/pcap/internal/framing"
 	"mcpaudit/pcap/internal/tcp"
@@ -20,11 +21,14 @@ var messageFormat = framing.Format{
 	},
 }
 
-// handshake is what the two sides agreed on in clear.
+// handshake is what the two sides agreed on.
 type handshake struct {
-	client *clientHello
-	server *serverHello
-	suite  *suite
+	// began is the packet of the first ClientHello.
+	began       wire.Stamp
+	certificate certificate
+	client      *clientHello
+	server      *serverHello
+	suite       *suite
 	// full says that TLS 1.2 made a new master secret, and did not resume one.
 	full bool
 	// ticket is the one that a TLS 1.2 server issued, and master the secret that it resumes.
@@ -33,8 +37,8 @@ type handshake struct {
 
 func (h *handshake) isTLS13() bool { return h.server != nil && h.server.version == tls.VersionTLS13 }
 
-// takeMessage takes a handshake message that was sent in clear, and reports whether it could be read.
-func (c *Conn) takeMessage(from tcp.Side, message []byte) bool {
+// takeMessage takes a handshake message, and reports whether it could be read.
+func (c *Conn) takeMessage(from tcp.Side, at wire.Stamp, message []byte) bool {
 	h := &c.handshake
 	body := message[messageHeaderSize:]
 	switch message[0] {
@@ -47,6 +51,7 @@ func (c *Conn) takeMessage(from tcp.Side, message []byte) bool {
 		// The second hello, after a HelloRetryRequest, has the random of the first.
 		if h.client == nil {
 			h.client = hello
+			h.began = at
 			c.conn.ServerName = hello.serverName
 		}
 	case messageServerHello:
@@ -58,6 +63,10 @@ func (c *Conn) takeMessage(from tcp.Side, message []byte) bool {
 		if hello.random != retryRandom && h.server == nil {
 			h.server = hello
 			h.suite = suites[hello.suite]
+		}
+	case messageCertificate:
+		if !c.conn.IsClient(from) {
+			h.takeCertificate(body)
 		}
 	case messageServerHelloDone:
 		h.full = true

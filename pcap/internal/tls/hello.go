@@ -14,6 +14,7 @@ const (
 	messageServerHello         = 2
 	messageNewSessionTicket    = 4
 	messageEncryptedExtensions = 8
+	messageCertificate         = 11
 	messageServerHelloDone     = 14
 
 	extensionServerName        = 0

@@ -20,6 +20,8 @@ type Keyring struct {
 	// sessions finds the master secret of TLS 1.2 by a ticket or a session id.
 	// Go writes no line for a resumed connection, which has the secret of the first.
 	sessions map[[sha256.Size]byte][]byte
+	// accepted has the certificates under which each server has carried data.
+	accepted map[site][]certificate
 	searched int64
 }
 
