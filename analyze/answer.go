@@ -128,7 +128,9 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 		// The Go SDK fails its connection over an error without an id.
 		followsNameless := x == c.post && x.stray != nil && x.stray.ID == capture.NullID
 		followsChallenge := c.scope.transport == capture.Legacy && challenged(&c.post.Leg)
-		if (e.ID == "" && x == nil) || onAnothersLeg || c.failedBefore(x) || followsNameless || followsChallenge {
+		// The end of the call's own leg races such an answer.
+		mayComeTooLate := x.isStandalone() && c.post.sdk.Habits().FailsOnLostLeg && c.post.Status != http.StatusAccepted
+		if (e.ID == "" && x == nil) || onAnothersLeg || c.failedBefore(x) || followsNameless || followsChallenge || mayComeTooLate {
 			observed.Tie = max(observed.Tie, capture.BestFit)
 		}
 		if x == nil && c.hasWaitingTwin() {
@@ -138,6 +140,9 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 			// The client reads only the shared stream, on which it may yet come. Its own log has what it has read.
 			observed.Tie = capture.BestFit
 			observed.Flags |= capture.Misshapen
+		}
+		if x == c.post && x.invalid != nil {
+			observed.Flags |= capture.AfterStray
 		}
 		if c.scope.takesOddities {
 			observed.Flags &^= capture.OddlySent
@@ -163,7 +168,7 @@ func (c *call) hasRetypedAnswer() bool {
 
 // answerMayBeRejected reports whether only what the caller sees will tell if the answer of c was of use.
 func (c *call) answerMayBeRejected() bool {
-	const doubtful = capture.Misshapen | capture.OddlySent | capture.Oversized | capture.BadHandshake
+	const doubtful = capture.Misshapen | capture.OddlySent | capture.Oversized | capture.BadHandshake | capture.AfterStray
 	return c.hasRetypedAnswer() || c.RestOfSession.UnknownRevision || (c.Answer != nil && c.Answer.Flags.Has(doubtful))
 }
 

@@ -156,6 +156,11 @@ func (c *call) completeAnswer() {
 	if timedOut && c.hasRetypedAnswer() && !c.GaveUp.Before(c.Answer.Stamp) {
 		c.rejectAnswer()
 	}
+	if c.hasRetypedAnswer() && c.Lane.SDK.Habits().KeepsIDType && !c.RestOfSession.Acknowledged {
+		// Only the kind of client says that it has refused the answer.
+		c.Answer.Tie = max(c.Answer.Tie, capture.BestFit)
+		c.rejectAnswer()
+	}
 	leg := c.post.last()
 	endedCleanly := leg.Over() && leg.End.May(capture.EndEOF)
 	if c.Answer == nil && c.Unfinished != nil && c.Lane.SDK.Habits().AcceptsUnfinished && endedCleanly && !timedOut {

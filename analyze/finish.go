@@ -112,5 +112,12 @@ func (c *call) isAftermath() bool {
 
 // wentThrough reports whether c is a notification with no recorded response, after which its client went on.
 func (c *call) wentThrough() bool {
-	return c.Notification && !c.post.Refused() && !c.post.unreached() && c.scope.lastAccepted > c.Sent.seq
+	if !c.Notification || c.post.Refused() || c.post.unreached() {
+		return false
+	}
+	if c.post.sdk.Habits().OpensStreamEarly || c.post.End == capture.EndClientAbort {
+		// Its standalone GET says nothing of the POST.
+		return c.scope.lastPosted > c.Sent.seq
+	}
+	return c.scope.lastAccepted > c.Sent.seq
 }

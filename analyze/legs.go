@@ -146,6 +146,9 @@ func (r *correlator) headers(e *capture.Event, at place) {
 		x.scope.lastAccepted = max(x.scope.lastAccepted, x.Opened.seq)
 		x.scope.aliveAt = r.now.Time.Nano
 	}
+	if x.Verb == http.MethodPost && x.Status/100 == 2 {
+		x.scope.lastPosted = max(x.scope.lastPosted, x.Opened.seq)
+	}
 	if x.Verb != http.MethodDelete && x.Status == http.StatusOK {
 		x.scope.lastServed = max(x.scope.lastServed, x.Opened.seq)
 	}

@@ -175,12 +175,12 @@ func (r *correlator) opaque(e *capture.Event, at place) {
 	}
 }
 
-// piece takes a chunk of a message that never arrived whole. On a shared stream it holds up every call.
+// piece takes a chunk of a message that never arrived whole. On a shared stream or a pipe it holds up every call.
 func (r *correlator) piece(at place) {
 	var calls []*call
 	if post := at.post(); post != nil {
 		calls = post.calls
-	} else if at.exchange != nil && at.exchange.shared {
+	} else if at.exchange == nil || at.exchange.shared {
 		calls = slices.Concat(lastFew(at.pool.waiting.trim(isWaiting)), lastFew(at.scope.abandoned))
 	}
 	for _, c := range calls {

@@ -287,6 +287,8 @@ type scope struct {
 	firstSent, lastSent, lastAnswered int
 	// lastAccepted and lastServed are those of the latest exchanges with a 2xx and a 200.
 	lastAccepted, lastServed int
+	// lastPosted is that of the latest POST with a 2xx.
+	lastPosted int
 	// aliveAt is the time of the latest answer or 2xx, in Unix nanoseconds.
 	aliveAt int64
 	// lastGiveUp and lastInitialize are the positions of the latest of each.

@@ -94,13 +94,15 @@ const (
 	Unsent
 	// FixedCredential marks a KindOpen whose Credential is an API key, which no client renews by itself.
 	FixedCredential
+	// AfterStray marks an answer that follows, on its leg or its pipe, something that is no message.
+	AfterStray
 )
 
 var flagNames = []string{
 	"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers", "made-up", "implied",
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
 	"undelivered", "misshapen", "in-list", "oddly-sent", "large", "oversized", "bad-handshake", "spare",
-	"forwarded", "unsent", "fixed-credential",
+	"forwarded", "unsent", "fixed-credential", "after-stray",
 }
 
 // Has reports whether one of flags is set.

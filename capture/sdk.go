@@ -47,6 +47,12 @@ type Habits struct {
 	NeedsUnicode bool
 	// StopsAtFirstResponse: it reads a POST's stream only up to a response, whatever the id of that is.
 	StopsAtFirstResponse bool
+	// FailsOnStray: it may fail its whole connection over an event that is no message.
+	FailsOnStray bool
+	// KeepsIDType: it does not take "3" for 3.
+	KeepsIDType bool
+	// OpensStreamEarly: it opens the standalone GET without waiting for the 202 of notifications/initialized.
+	OpensStreamEarly bool
 	// HasNoTimeout: unless its caller brings a signal, it waits for ever.
 	HasNoTimeout bool
 	// LogsAfterPost: it logs a request once the POST has returned, which can be after the answer.
@@ -70,7 +76,7 @@ var habits = [...]Habits{
 			"(measured on 2.0.0 and 2.6.0).",
 	},
 	Python: {
-		SilentGiveUp: true, NeedsUnicode: true, StopsAtFirstResponse: true,
+		SilentGiveUp: true, NeedsUnicode: true, StopsAtFirstResponse: true, OpensStreamEarly: true,
 		OnLostLeg: "If this client is the Python SDK, it waits out its timeout once the stream is lost " +
 			"(measured on 1.28.1).",
 	},
@@ -81,11 +87,13 @@ var habits = [...]Habits{
 	},
 	Go: {
 		ClosesLegOnGiveUp: true, AcceptsUnfinished: true, LogsAfterPost: true, FailsOnLostLeg: true, SkipsSchema: true,
+		FailsOnStray: true, KeepsIDType: true,
 		OnLostLeg: "If this client is the Go SDK, it fails the call as soon as the stream is lost " +
 			"(measured on 1.9.1).",
 	},
 	AnyGo: {
 		ClosesLegOnGiveUp: true, AcceptsUnfinished: true, FailsOnLostLeg: true, SkipsSchema: true,
+		FailsOnStray: true, KeepsIDType: true,
 		OnLostLeg: "The Go SDK and mcp-go both fail the call as soon as the stream is lost " +
 			"(measured on 1.9.1 and 1.10.0).",
 	},

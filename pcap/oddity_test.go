@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // The table is what the real clients did with each response.
@@ -44,6 +45,7 @@ func TestAnAnswerIsNoneWhereItsClientRefusesTheResponse(t *testing.T) {
 		"gzip, no trailer":     {reply(asJSON+"Content-Encoding: gzip\r\n", packed.String()[:packed.Len()-8]), "go"},
 		"a byte order mark":    {reply(asJSON, "\uFEFF"+body), "py go"},
 		"lines that end in CR": {reply(asStream, "data: "+body+"\r\r"), "ts ai go"},
+		"other data first":     {reply(asStream, "data: keepalive\n\ndata: "+body+"\n\n"), "go"},
 		"205 levels":           {reply(asJSON, `{"jsonrpc":"2.0","id":1,"result":`+nested+"}"), "py"},
 	} {
 		for client, agent := range agents {
@@ -58,6 +60,45 @@ func TestAnAnswerIsNoneWhereItsClientRefusesTheResponse(t *testing.T) {
 			if got := readPackets(t, sc.packets()).summary(); got != want {
 				t.Errorf("%s, %s: got %q, want %q", name, client, got, want)
 			}
+		}
+	}
+}
+
+func TestWhatOnlySomeClientsDo(t *testing.T) {
+	const goClient, python, node = "Go-http-client/1.1", "python-httpx/0.28.1", "node"
+	replying := func(reply string) func(n *network, agent string) {
+		return func(n *network, agent string) {
+			c, s := n.dial()
+			c.send(post("User-Agent: "+agent+"\r\n", callBody(1)))
+			s.send(reply)
+			c.ack()
+		}
+	}
+	retyped := replying(jsonReply(`{"jsonrpc":"2.0","id":"1","result":{}}`))
+	answerIn202 := replying(strings.Replace(jsonReply(answer(1)), "200 OK", "202 Accepted", 1))
+	hungNotification := func(n *network, agent string) {
+		c, _ := n.dial()
+		c.send(post("User-Agent: "+agent+"\r\n", `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+		listener, s := n.dial()
+		listener.send("GET" + mcpHeaders + "User-Agent: " + agent + "\r\n\r\n")
+		s.send(sseHead)
+		n.elapsed += 30 * time.Second
+		c.fin()
+	}
+	for name, test := range map[string]struct {
+		script      func(n *network, agent string)
+		agent, want string
+	}{
+		"Go keeps an id's type":              {retyped, goClient, "1 id-mismatch likely"},
+		"Node converts it":                   {retyped, node, ""},
+		"Go reads the body of a 202":         {answerIn202, goClient, ""},
+		"Node does not":                      {answerIn202, node, "1 accepted-unanswered likely"},
+		"Python listens before its 202 came": {hungNotification, python, "undetermined undetermined"},
+	} {
+		var n network
+		test.script(&n, test.agent)
+		if got := readPackets(t, n.packets).summary(); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
 }

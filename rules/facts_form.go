@@ -10,8 +10,11 @@ import (
 // misshapen is the fit of "the client rejected the answer for its form".
 func (f *facts) misshapen() fit {
 	a := f.Answer
-	if a == nil || !f.hasWrongForm() || f.post.Refused() || f.RestOfSession.Acknowledged {
+	if a == nil || f.post.Refused() || f.RestOfSession.Acknowledged {
 		return ruledOut
+	}
+	if !f.hasWrongForm() {
+		return f.stoppedAtStray()
 	}
 	timedOut := f.timedOut() >= likely && !f.signalAfterAnswer()
 	isIrregular := a.Flags.Has(capture.Irregular)
@@ -30,6 +33,16 @@ func (f *facts) misshapen() fit {
 		f.atMost(likely, !sawItFail, "the caller is not seen to have gone without it"),
 		f.atMost(unlikely, !sawItFail && mayBeTaken, "this client may have taken it"),
 	)
+}
+
+// stoppedAtStray is the fit of "the client failed over what came before the answer". It needs an answer.
+func (f *facts) stoppedAtStray() fit {
+	if !f.Answer.Flags.Has(capture.AfterStray) || f.RestOfSession.MovedOn || f.GaveUp != nil {
+		return ruledOut
+	}
+	// A pipe does not show whether its client is the Go SDK's.
+	mayBeGo := f.stdio && wire.ClientNamed(f.Client) == 0
+	return max(when(f.habits().FailsOnStray, likely), when(mayBeGo, unlikely))
 }
 
 // hasWrongForm needs an answer.

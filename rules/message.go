@@ -186,6 +186,9 @@ var malformedResponse = Rule{
 			v.Summary = "The answer came in a response that this kind of client refuses."
 			v.NextStep = "Look at the raw response for a header that is doubled, broken or over 16 kB, an encoding or a " +
 				"100 Continue that was not asked for, a byte order mark, lines that end in CR alone, or an event over 16 MB."
+		case f.misshapen() > ruledOut && !f.hasWrongForm():
+			v.Summary = "Something that is no message came before the answer, and the Go SDK fails its connection over that."
+			v.NextStep = "Have the server send only JSON-RPC messages as data, and its keep-alives as SSE comments."
 		case f.misshapen() > ruledOut:
 			v.Summary = "The answer has a form that MCP does not allow."
 			v.NextStep = "Have the server send one object in valid Unicode, with jsonrpc, id and nothing but a result " +
@@ -241,7 +244,7 @@ var idMismatch = Rule{
 	Cause: "id-mismatch", Class: ClassOther, Severity: SeverityError,
 	Summary: "The response had another id than the request.",
 	Explanation: "The request's own stream carried a response with another id, or with a null one, which matches no " +
-		"pending call. \"3\" for 3 counts only if the caller then gave up, since some clients convert it.",
+		"pending call. \"3\" for 3 counts only if the caller then gave up or is a Go client, since others convert it.",
 	NextStep:   "Have the server echo the request's id with its JSON type, on errors too.",
 	MayHaveRun: true,
 	alsoFor:    capture.FailedStream,

@@ -73,12 +73,53 @@ func TestRealStdioServersAreDiagnosed(t *testing.T) {
 			if err != nil || bytes.Contains(saw, []byte("CANARY-result")) != (want.cause == "answered") {
 				t.Fatalf("the host saw %s: %v", saw, err)
 			}
-			wantOnly(t, scan(t, output), want.cause, rules.Proven)
+			confidence := rules.Proven
+			if tool == "log" {
+				// The host sends nothing more, so the pipe does not show that it has skipped the line.
+				confidence = rules.Likely
+			}
+			wantOnly(t, scan(t, output), want.cause, confidence)
 			if report, _ := mcpauditCommand(t, "-f", "json", output).Output(); !bytes.Contains(report, []byte(want.trigger)) {
 				t.Errorf("the report lacks the trigger %s:\n%s", want.trigger, report)
 			}
 			if text, _ := os.ReadFile(output); bytes.Contains(text, []byte("CANARY")) {
 				t.Errorf("the recording holds a payload:\n%s", text)
+			}
+		})
+	}
+}
+
+func TestStdioLinesThatAHostMayNotHaveRead(t *testing.T) {
+	t.Parallel()
+	const timeout = `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1,"reason":"Request timed out"}}` + "\n"
+	const ping = `{"jsonrpc":"2.0","id":2,"method":"ping"}` + "\n"
+	const pong = `read -r line; echo '{"jsonrpc":"2.0","id":2,"result":{}}'`
+	const half, logged = `{"jsonrpc":"2.0","id":1,"resu`, "working\n" + stdioAnswer + "\n"
+	for name, test := range map[string]struct {
+		output, next, last, cause string
+		confidence                rules.Confidence
+	}{
+		"half an answer":                   {half, timeout, ":", "server-", rules.Likely},
+		"a line of logging, and no more":   {logged, "", ":", "answered", rules.Likely},
+		"after which the host has gone on": {logged, ping, pong, "answered", rules.Proven},
+	} {
+		t.Run(name, func(t *testing.T) {
+			output := filepath.Join(t.TempDir(), "server.jsonl")
+			cmd := recordStdio(t, output, "read -r line; printf %s '"+test.output+"'; "+test.last+"; cat >/dev/null")
+			in, out := converse(t, cmd)
+			_, _ = io.WriteString(in, stdioCall)
+			_, _ = io.ReadFull(out, make([]byte, len(test.output)))
+			_, _ = io.WriteString(in, test.next)
+			if test.next == ping {
+				_, _ = out.ReadString('\n')
+			}
+			_ = in.Close()
+			_ = cmd.Wait()
+			// Whether the server was silent or slow depends on how long it took to start.
+			findings := scan(t, output)
+			got := findings[slices.IndexFunc(findings, func(f finding) bool { return f.Method == "tools/call" })]
+			if !strings.HasPrefix(got.Cause, test.cause) || got.Confidence != test.confidence {
+				t.Errorf("got %v, want %s %s", got, test.cause, test.confidence)
 			}
 		})
 	}

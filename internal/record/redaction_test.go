@@ -153,6 +153,19 @@ func TestAnEchoedCredentialIsNotWritten(t *testing.T) {
 	}
 }
 
+func TestASessionThatIsNamedAfterItsRequestIsNotWritten(t *testing.T) {
+	const id = "9141ccd0-ac75-4c1f-b0c5-96efc138a0bf"
+	g := start(t, Config{Upstream: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Mcp-Session-Id", r.Header.Get("X-Request-Id"))
+		stream(w, answer)
+	})})
+	g.do(http.MethodPost, g.URL(), call, "X-Request-Id: "+id)
+	g.finish()
+	if written := string(g.read(g.config.Output)); strings.Contains(written, id) || !strings.Contains(written, "X-Request-Id") {
+		t.Errorf("wrote %s", written)
+	}
+}
+
 func TestATraceIDHoldsNoIDOfATaskOrAnEvent(t *testing.T) {
 	const task, event = "0b6f5c1e-7a52-4d0c-9e43-55d1a2f0c8b7", "55d1a2f0c8b7_1"
 	const started = `data: {"jsonrpc":"2.0","id":3,"result":{"task":{"taskId":"` + task + `","status":"working"}}}` + "\n\n"

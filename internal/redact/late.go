@@ -8,8 +8,8 @@ import (
 	"mcpaudit/internal/echo"
 )
 
-// LateIDs finds the ids of tasks and of SSE events in trace ids that came before them: a response's
-// headers precede its body, and on HTTP+SSE the body comes on another leg.
+// LateIDs finds the ids of sessions, tasks and SSE events in trace ids that came before them: a server may name a
+// session after its first request, a response's headers precede its body, and on HTTP+SSE the body comes on another leg.
 // It is safe for concurrent use. The zero value is empty.
 type LateIDs struct {
 	mu sync.Mutex
@@ -40,7 +40,11 @@ func (l *LateIDs) Learn(e *capture.Event) {
 		l.open[e.Leg] += e.Trace
 		l.latest = append(l.latest[max(0, len(l.latest)+1-maxLatestTraces):], legTrace{e.Leg, e.Trace})
 	}
-	for _, id := range [...]capture.Secret{e.Task, e.EventID} {
+	var issued capture.Secret
+	if e.Kind != capture.KindOpen {
+		issued = e.Session
+	}
+	for _, id := range [...]capture.Secret{issued, e.Task, e.EventID} {
 		if id == "" {
 			continue
 		}

@@ -69,6 +69,8 @@ type state struct {
 	oddities, refused Oddity
 	// takesAnyType says that it resumes a stream, for a client that does not look at the type of that.
 	takesAnyType bool
+	// readsAccepted says that its client takes an answer from the JSON body of a 202.
+	readsAccepted bool
 	// hasBody says that some of the response's body has come.
 	hasBody bool
 	// undecodable says that the body cannot be read, so that its end has nothing to add.
@@ -103,6 +105,7 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	x.acceptEncoding = h.acceptEncoding
 	x.crossOrigin = r.crossOrigin()
 	x.takesAnyType = x.verb == http.MethodGet && h.LastEventID != "" && (open.SDK == capture.TypeScript || open.SDK == capture.AnyGo)
+	x.readsAccepted = x.verb == http.MethodPost && open.SDK == capture.AnyGo
 	var messages []capture.Event
 	switch x.verb {
 	case http.MethodPost:

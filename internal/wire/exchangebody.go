@@ -136,6 +136,10 @@ func (x *Exchange) emitFragment(end capture.End) {
 func (x *Exchange) whole(ending *Ending) {
 	body := bytes.TrimPrefix(x.body, []byte("\uFEFF"))
 	failed := x.status/100 != 2
+	if x.status == http.StatusAccepted {
+		x.acceptedWith(body, ending.End)
+		return
+	}
 	if !failed && !x.mayAnswerInJSON() {
 		return
 	}
@@ -153,6 +157,18 @@ func (x *Exchange) whole(ending *Ending) {
 		case cutByBreak:
 			x.endsInFragment = true
 		default:
+			x.emit(m)
+		}
+	}
+}
+
+// acceptedWith reads the body of a 202, which should have none. Anything but a result in it is of no consequence.
+func (x *Exchange) acceptedWith(body []byte, end capture.End) {
+	if !x.readsAccepted || !IsJSON(x.contentType) || end != capture.EndEOF || len(body) == 0 {
+		return
+	}
+	for _, m := range x.received(body, false) {
+		if m.Kind == capture.KindResult && m.ID.Known() {
 			x.emit(m)
 		}
 	}

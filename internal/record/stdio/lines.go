@@ -30,6 +30,8 @@ type lineReader struct {
 	cut     bool
 	// peeked is the length of partial when it was last searched for a whole message.
 	peeked int
+	// holdsAnswer says that partial has been emitted as an answer without its newline.
+	holdsAnswer bool
 }
 
 func (l *lineReader) feed(chunk []byte) {
@@ -37,12 +39,7 @@ func (l *lineReader) feed(chunk []byte) {
 		part, rest, ended := bytes.Cut(chunk, []byte("\n"))
 		room := limit.Record - len(l.partial)
 		l.cut = l.cut || len(part) > room
-		wasShort := len(l.partial) <= maxKeptBuffer
 		l.partial = append(l.partial, part[:min(len(part), room)]...)
-		if !ended && wasShort && len(l.partial) > maxKeptBuffer && l.side == capture.Server {
-			// A host may give up on so long a line before its end has come.
-			l.emit(capture.Event{Kind: capture.KindOpaque, From: l.side})
-		}
 		if !ended {
 			break
 		}
@@ -59,6 +56,7 @@ func (l *lineReader) flush() {
 	}
 	l.partial, l.cut = l.partial[:0], false
 	l.peeked = 0
+	l.holdsAnswer = false
 	if cap(l.partial) > maxKeptBuffer {
 		l.partial = nil
 	}
@@ -69,13 +67,14 @@ func (l *lineReader) flush() {
 func (l *lineReader) peek() {
 	// A long line is searched again only once it has grown by half, which keeps the work linear.
 	grown := len(l.partial) < shortLine || len(l.partial) > l.peeked+l.peeked/2
-	if l.side != capture.Server || !grown || !bytes.HasSuffix(l.partial, []byte("}")) {
+	if l.side != capture.Server || !grown || !bytes.HasSuffix(bytes.TrimSpace(l.partial), []byte("}")) {
 		return
 	}
 	l.peeked = len(l.partial)
 	for _, e := range l.digester.Digest(l.partial, l.side) {
 		if isAnswer(&e) {
 			e.Flags |= capture.Unfinished
+			l.holdsAnswer = true
 			l.emit(e)
 		}
 	}
@@ -97,6 +96,11 @@ func (l *lineReader) take(line []byte) {
 		}
 		l.emit(e)
 	}
+}
+
+// isMidMessage reports whether a line has begun, and is not yet known to be a whole answer.
+func (l *lineReader) isMidMessage() bool {
+	return !l.holdsAnswer && len(bytes.TrimSpace(l.partial)) > 0
 }
 
 // isPastNodesLimit reports whether the line under way is that long. The host may be a chunk ahead of this reader.

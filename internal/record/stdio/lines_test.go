@@ -16,6 +16,7 @@ func TestServerLines(t *testing.T) {
 		answer + "\n":                    "result 2",
 		answer + "\r\n\n":                "result 2",
 		answer:                           "result 2 unfinished",
+		answer + "\r":                    "result 2 unfinished",
 		"Listening on stdio\n":           "stray 18",
 		`{"level":"info","id":2}` + "\n": "stray 23",
 		`{"got":{"jsonrpc":"2.0","id":2}}` + "\n":      "stray 32",
@@ -42,7 +43,7 @@ func TestServerLines(t *testing.T) {
 			for chunk := range slices.Chunk([]byte(output), size) {
 				reader.feed(chunk)
 			}
-			if text := strings.Join(got, ", "); text != want {
+			if text := strings.Join(slices.Compact(got), ", "); text != want {
 				t.Errorf("%q in chunks of %d: got %q, want %q", output, size, text, want)
 			}
 		}
@@ -60,16 +61,20 @@ func describe(e capture.Event) string {
 	return text
 }
 
-func TestALongLineIsSeenBeforeItsEnd(t *testing.T) {
-	var got []capture.Kind
-	reader := lineReader{side: capture.Server, onLine: func(capture.Side, []byte, int) {}}
-	reader.emit = func(e capture.Event) { got = append(got, e.Kind) }
-	reader.feed([]byte(`{"jsonrpc":"2.0","id":2,"result":{"a":"`))
-	for range 3 {
-		reader.feed([]byte(strings.Repeat("x", maxKeptBuffer)))
+func TestAHostMayLeaveOverAStrayLine(t *testing.T) {
+	at := func(ms int64) capture.Time { return capture.Time{Nano: ms * 1e6, Recorded: true} }
+	var s strays
+	s.take(capture.Client, false, at(1))
+	if s.mayHaveEndedHost(at(2)) {
+		t.Error("before any stray line")
 	}
-	if !slices.Equal(got, []capture.Kind{capture.KindOpaque}) {
-		t.Errorf("got %v, want one opaque event", got)
+	s.take(capture.Server, true, at(10))
+	if !s.mayHaveEndedHost(at(11)) || s.mayHaveEndedHost(at(900)) {
+		t.Error("only a host that leaves at once does so over the line")
+	}
+	s.take(capture.Client, false, at(12))
+	if s.mayHaveEndedHost(at(13)) {
+		t.Error("after the host went on")
 	}
 }
 

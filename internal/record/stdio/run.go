@@ -36,6 +36,9 @@ type run struct {
 	// serverSpoke says that the server has written something, outputClosed that
 	// it can write no more, and withdrawn that the host no longer waits for it.
 	serverSpoke, outputClosed, withdrawn bool
+	// lastOutput is the time of the server's latest chunk.
+	lastOutput capture.Time
+	strays     strays
 }
 
 func startRun(config Config, notices *notice.Printer) *run {
@@ -117,6 +120,7 @@ func (r *run) fromHost(chunk []byte) { r.step(func() { r.host.feed(chunk) }) }
 func (r *run) fromServer(chunk []byte) {
 	r.step(func() {
 		r.serverSpoke = true
+		r.lastOutput = r.at
 		r.server.feed(chunk)
 	})
 }
@@ -140,10 +144,22 @@ func (r *run) withdraw() {
 		return
 	}
 	r.withdrawn = true
-	if r.server.isPastNodesLimit() {
+	switch {
+	case r.server.isPastNodesLimit():
 		r.emit(capture.Event{Kind: capture.KindInvalid, Flags: capture.Oversized | capture.Inferred})
+	case r.strays.mayHaveEndedHost(r.at):
+		r.emit(capture.Event{Kind: capture.KindInvalid, Flags: capture.Inferred, Trigger: strayLine})
+	default:
+		r.notePiece()
 	}
 	r.emit(capture.Event{Kind: capture.KindDisconnect, From: capture.Client, End: capture.EndClientAbort})
+}
+
+// notePiece shows, as the host gives up, that the server has stopped within a line.
+func (r *run) notePiece() {
+	if r.server.isMidMessage() {
+		r.append(capture.Event{Kind: capture.KindOpaque, Flags: capture.Unfinished, Time: r.lastOutput, Record: r.records})
+	}
 }
 
 // serverClosedOutput comes just before the exit. The host may react to it before the exit is known.
@@ -180,6 +196,7 @@ func (r *run) close() { _ = r.journal.Close() } // A failure to write has had it
 // line notes a whole line. Its events follow.
 func (r *run) line(from capture.Side, text []byte, stray int) {
 	r.records++
+	r.strays.take(from, stray > 0, r.at)
 	own := ownLine{Time: r.at, Record: r.records, From: from.String(), Stray: stray}
 	if r.reveal {
 		own.Text = string(text[:min(len(text), maxRevealed)])
@@ -197,6 +214,16 @@ func (r *run) emit(e capture.Event) {
 	if e.From == capture.Client && wire.ClientNamed(e.Peer).Habits().NeedsUnicode {
 		r.server.digester.NeedsUnicode = true
 	}
+	if e.From == capture.Server && isAnswer(&e) && r.strays.isInDoubt() {
+		e.Flags |= capture.AfterStray
+	}
+	if e.From == capture.Client && e.Kind == capture.KindCancel {
+		r.notePiece()
+	}
+	r.append(e)
+}
+
+func (r *run) append(e capture.Event) {
 	if !r.reveal {
 		e = redact.Policy{}.Event(e)
 	}
