@@ -118,7 +118,9 @@ func (r *correlator) headers(e *capture.Event, at place) {
 	if x == nil {
 		return
 	}
-	if x.Headers.Happened() && e.ID != "" {
+	// A source that starts in mid-call may have the end of a stream, and not its headers.
+	wasStream := x.Over() && x.Resumable
+	if (x.Headers.Happened() || wasStream) && e.ID != "" {
 		x = r.another(x)
 	}
 	x.Headers = r.now

@@ -78,6 +78,10 @@ func (x *groupIndex) estimateOffset(sightings []*sighting) Offset {
 // isTooWeakFor reports whether s may fit g only because the offset made it fit. Two runs of one program
 // line up under some offset too, so that takes a pattern, and one that s does not break.
 func (o Offset) isTooWeakFor(s *sighting, g *group) bool {
+	if o.By%zoneStep != 0 && (s.hasOneTime() || slices.ContainsFunc(g.sightings, (*sighting).hasOneTime)) {
+		// Such lines, with their whole seconds, line up with a busy client under any offset.
+		return true
+	}
 	differs := func(other *sighting) bool { return outcomesDiffer(s, other) }
 	return !o.isWholeZone() && (o.Timed < leastPattern || slices.ContainsFunc(g.sightings, differs))
 }

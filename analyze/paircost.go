@@ -256,12 +256,16 @@ func isLaterRefusal(line, logged *sighting) bool {
 }
 
 // isLoggedAtEnd reports whether a failed request has a line with one time, and that is when the other's leg failed.
-// The combined format does not say whether its time is the start, as in Apache, or the end, as in nginx.
 func isLoggedAtEnd(line, other *sighting) bool {
-	leg := line.request.Leg()
-	hasOneTime := !line.isClient() && leg != nil && leg.Over() && !line.legEnd.known
 	bothFailed := line.outcome == outcomeFailed && other.outcome == outcomeFailed
-	return hasOneTime && bothFailed && other.legEnd.known && line.start.distance(other.legEnd) <= instantsApart
+	return line.hasOneTime() && bothFailed && other.legEnd.known && line.start.distance(other.legEnd) <= instantsApart
+}
+
+// hasOneTime reports whether s is a gateway's line without a duration. The combined format does not say whether its
+// time is the start, as in Apache, or the end, as in nginx.
+func (s *sighting) hasOneTime() bool {
+	leg := s.request.Leg()
+	return !s.isClient() && leg != nil && leg.Over() && !s.legEnd.known
 }
 
 // startCost compares two starts. If only one of the sightings is a client's, it is a.

@@ -41,7 +41,10 @@ func (r *correlator) stray(e *capture.Event, at place) {
 	s.earlyAnswers = append(lastFew(s.earlyAnswers), answerAt{e.ID, r.now})
 	if s.predates(e.ID) {
 		r.keepOrphan(e, at)
-		r.park(e, at)
+		if parked := r.park(e, at); !parked && at.exchange == nil && s.lastSent == 0 {
+			// With no request in sight, nothing tells an earlier call's answer from one with a wrong id.
+			r.unowned(e, at).Tie = capture.Shared
+		}
 		return
 	}
 	observed := r.unowned(e, at)

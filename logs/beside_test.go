@@ -55,6 +55,27 @@ func TestAnApplicationsErrorEndsTheOpenRequest(t *testing.T) {
 	}
 }
 
+func TestAnApplicationsTimeoutExplainsADefaultAbort(t *testing.T) {
+	const call = `{"time":"2026-03-17T13:00:00.000Z","mcp_event":"request","id":5,"method":"tools/call"}`
+	const timeout = "2026-03-17T13:00:07.301Z tool failed McpError: MCP error -32001: Request timed out"
+	abort := func(second string) string {
+		return `{"time":"2026-03-17T13:00:` + second + `Z","mcp_event":"cancel","id":5,"reason":"AbortError: This operation was aborted"}`
+	}
+	for name, test := range map[string]struct {
+		lines   []string
+		isStuck bool
+	}{
+		"alone":             {[]string{call, abort("07.300")}, false},
+		"with the timeout":  {[]string{call, abort("07.300"), timeout}, true},
+		"on the dot of 8 s": {[]string{call, abort("08.002")}, true},
+	} {
+		findings := judge(t, test.lines...)
+		if len(findings) != 1 || (findings[0].Severity != rules.SeverityInfo) != test.isStuck {
+			t.Errorf("%s: got %q", name, verdicttest.Summary(findings))
+		}
+	}
+}
+
 func TestATracebackIsNoPartOfTheOneBeforeIt(t *testing.T) {
 	const frames = "Traceback (most recent call last):\n" + `  File "/app/mcp/shared/session.py", line 294, in send_request`
 	findings := judge(t,
@@ -288,6 +309,26 @@ func TestHealthyLinesThatLookLikeTrouble(t *testing.T) {
 	} {
 		if findings := judge(t, log); slices.ContainsFunc(findings, isStuck) {
 			t.Errorf("%s: got %q", name, verdicttest.Summary(findings))
+		}
+	}
+}
+
+func TestAWindowKeepsWhatItHoldsOfItsFirstCall(t *testing.T) {
+	event := func(second int, fields string) string {
+		return fmt.Sprintf(`{"time":"2026-03-17T13:00:0%d.123Z","session":"s","mcp_event":%s}`, second, fields)
+	}
+	end := []string{event(7, `"settled","id":1,"outcome":"timeout"`), event(8, `"session_delete","status":200`)}
+	for want, start := range map[string][]string{
+		"1 resume-failed likely": {
+			event(1, `"leg_end","id":1,"end":"eof","last_event_id":"e1"`), event(2, `"headers","id":1,"status":404`),
+		},
+		"1 leg-lost likely": {
+			event(1, `"headers","id":1,"status":200,"content_type":"text/event-stream"`),
+			event(2, `"response","id":101`), event(3, `"leg_end","id":1,"end":"eof"`),
+		},
+	} {
+		if got := verdicttest.Summary(judge(t, slices.Concat(start, end)...)); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

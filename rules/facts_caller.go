@@ -76,7 +76,8 @@ func (f *facts) byLength(stop analyze.Stamp, reason capture.Meaning) fit {
 		return possible
 	}
 	atLimit := f.Limit > 0 && (wait-f.Limit).Abs() <= f.Limit/20
-	looksTimed := atLimit || clock.IsRound(wait) || f.roundSinceProgress(stop)
+	onTheSecond := slack(f.Sent) < 10*time.Millisecond && clock.IsOnTheSecond(wait)
+	looksTimed := atLimit || clock.IsRound(wait) || onTheSecond || f.roundSinceProgress(stop)
 	if !looksTimed && slack(f.Sent) > time.Second/2 {
 		// The wait may have been round all the same. A gateway's only time may even be the request's end.
 		return possible

@@ -16,3 +16,10 @@ func IsRound(wait time.Duration) bool {
 	nearest := wait.Round(step)
 	return nearest > 0 && (wait-nearest).Abs() <= min(75*time.Millisecond+nearest/200, time.Second)
 }
+
+// IsOnTheSecond reports whether a wait that a fine clock has measured is a whole number of seconds, as that of a timer
+// of 8 s is. A person's stop is that exact once in fifty times.
+func IsOnTheSecond(wait time.Duration) bool {
+	nearest := wait.Round(time.Second)
+	return nearest > 0 && (wait-nearest).Abs() <= 10*time.Millisecond
+}

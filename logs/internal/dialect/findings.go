@@ -34,6 +34,8 @@ type Failure struct {
 	IsOfProbe bool
 	// NextRequest is the line of the first request that was stated after it, or 0.
 	NextRequest int
+	// Aborted is the request of a cancellation in default words, which may be a timer's or a user's. Otherwise it is nil.
+	Aborted *OpenRequest
 }
 
 // OpenRequest is a request of which its own dialect has stated no outcome.
@@ -83,6 +85,7 @@ func (f *Findings) add(e *capture.Event, lane *Lane) {
 			IsOfProbe: slices.ContainsFunc(f.open, func(o OpenRequest) bool {
 				return o.Method == "server/discover" && o.isNamedBy(e, lane)
 			}),
+			Aborted: f.abortedBy(e, lane),
 		})
 	}
 	isCall := e.Kind == capture.KindRequest && e.From == capture.Client
@@ -102,6 +105,19 @@ func (f *Findings) add(e *capture.Event, lane *Lane) {
 	case endsWait(e):
 		f.end(e, lane)
 	}
+}
+
+// abortedBy returns the open request that e cancels in default words, or nil.
+func (f *Findings) abortedBy(e *capture.Event, lane *Lane) *OpenRequest {
+	if e.Kind != capture.KindCancel || e.ID == "" || catalog.Meaning(e) != capture.MeansDefaultAbort {
+		return nil
+	}
+	for _, o := range slices.Backward(f.open) {
+		if o.isNamedBy(e, lane) {
+			return &o
+		}
+	}
+	return nil
 }
 
 func (f *Findings) begin(e *capture.Event, lane *Lane) {

@@ -31,6 +31,7 @@ func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 	var spare *failure
 	for _, f := range st.failures {
 		if f.isAmong(others) {
+			f.explainAbort(others)
 			if f.certainty == certain && f.Fact != catalog.Answered && f.Fact != catalog.Aborted && !f.isVague() {
 				spare = cmp.Or(spare, f)
 			}

@@ -28,9 +28,39 @@ func (f *failure) isAmong(others dialect.Findings) bool {
 	if f.Fact == catalog.Answered && others.Requests > 0 {
 		return true
 	}
+	return len(f.repeated(others)) > 0
+}
+
+// repeated returns the failures of other dialects that this one may be the same as.
+func (f *failure) repeated(others dialect.Findings) []dialect.Failure {
 	next := sort.Search(len(others.Failures), func(i int) bool { return others.Failures[i].Line >= f.at.Line })
-	nearest := others.Failures[max(0, next-neighbours):min(next+neighbours, len(others.Failures))]
-	return slices.ContainsFunc(nearest, func(other dialect.Failure) bool { return f.isNear(other) && f.mayRepeat(other) })
+	var found []dialect.Failure
+	for _, other := range others.Failures[max(0, next-neighbours):min(next+neighbours, len(others.Failures))] {
+		if f.isNear(other) && f.mayRepeat(other) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// explainAbort states a timeout for the call that was aborted just before it, unless another call has timed out.
+func (f *failure) explainAbort(others dialect.Findings) {
+	if f.Fact != catalog.TimedOut {
+		return
+	}
+	var latest *dialect.OpenRequest
+	for _, other := range f.repeated(others) {
+		if other.Means == capture.MeansTimeout {
+			return
+		}
+		if other.Aborted != nil && other.Line < f.at.Line && f.mayEnd(*other.Aborted) {
+			latest = other.Aborted
+		}
+	}
+	if latest != nil {
+		f.follow(latest.Sent)
+		f.emitOutcome(latest.Emitter().Tied(capture.BestFit), latest.ID)
+	}
 }
 
 func (f *failure) isNear(other dialect.Failure) bool {
