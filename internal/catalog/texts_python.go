@@ -157,6 +157,15 @@ var python = program{name: "Python SDK", sdk: capture.Python, entries: []Entry{
 		Sample: "Error in post_writer: the stream is gone",
 		Marker: "Error in post_writer", Pattern: `Error in post_writer:? ?` + reasonGroup,
 	},
+	{
+		// Without frames, only the URL shows that the group is an MCP client's.
+		ID: "py-refused-in-group", Fact: Refused, Inferred: true, Source: "client/streamable_http.py",
+		Sample: `ExceptionGroup('unhandled errors in a TaskGroup', [HTTPStatusError("Client error '401 Unauthorized' ` +
+			`for url 'https://tools.example.com/mcp'")])`,
+		Marker: "TaskGroup', [HTTPStatusError(",
+		Pattern: `TaskGroup', \[HTTPStatusError\(\\?"(?:Client|Server) error '` + statusGroup +
+			` [^']*' for url '[^'?]*/mcp/?['?]`,
+	},
 	invalidPythonResult("tool", "CallToolResult", "tools/call"),
 	invalidPythonResult("tools", "ListToolsResult", "tools/list"),
 	invalidPythonResult("resource", "ReadResourceResult", "resources/read"),
