@@ -55,6 +55,7 @@ func (r *reader) readApplication(line *lines.Line, text []byte) bool {
 		return false
 	}
 	texts := errorTexts(line, text)
+	r.watchForCrash(line, texts)
 	if r.readRejection(line, texts) || r.explainInvalidBody(texts) || r.readDeadline(line, texts) || r.readCutBody(texts) {
 		return true
 	}
@@ -67,7 +68,11 @@ func (r *reader) readApplication(line *lines.Line, text []byte) bool {
 			r.deadlines.traceback = noDeadline
 			r.errors.isInJSONBody = false
 		}
+		r.watchForDeadline(line, text)
 		return false
+	}
+	if reading.Fact == catalog.StreamBroke && r.explainBreak() {
+		return true
 	}
 	written := pylog.Time(line, text[:min(len(text), reading.Start)])
 	if written == "" && exceptionLine.Match(text) {
@@ -122,7 +127,7 @@ func readError(texts [][]byte) (catalog.Reading, bool) {
 			continue
 		}
 		isSDKs := reading.SDK == capture.Python || reading.SDK == capture.Python2
-		if isSDKs || httpxError.Match(text) {
+		if isSDKs || httpxError.Match(text) || httpxErrorInGroup.Match(text) {
 			return reading, true
 		}
 	}
@@ -197,9 +202,12 @@ var (
 	jsonBodyFrame = []byte(", in _handle_json_response")
 	//     | httpx2.RemoteProtocolError: peer closed connection without sending complete message body (incomplete chunked read)
 	raisedBreak = regexp.MustCompile(`^[ |]*httpx2\.(?:RemoteProtocolError|ReadError)\b`)
+	// The SDK catches the break of a stream, so one that ends the session is a JSON body's.
+	// ExceptionGroup('unhandled errors in a TaskGroup', [RemoteProtocolError('peer closed connection without sending
+	breakInGroup = []byte("TaskGroup', [RemoteProtocolError('peer closed connection")
 )
 
-// readCutBody stands in for httpcore, where that is not logged. It reports whether the texts end the traceback with
+// readCutBody stands in for httpcore, where that is not logged. It reports whether the texts end the error with
 // which 2.x fails on a JSON body that was cut, and the log has a call for it.
 func (r *reader) readCutBody(texts [][]byte) bool {
 	if r.heard.httpcore {
@@ -208,11 +216,12 @@ func (r *reader) readCutBody(texts [][]byte) bool {
 	for _, text := range texts {
 		r.errors.isInJSONBody = r.errors.isInJSONBody || bytes.Contains(text, jsonBodyFrame)
 	}
-	if !r.errors.isInJSONBody || !slices.ContainsFunc(texts, raisedBreak.Match) {
+	endsTraceback := r.errors.isInJSONBody && slices.ContainsFunc(texts, raisedBreak.Match)
+	if !endsTraceback && !bytes.Contains(texts[0], breakInGroup) {
 		return false
 	}
 	r.errors.isInJSONBody = false
-	if written := pylog.TimeIn(r.errors.heading); written != "" {
+	if written := pylog.TimeIn(r.errors.heading); written != "" && endsTraceback {
 		r.stream.Stamp(written)
 	}
 	if r.errors.isRepeatOf(catalog.StreamBroke, r.here()) {
@@ -230,9 +239,6 @@ func (r *reader) readCutBody(texts [][]byte) bool {
 	r.stateCutBody(r.here(), []*post{latest})
 	return true
 }
-
-// cleanUpTime is how soon after its DELETE an application logs the error that has ended a session.
-const cleanUpTime = 100 * time.Millisecond
 
 // streamFailed takes the error that 2.x raises at once for a stream that has ended with no answer.
 func (r *reader) streamFailed(reading catalog.Reading) bool {
@@ -252,6 +258,9 @@ func (r *reader) streamFailed(reading catalog.Reading) bool {
 			}
 			r.bodies.unowned--
 			// As an error in any log, it goes to a call that is left open.
+			for _, p := range calls {
+				p.mayHaveRaised = true
+			}
 			return false
 		}
 	}
@@ -261,16 +270,16 @@ func (r *reader) streamFailed(reading catalog.Reading) bool {
 	}
 	call.stage = ended
 	call.isSettled = true
+	call.failure = &guessedFailure{inflight.FailedPost, r.here(), reading.Event(), calls}
 	failure := reading.Event()
 	failure.ID = call.message.ID
 	failure.Tie = tie
-	at := r.here()
-	if since, isTimed := at.Time.Since(call.session.deleted.Time); isTimed && since < cleanUpTime && !r.heard.httpcore {
-		// The error has passed through the "async with" that deletes the session.
-		at.Place = at.Ago(since + time.Millisecond)
-		failure.Tie = max(tie, capture.BestFit)
+	if r.heard.httpcore {
+		// The stream's own end has shown which came first.
+		r.stateOf(call, r.here(), failure)
+	} else {
+		r.stateRaised(call, r.here(), failure)
 	}
-	r.stateOf(call, at, failure)
 	return true
 }
 
@@ -311,10 +320,15 @@ func (r *reader) refused(reading catalog.Reading, url string) bool {
 		return false
 	}
 	calls := r.candidatesFor(x)
-	if len(calls) > 1 && r.heard.events && x.status == capture.StatusFailed {
-		// The other calls of 2.x go on, so an answer may yet show that it was another's.
+	// The other calls may go on, so an answer may yet show that it was another's.
+	mayBeNarrowed := len(calls) > 1 && (r.heard.events || r.heard.statelessCall)
+	if mayBeNarrowed && x.status == capture.StatusFailed {
 		failure := capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: capture.FailedStatus}
 		r.stateFailure(guessedFailure{inflight.FailedPost, x.at, failure, calls})
+		return true
+	}
+	if mayBeNarrowed {
+		r.placeResponseLater(x, calls)
 		return true
 	}
 	kind := x.clueKind()

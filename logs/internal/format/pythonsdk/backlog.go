@@ -11,7 +11,12 @@ type heldFact struct {
 	event capture.Event
 	// resultOf is the call whose result it is, or nil.
 	resultOf *post
+	// deleteOf is the session whose DELETE it starts, in a log without times, or nil.
+	deleteOf *session
 }
+
+// awaitsError reports whether a later error of the application can change the fact or its place.
+func (f heldFact) awaitsError() bool { return f.resultOf != nil || f.deleteOf != nil }
 
 // rejectionLines is more than the libraries write between a result and the application's error about it, even if
 // that error closes the session first.
@@ -32,11 +37,11 @@ func (r *reader) holdResult(call *post, result capture.Event) {
 	r.backlog = append(r.backlog, heldFact{at: r.here(), event: r.factOf(call, result), resultOf: call})
 }
 
-// releaseBacklog states the facts that come before any result from this step on.
+// releaseBacklog states the facts that come before any result or DELETE from this step on.
 func (r *reader) releaseBacklog(step int) {
 	released := 0
 	for _, fact := range r.backlog {
-		if fact.resultOf != nil && fact.at.step >= step {
+		if fact.awaitsError() && fact.at.step >= step {
 			break
 		}
 		r.lane.At(fact.at.Place).Emit(fact.event.From, fact.event)

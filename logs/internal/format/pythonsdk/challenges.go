@@ -1,6 +1,7 @@
 package pythonsdk
 
 import (
+	"bytes"
 	"net/http"
 	"regexp"
 	"strings"
@@ -19,6 +20,15 @@ type challengeState struct {
 	stands bool
 	// isDiscovering says that the SDK's own OAuth flow has begun, which ends in a repeat or an error.
 	isDiscovering bool
+}
+
+// noteResponse makes x the latest response.
+func (r *reader) noteResponse(x *response) {
+	previous := r.responses.latest
+	r.responses.latest = x
+	if x != nil && previous != nil {
+		x.followsChallenge = previous.isChallenge() && previous.url == x.url
+	}
 }
 
 func (x *response) isChallenge() bool {
@@ -52,7 +62,7 @@ const tracebackLines = 256
 // noteFailure takes the refusal of a POST that may be MCP's.
 func (r *reader) noteFailure(x *response) {
 	r.responses.latestFailure = x
-	if x.mayBeFirstTry() && !r.heard.sdk {
+	if (x.mayBeFirstTry() || x.looksLikeMCP()) && !r.heard.sdk {
 		r.stream.Follow(tracebackLines)
 	}
 }
@@ -98,25 +108,46 @@ func (r *reader) noteClosedUnread() {
 	}
 }
 
-// watchForRaisedRefusal takes a line of the application, which may be the error that a first try has become.
+// watchForRaisedRefusal takes a line of the application, which may be the error that a refusal has become.
 func (r *reader) watchForRaisedRefusal(line *lines.Line, text []byte) {
 	x := r.responses.latestFailure
-	if x == nil || !x.mayBeFirstTry() || r.step > x.at.step+tracebackLines {
+	if x == nil || r.step > x.at.step+tracebackLines {
 		return
 	}
-	texts := errorTexts(line, text)
+	mayBeRaised, isRaised := r.isRaisedIn(errorTexts(line, text), x)
+	endsSession := x == r.responses.latest && bytes.Contains(text, groupWords)
+	if (mayBeRaised || endsSession) && x.looksLikeMCP() && !wire.MayLeadToFallback(x.status) {
+		r.responses.raised = x
+	}
+	if isRaised && r.lane == nil && exceptionLine.Match(text) && refusedURL.Match(text) {
+		// The traceback has the status and more, and is read as an error in any log.
+		r.responses.raised = nil
+	}
+	if isRaised && x.mayBeFirstTry() {
+		x.stands = true
+		r.placeChallenges(func(held *response) bool { return held == x && len(x.rivals) == 1 })
+	}
+}
+
+// isRaisedIn reports whether the texts of a line may hold the error for a refusal, and whether they surely do.
+func (r *reader) isRaisedIn(texts [][]byte, x *response) (may, surely bool) {
 	reading, found := readError(texts)
 	if !found || reading.Fact != catalog.Refused {
-		return
+		return false, false
+	}
+	if url := refusedURLIn(texts); url != "" {
+		isNamed := reading.Status == x.status && wire.Endpoint(url) == x.url
+		return isNamed, isNamed
 	}
 	// Version 2 names neither the status nor the URL.
-	isOfResponse := reading.Status == 0 && x == r.responses.latest
-	if url := refusedURLIn(texts); url != "" {
-		isOfResponse = reading.Status == x.status && wire.Endpoint(url) == x.url
+	return reading.Status == 0, reading.Status == 0 && x == r.responses.latest
+}
+
+// spareRaisedRefusal keeps a refusal that was raised from getting lost. No call may fit it, and at INFO a session that
+// is refused at its start has no line of the SDK's at all.
+func (r *reader) spareRaisedRefusal() {
+	if x := r.responses.raised; x != nil && x.post == nil {
+		r.stream.Recognized()
+		r.stream.Spare(x.at.Place, x.at.Mark(x.headers()))
 	}
-	if !isOfResponse {
-		return
-	}
-	x.stands = true
-	r.placeChallenges(func(held *response) bool { return held == x && len(x.rivals) == 1 })
 }

@@ -40,6 +40,8 @@ func TestSigningInAtInfo(t *testing.T) {
 			Log:  log(version2, deletion, challenge, discovery, newToken, httpx(endpoint, 400), version2),
 		},
 		{Name: "the application connects again", Log: log(version1("s1"), challenge, newToken, version1("s2")), Want: mayStand},
+		{Name: "every session begins with one", Log: log(challenge, stateless, challenge, stateless)},
+		{Name: "and one is lost to another", Log: log(challenge, stateless, challenge, challenge, stateless), Want: mayStand},
 		{Name: "parallel calls are repeated", Log: log(version1("s1"), challenge, challenge, success, success)},
 		{Name: "a repeat in a later stateless session", Log: log(stateless, stateless, challenge, success)},
 		{Name: "both sessions live on", Log: log(version1("s1"), version1("s2"), challenge, success, deletion, deletion)},

@@ -15,7 +15,7 @@ import (
 )
 
 // An application's own deadline, such as asyncio.wait_for, cancels what waits and then raises a bare TimeoutError.
-// Only the frames of the cancellation show that it was an MCP call.
+// The frames of the cancellation show that it was an MCP call. Without them, only its moment does.
 
 // deadlines is what is known of such errors.
 type deadlines struct {
@@ -157,4 +157,53 @@ func (r *reader) stateDeadlineOf(cancel *post, at mark) {
 		Kind: capture.KindSettled, ID: cancel.message.ID, Means: capture.MeansTimeout,
 		Session: cancel.session.id, URL: cancel.session.url,
 	})
+}
+
+var (
+	// lookup failed: TimeoutError()
+	timeoutRepr = regexp.MustCompile(`\bTimeoutError(?:\(\)|:?\s*$)`)
+	// A TimeoutError has no text, so this is what most formats make of it.
+	// ERROR lookup failed:
+	emptyError = regexp.MustCompile(`(?i)(?:error|fail).*:\s*$`)
+	// WARNING tool lookup timed out after 30 s
+	timeoutWords = regexp.MustCompile(`(?i)timed out|timeout`)
+)
+
+// watchForDeadline takes a line that may tell of a deadline with no traceback. Anything can time out, so the line
+// must come just when a call has waited for a round time.
+func (r *reader) watchForDeadline(line *lines.Line, text []byte) {
+	isInTraceback := bytes.HasPrefix(text, []byte(" "))
+	if !mayTellOfDeadline(text) || isInTraceback || bareTimeout.Match(text) {
+		return
+	}
+	at := r.here()
+	if written, _, found := r.stream.FindTime(line); found {
+		// Most such lines are about something else, and must not move the log's clock.
+		at.Time = written
+	}
+	isRepr := timeoutRepr.Match(text)
+	fits := func(p *post) bool {
+		if !at.Time.Recorded {
+			// The order alone must do, so the log must show that the call had no answer yet.
+			return isRepr && r.wouldShowAnswer(p)
+		}
+		namesTool := p.message.Name != "" && bytes.Contains(text, []byte(p.message.Name)) && timeoutWords.Match(text)
+		return at.endsRoundWait(p) && (isRepr || namesTool || emptyError.Match(text))
+	}
+	call := r.takeCancelledCall(at, fits)
+	if call == nil {
+		call, _ = r.posts.Find(func(p *post) bool { return r.mayBeWaiting(p) && fits(p) })
+	}
+	if call == nil {
+		return
+	}
+	r.placeEnds()
+	call.isSettled = true
+	r.stateTimeout(call, timeout{at: at}, capture.BestFit)
+}
+
+// mayTellOfDeadline quickly rules out most lines.
+func mayTellOfDeadline(text []byte) bool {
+	endsInColon := bytes.HasSuffix(bytes.TrimSpace(text), []byte(":"))
+	return endsInColon || bytes.Contains(text, []byte("imeout")) || bytes.Contains(text, []byte("imed out"))
 }

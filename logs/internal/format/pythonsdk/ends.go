@@ -9,7 +9,6 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
-	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 )
 
@@ -145,6 +144,7 @@ func (r *reader) endChannel(at mark, end capture.Event) {
 }
 
 func (r *reader) channelBroke([]byte) {
+	r.noteStreamError(capture.FailedStream)
 	end := r.takeHeld((*bodyEnd).isUnexplainedBreak)
 	if end == nil {
 		end = &bodyEnd{at: r.here(), ways: capture.EndError | capture.EndClientAbort}
@@ -153,6 +153,7 @@ func (r *reader) channelBroke([]byte) {
 }
 
 func (r *reader) invalidEvent([]byte) {
+	r.noteStreamError(capture.FailedMessage)
 	if !r.bodies.invalidEvent.isSet() {
 		r.bodies.invalidEvent = r.here()
 	}
@@ -204,7 +205,8 @@ func (r *reader) placeInvalidBody(broke bool) {
 	}
 	invalid := capture.Event{Kind: capture.KindInvalid}
 	wasCut := x != nil && slices.Contains(calls, x.post) && x.end != nil && x.end.ways != capture.EndEOF
-	if wasCut || isUnfinished || !r.heard.httpcore {
+	isUntyped := slices.ContainsFunc(calls, func(p *post) bool { return p.isUntyped })
+	if wasCut || isUnfinished || isUntyped || !r.heard.httpcore {
 		// The SDK says the same of a body that was cut, which only httpcore shows.
 		invalid.Tie = capture.BestFit
 	}
@@ -238,11 +240,7 @@ func (r *reader) misnamedEvent(name []byte) {
 	if slices.Contains(harmlessEventNames, strings.ToLower(string(name))) {
 		return
 	}
-	calls := r.callsThat(func(p *post) bool {
-		canReceive := p.stage != readSilently && (p.stage != ended || p.session.isLegacy)
-		return canReceive && !p.isSettled
-	})
-	for _, call := range calls {
+	for _, call := range r.callsThat((*post).isWaiting) {
 		r.stateOf(call, r.here(), capture.Event{Kind: capture.KindResult, Flags: capture.Misnamed | capture.Inferred})
 	}
 }
@@ -258,7 +256,9 @@ func (r *reader) finishBodies() {
 		// The very last line may be that explanation, cut short.
 		applicationWentOn := r.errors.headingStep > end.at.step && r.errors.headingStep < r.step
 		logWentOn := applicationWentOn || r.step > end.at.step+explainingLines
-		if end.ofCall || logWentOn {
+		// No line follows the clean end of an HTTP+SSE stream.
+		isOfChannel := end.ways == capture.EndEOF && r.bodies.openGets == 0 && len(r.openChannels()) > 0
+		if end.ofCall || isOfChannel || logWentOn {
 			break
 		}
 		r.bodies.held = r.bodies.held[:last]
@@ -268,6 +268,6 @@ func (r *reader) finishBodies() {
 }
 
 func (r *reader) awaitsStatelessCall() bool {
-	_, found := r.posts.Find(func(p *post) bool { return isAwaitedCall(p) && p.message.Protocol >= wire.FirstStateless })
+	_, found := r.posts.Find(func(p *post) bool { return isAwaitedCall(p) && p.isStateless() })
 	return found
 }

@@ -16,7 +16,7 @@ import (
 func (r *reader) respondedBeforeClient(line *lines.Line, text []byte) {
 	x := parseResponse(text)
 	// At INFO, the next line may show that this was an initialize.
-	r.responses.latest = x
+	r.noteResponse(x)
 	if x == nil || !x.refusesPost() {
 		return
 	}

@@ -1,7 +1,6 @@
 package pythonsdk
 
 import (
-	"fmt"
 	"testing"
 
 	"mcpaudit/logs/internal/dialecttest"
@@ -19,6 +18,8 @@ func TestAnExcerptThatBeginsAfterItsCall(t *testing.T) {
 		{Name: "a 401 may be an earlier call's", Log: log(call(5), httpx(endpoint, 401), raisedByVersion2), Want: "5 auth-rejected likely"},
 		{Name: "a sign-in", Log: log(httpx(endpoint, 401), newToken, httpx(endpoint, 200), healthy(endpoint))},
 		{Name: "a declined server/discover", Log: log(httpx(endpoint, 400), healthy(endpoint))},
+		{Name: "another session's", Log: log(request2(1, "server/discover", "{}"), httpx(endpoint, 400), httpx(endpoint, 400),
+			request2(2, "initialize", "{}"), httpx(endpoint, 200), answer2(2))},
 		{Name: "a fallback", Log: log(httpx(endpoint, 405), "Connecting to SSE endpoint: "+endpoint)},
 		{
 			Name: "HTTP+SSE", Requests: 1,
@@ -31,10 +32,7 @@ func TestAnExcerptThatBeginsAfterItsCall(t *testing.T) {
 }
 
 func TestOnlyTheCallsAndTheErrors(t *testing.T) {
-	callOf2x := func(id int) string {
-		return fmt.Sprintf("Sending client message: jsonrpc='2.0' id=%d method='tools/call' params={}", id)
-	}
-	answerOf2x := func(id int) string { return fmt.Sprintf("SSE message: jsonrpc='2.0' id=%d result={}", id) }
+	callOf2x := func(id int) string { return request2(id, "tools/call", "{}") }
 	raised := func(url string) string {
 		return "    | httpx.HTTPStatusError: Server error '504 Gateway Timeout' for url '" + url + "'"
 	}
@@ -47,7 +45,7 @@ func TestOnlyTheCallsAndTheErrors(t *testing.T) {
 		},
 		{
 			Name: "the likeliest call is answered after all", Want: "3 http-error likely",
-			Log: connected(callOf2x(2), answerOf2x(2), callOf2x(3), callOf2x(4), raisedByVersion2, answerOf2x(4)),
+			Log: connected(callOf2x(2), answer2(2), callOf2x(3), callOf2x(4), raisedByVersion2, answer2(4)),
 		},
 		{
 			Name: "only the handshake's headers", Want: "content-type likely",

@@ -27,6 +27,8 @@ type bodies struct {
 	unclosed int
 	// unowned counts the ends that were left to the analysis to place, and whose caller has not been told.
 	unowned int
+	// latestCancelled is the last response whose task was cancelled, as all are when a client closes.
+	latestCancelled mark
 	// invalidEvent is held until it is known whether a call's stream then ended.
 	invalidEvent mark
 	// invalidBody is held until its traceback is over.
@@ -79,6 +81,9 @@ func (r *reader) readFailure(text []byte) *bodyEnd {
 	exception := string(bytes.TrimPrefix(text, []byte("exception=")))
 	class, _, isWhole := strings.Cut(exception, "(")
 	isDropped := class == "GeneratorExit" || class == "KeyboardInterrupt" || strings.HasPrefix(class, "Cancelled")
+	if strings.HasPrefix(class, "Cancelled") {
+		r.bodies.latestCancelled = r.here()
+	}
 	if !isWhole || isDropped {
 		return nil
 	}
@@ -238,6 +243,7 @@ func (r *reader) deleteFailed(text []byte) {
 }
 
 func (r *reader) callStreamBroke(text []byte) {
+	r.noteStreamError(capture.FailedStream)
 	end := r.takeHeld(func(end *bodyEnd) bool { return end.isUnexplainedBreak() && !end.noHeaders })
 	if end == nil {
 		// The text of httpx's own read timeout is as empty as that of a reset.
@@ -246,4 +252,18 @@ func (r *reader) callStreamBroke(text []byte) {
 	}
 	end.ofCall = true
 	r.bodies.held = append(r.bodies.held, end)
+}
+
+// explainBreak takes the error of a peer that has closed too soon, and reports whether it is the traceback of a call's
+// stream that has just broken. That rules out httpx's own timer.
+func (r *reader) explainBreak() bool {
+	if len(r.bodies.held) == 0 {
+		return false
+	}
+	end := r.bodies.held[len(r.bodies.held)-1]
+	if !end.ofCall || end.at.step != r.libraryStep {
+		return false
+	}
+	end.ways = capture.EndError
+	return true
 }

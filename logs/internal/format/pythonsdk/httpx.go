@@ -32,6 +32,8 @@ type responses struct {
 	hasUnknownSession bool
 	// latestFailure is the last refusal of a POST that may be MCP's, or nil.
 	latestFailure *response
+	// raised is the last of those that the application has logged as an error, or nil.
+	raised *response
 	// firstTries holds the refusals at INFO that may be harmless.
 	firstTries []*firstTry
 	// early holds the refusals that came while no session had their URL, and no POST was out.
@@ -48,6 +50,8 @@ type response struct {
 	routeIsKnown bool
 	// isMCP says that it came from a session's endpoint, and isHandshake that it answered an initialize.
 	isMCP, isHandshake bool
+	// followsChallenge says that the response before it was a 401 or 403 from the same URL.
+	followsChallenge bool
 	// rivals are the POSTs that were out at a demand to sign in.
 	rivals []*post
 	// post is whose it turned out to be, and end is how its JSON body ended before that was known.
@@ -137,7 +141,7 @@ func (r *reader) responded(text []byte) {
 	r.checkResponseLevel(x)
 	r.heard.httpx = true
 	r.heard.success = r.heard.success || x.status < http.StatusBadRequest
-	r.responses.latest = x
+	r.noteResponse(x)
 	if x.refusesPost() && (x.isMCP || x.looksLikeMCP()) {
 		r.noteFailure(x)
 	}

@@ -16,7 +16,7 @@ func (r *reader) latestWasHandshake() {
 	}
 	x.isHandshake = true
 	r.heard.httpx = true
-	r.addSession(&session{url: x.url, route: x.route, nextID: 1})
+	r.addSession(&session{url: x.url, route: x.route, nextID: 1, beganWithChallenge: x.followsChallenge})
 	r.noteHandshake(x)
 	r.forgetDeclinedProbe()
 }

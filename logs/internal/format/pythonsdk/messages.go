@@ -61,9 +61,16 @@ func (r *reader) sending(text []byte) {
 		r.ambiguous |= dialect.Cancels
 		return
 	case capture.KindRequest:
+		r.placeCrash()
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
+		r.latestCall = p.sent
+		r.heard.statelessCall = r.heard.statelessCall || (p.isStateless() && !p.isHandshake())
 		r.chooseSession(p)
+		if !p.isHandshake() {
+			r.checkHandshakeWasShown(p.session)
+			r.endUnseenAnswers(r.callsThat(func(other *post) bool { return other.session == p.session && other.isHandshake() }))
+		}
 		if p.message.Method == "initialize" {
 			r.levels.handshakes++
 		}
@@ -102,10 +109,15 @@ func (r *reader) sending(text []byte) {
 // aborting takes what 2.x does under 2026-07-28 in the place of sending a cancellation.
 func (r *reader) aborting(printedID []byte) {
 	call := r.givenUp(literal.BareID(string(printedID)))
-	if call != nil {
-		call.stage = ended
-		r.stateOf(call, r.here(), capture.Event{Kind: capture.KindEnd, End: capture.EndClientAbort})
+	if call == nil {
+		return
 	}
+	call.stage = ended
+	if !r.heard.httpx && !r.heard.showsEveryAnswer() {
+		// Where answers are hidden, a close alone would pass for that of a client that has had one.
+		r.stateOf(call, r.here(), capture.Event{Kind: capture.KindCancel, From: capture.Client, ID: call.message.ID})
+	}
+	r.stateOf(call, r.here(), capture.Event{Kind: capture.KindEnd, End: capture.EndClientAbort})
 }
 
 func (r *reader) receiving(text []byte) {
@@ -166,6 +178,7 @@ func (r *reader) receiving(text []byte) {
 	r.takeStream(call)
 	r.checkEventLevel(call)
 	if message.Kind == capture.KindProgress {
+		call.hadProgress = true
 		r.stateOf(call, r.here(), message)
 		return
 	}
@@ -199,6 +212,7 @@ func isAbout(message *capture.Event, call *post) bool {
 
 func (r *reader) answered(call *post, answer capture.Event) {
 	r.noteAnswer(call)
+	r.heard.streamedProbe = r.heard.streamedProbe || call.message.Method == "server/discover"
 	r.passOnFailure(call)
 	call.tie = capture.Certain
 	call.passOnChallenge()

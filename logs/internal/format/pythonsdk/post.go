@@ -6,6 +6,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
+	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 )
 
@@ -27,8 +28,14 @@ type post struct {
 	sharedRefusal *response
 	// isSettled says that its caller no longer waits, and isResumed that its first leg has been replaced.
 	isSettled, isResumed bool
+	// isUntyped says that the log does not have the content type of its response.
+	isUntyped bool
+	// hadProgress says that an event has shown its response to be a stream.
+	hadProgress bool
 	// mayBeCancelled says that it was waiting at a deadline, which can cover several calls.
 	mayBeCancelled bool
+	// mayHaveRaised says that it was waiting at an error that is stated only when the log ends.
+	mayHaveRaised bool
 	// hadTwin says that a line with its id fitted a call of another session too.
 	hadTwin bool
 	// quotesValidationError says that its answer has the words of pydantic's error, which the application may log.
@@ -57,6 +64,38 @@ const maxHeld = 256
 
 func (p *post) isCall() bool { return p.message.Kind == capture.KindRequest }
 
+func (p *post) isStateless() bool { return p.message.Protocol >= wire.FirstStateless }
+
+func (p *post) isHandshake() bool {
+	return p.message.Method == "initialize" || p.message.Method == "server/discover"
+}
+
+// isWaiting reports whether p is a call whose answer can still come. On HTTP+SSE that comes after the POST's end.
+func (p *post) isWaiting() bool {
+	return isAwaitedCall(p) && p.stage != readSilently && (p.stage != ended || p.session.isLegacy)
+}
+
+// mayBeWaiting reports whether an error that names no call can be p's. Where answers are hidden, the earlier calls
+// have most likely had theirs.
+func (r *reader) mayBeWaiting(p *post) bool {
+	isLatest := p.sent.step == r.latestCall.step
+	return p.isWaiting() && !p.mayStayOpen() && (isLatest || r.wouldShowAnswer(p))
+}
+
+// wouldShowAnswer reports whether p's answer would have left a line: an event, or the response that holds it.
+func (r *reader) wouldShowAnswer(p *post) bool {
+	return r.heard.showsEveryAnswer() || (r.heard.httpx && !r.heard.lacksEvents && !p.session.isLegacy)
+}
+
+// mayStayOpen reports whether p is a call that a healthy session leaves unanswered.
+func (p *post) mayStayOpen() bool {
+	isSpentProbe := p.message.Method == "server/discover" && p.isPassedOver()
+	return isSpentProbe || p.message.Method == "subscriptions/listen" || p.message.Method == "tasks/result"
+}
+
+// isPassedOver reports whether p's session has gone on to a later call.
+func (p *post) isPassedOver() bool { return p.session.nextID > numberOf(p.message.ID)+1 }
+
 // isOfOtherRunThan reports whether p was waiting well before the session of a later post began.
 func (p *post) isOfOtherRunThan(later *post) bool {
 	return inflight.Overtakes(later.session.began.Time, p.sent.Time)
@@ -70,6 +109,7 @@ func (r *reader) remember(p *post) {
 		all := r.posts.All()
 		oldest := all[max(0, slices.IndexFunc(all, func(p *post) bool { return p.stage == readSilently }))]
 		r.stateStart(oldest)
+		r.endUnseenAnswers([]*post{oldest})
 		r.posts.Remove(oldest)
 	}
 	r.posts.Add(p, p.sent.Time)
@@ -82,6 +122,10 @@ func (r *reader) postsThat(fits func(*post) bool) []*post {
 
 func (r *reader) callsThat(fits func(*post) bool) []*post {
 	return r.postsThat(func(p *post) bool { return p.isCall() && fits(p) })
+}
+
+func (r *reader) awaitedCallsOf(s *session) []*post {
+	return r.callsThat(func(p *post) bool { return p.session == s && isAwaited(p) })
 }
 
 // prefer returns the posts that fit, or all of them if none does.

@@ -1,5 +1,5 @@
 // Package pythonsdk reads the lines of the Python SDK's client, with those of httpx and httpcore beneath it.
-// It was checked against mcp 1.28.1 and the 2.x branch of August 2026.
+// It was checked against mcp 1.12.4, 1.28.1 and the 2.x branch of August 2026.
 //
 // Only the SDK's lines name a request, and only at DEBUG. httpx names a URL, and httpcore nothing at all, and the
 // lines of concurrent calls interleave. So each file here narrows one kind of line down to the POSTs that it can be
@@ -38,9 +38,16 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"the same.\n" +
 	"- In 1.x a late answer logs the same as one in time, so `answered` is only `likely` after more than a second, " +
 	"or in a log without times. It is `server-slow` if the application logs the timeout, or the errors that its `message_handler` gets.\n" +
+	"- An application's own deadline is read from its traceback. With none, a line counts if it comes when a call has waited " +
+	"a round time, such as 30 s, and has `TimeoutError`, an empty error, or the tool's name and the word timeout.\n" +
+	"- `unhandled errors in a TaskGroup` gives no reason, and a bug of the application's gives the same words. It fails the " +
+	"latest call that still waits, at most `likely`. If none does, the report only notes it. Log the traceback.\n" +
+	"- An error that leaves `async with` is logged after the DELETE that it causes, so a log without times proves no " +
+	"`session-teardown` for a call that then times out.\n" +
 	"- The SDK logs a result before it checks its shape. If the application logs pydantic's `validation error for " +
 	"CallToolResult`, or for another result, the call that was answered last is `malformed-response`, `likely`.\n" +
-	"- An answer in plain JSON is not logged, so `answered` is only `likely`. Error bodies are hidden: a 400 fits " +
+	"- An answer in plain JSON is not logged, so `answered` is only `likely`. Without httpcore, a 200 with no event is taken " +
+	"for one if the log has no event at all, or under 2026-07-28 unless `server/discover` was streamed. Error bodies are hidden: a 400 fits " +
 	"`parse-error` and `http-error`.\n" +
 	"- httpx and httpcore name no request. Where concurrent calls get different responses, or one of them gets none, " +
 	"the verdict is at most `likely`, and it may be a sibling's.\n" +
@@ -51,6 +58,8 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"- At INFO, a success after a 401 or 403 counts as its repeat if a token was fetched in between, or only one " +
 	"session was open there. In 1.x it also does if each open session lives to send its DELETE. A 403 in 2.x needs " +
 	"the token.\n" +
+	"- A log with no line of the SDK's lists one refused POST to `/mcp`, if the application then logs its error. " +
+	"A 400, 404 or 405 is left out, since a fallback may follow.\n" +
 	"- An excerpt without the start of its session does not name the endpoint. A failing status there is at most " +
 	"`likely` the waiting call's, unless its URL ends in `/mcp`, it has a session id, or a later call succeeds there. " +
 	"A 504 there also needs a round wait, such as 60 s. If the call's own line is missing too, the failure is listed with no id.\n" +
@@ -92,6 +101,8 @@ type reader struct {
 	sessions []*session
 	// posts holds the latest messages of which more may be heard.
 	posts inflight.List[*post]
+	// latestCall is the line of the latest request.
+	latestCall mark
 	// serverRequests counts those that have no reply.
 	serverRequests int
 	// recentlyAnswered holds the calls whose answers were the latest on a stream.
@@ -102,6 +113,7 @@ type reader struct {
 	errors     applicationErrors
 	deadlines  deadlines
 	rejections rejections
+	crash      crash
 	// backlog holds the latest results, and the facts that followed them.
 	backlog []heldFact
 	// firstError is the earliest error that it has taken for one of its calls'.
@@ -117,6 +129,10 @@ type loggers struct {
 	httpx, httpcore bool
 	// success is a line of httpx with a status below 400.
 	success bool
+	// lacksEvents says that some event has come, and has no line.
+	lacksEvents bool
+	// statelessCall is a call under 2026-07-28, and streamedProbe an event that answers a server/discover.
+	statelessCall, streamedProbe bool
 }
 
 // mark is the place of a line. Its step gives the order, which its number does not in an export that was sorted.
@@ -175,18 +191,23 @@ func (r *reader) Read(line *lines.Line) bool {
 // Finish declares what the loggers that were heard show.
 func (r *reader) Finish() {
 	if r.lane == nil {
+		r.spareRaisedRefusal()
 		return
 	}
 	r.placeRejection()
 	r.placeInvalidBody(false)
+	r.placeDeadline()
+	r.placeCrash()
 	r.placeHeldTimeouts()
 	r.finishResponses()
 	r.finishBodies()
+	r.endUnseenAnswers(r.callsThat(isAwaited))
 	for _, p := range r.posts.All() {
 		r.stateStart(p)
 	}
 	r.releaseWholeBacklog()
 	r.stream.Spare(dialect.PlaceOf(&r.firstError), r.firstError)
+	r.spareRaisedRefusal()
 	if r.isVersion2 {
 		r.lane.SetSDK(capture.Python2)
 	}
@@ -222,9 +243,12 @@ func (h loggers) shows() dialect.Shows {
 	if !h.httpx || !h.httpcore {
 		shows &^= dialect.CleanEnds | dialect.Breaks
 	}
-	if !h.httpx && !h.events {
+	if !h.httpx && !h.showsEveryAnswer() {
 		// The server may answer in JSON, which the SDK reads without a word.
 		shows &^= dialect.Answers
+	}
+	if h.lacksEvents && !h.events {
+		shows &^= dialect.Answers | dialect.Progress | dialect.ServerRequests | dialect.Strays | dialect.CleanEnds
 	}
 	return shows
 }

@@ -8,6 +8,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
+	"mcpaudit/internal/inflight"
 	"mcpaudit/logs/internal/lines"
 	"mcpaudit/logs/internal/pylog"
 )
@@ -132,9 +133,15 @@ func (r *reader) stateRejected(at mark, calls []*post) {
 			Kind: capture.KindResult, ID: call.message.ID, Flags: capture.Misshapen, Tie: capture.BestFit,
 		})
 	}
-	r.stateOf(call, at, capture.Event{
-		Kind: capture.KindSettled, ID: call.message.ID, Means: capture.MeansFailure, Failure: capture.FailedMessage,
-		Tie: capture.BestFit,
-	})
-	r.posts.Remove(call)
+	failure := capture.Event{
+		Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: capture.FailedMessage, Tie: capture.BestFit,
+	}
+	if !isResultShown && len(calls) > 1 && call.stage != readSilently {
+		// A sound answer may yet come on its stream, and show that the error was another's.
+		call.failure = &guessedFailure{inflight.FailedPost, at, failure, calls}
+	} else {
+		r.posts.Remove(call)
+	}
+	failure.ID = call.message.ID
+	r.stateOf(call, at, failure)
 }

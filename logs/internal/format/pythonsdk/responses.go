@@ -37,7 +37,7 @@ func (r *reader) candidatesFor(x *response) []*post {
 		return inflight.Usual(sender, x.status, x.contentType)
 	})
 	awaited := prefer(usual, isAwaited)
-	if x.isNoStream() || (x.contentType == capture.TypeUnknown && r.currentSession().answersInJSON) {
+	if x.isNoStream() || (x.contentType == capture.TypeUnknown && r.isLikelyJSON(awaited)) {
 		// No event will say whose it is. Most refusals stand, and the POST that had one is not sent again.
 		awaited = prefer(awaited, isUnrefused)
 	}
@@ -97,6 +97,17 @@ func (r *reader) placeResponse(x *response) {
 	}
 }
 
+// placeResponseLater holds a refusal that only the application has logged, until some of its calls have had answers.
+func (r *reader) placeResponseLater(x *response, calls []*post) {
+	for _, p := range calls {
+		p.weaken(capture.BestFit)
+	}
+	r.responses.unplaced = append(r.responses.unplaced, x)
+	if len(r.responses.unplaced) > maxUnplaced {
+		r.placeUnplaced()
+	}
+}
+
 // placeSurplus takes a response for which no POST is out. In a log that begins in mid-session, it shows that a call
 // was sent before the first line, and any earlier response may have been that one's.
 func (r *reader) placeSurplus(x *response) {
@@ -106,12 +117,14 @@ func (r *reader) placeSurplus(x *response) {
 	for _, p := range r.callsThat(isAwaited) {
 		p.weaken(capture.BestFit)
 	}
-	if x.status >= http.StatusBadRequest && !x.isChallenge() {
+	// A 400 may have declined the server/discover of a session that was just starting.
+	mayBeHarmless := x.isChallenge() || (x.status == http.StatusBadRequest && r.isVersion2)
+	if x.status >= http.StatusBadRequest && !mayBeHarmless {
 		// A call that seems to wait may have had it.
 		r.ambiguous |= dialect.CleanEnds
 		r.stateRefusedAtInfo(x, capture.BestFit)
 	}
-	if x.isChallenge() {
+	if mayBeHarmless {
 		r.holdEarlyRefusal(x)
 	}
 }
@@ -220,6 +233,7 @@ func (r *reader) assign(x *response, p *post) {
 	p.passOnChallenge()
 	p.stage = ended
 	p.answerCame = x.at
+	p.isUntyped = x.contentType == capture.TypeUnknown
 	if x.status >= http.StatusMultipleChoices {
 		r.responses.latestRefusal = x.status
 	}
@@ -253,8 +267,7 @@ func (r *reader) assign(x *response, p *post) {
 			r.stateBodyEnd(p, x.end)
 		}
 	case x.contentType == capture.TypeUnknown && p.session.answersInJSON:
-		p.stage = readSilently
-		r.stateBodyEnd(p, &bodyEnd{at: x.at.untimed(), ways: capture.EndEOF | capture.EndError})
+		r.readAsJSON(p)
 	case x.contentType == capture.EventStream || x.contentType == capture.TypeUnknown:
 		p.stage = streaming
 	}
@@ -275,7 +288,6 @@ func (r *reader) placeChallenges(isDue func(*response) bool) {
 const redirectLines = 16
 
 func (r *reader) finishResponses() {
-	r.placeDeadline()
 	r.stateFirstTries()
 	r.placeUnplaced()
 	r.placeUnclaimed()

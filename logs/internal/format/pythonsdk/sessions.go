@@ -29,6 +29,8 @@ type session struct {
 	isLegacy, isDeleted bool
 	// isVersion1 says that a log at INFO has the line of its handshake that only 1.x writes.
 	isVersion1 bool
+	// beganWithChallenge says that its initialize followed a 401 or 403, as each does if the client waits to be asked.
+	beganWithChallenge bool
 	// answersInJSON says that the server answered initialize in plain JSON.
 	answersInJSON bool
 	// recentIDs are those of the latest calls that were stated as its own.
@@ -116,6 +118,7 @@ func (r *reader) makeCurrent(s *session) {
 
 func (r *reader) connecting(url []byte) {
 	r.checkStartLevel()
+	r.placeCrash()
 	r.heard.sdk = true
 	r.placeEndsIfExplained()
 	// A refusal that stands raises, and the application may then connect again.
@@ -282,6 +285,7 @@ func (r *reader) handshakeAnswered(protocol string) {
 	}
 	p := handshakes[0]
 	r.takeStream(p)
+	r.checkHandshakeWasShown(p.session)
 	r.stateOf(p, r.here(), capture.Event{Kind: capture.KindResult, ID: p.message.ID, Protocol: protocol})
 	p.session.answersInJSON = true
 	r.posts.Remove(p)
@@ -315,14 +319,21 @@ func (r *reader) deleted(x *response) {
 		r.endChallenges(s)
 	}
 	// A call whose lines may have gone to its twin in another session may not have been waiting at all. Nor may one
-	// whose refusal may have gone to a sibling.
-	_, mayBeOver := r.posts.Find(func(p *post) bool { return p.session == s && (p.hadTwin || p.mayBeRefused()) })
+	// whose refusal may have gone to a sibling, or whose error no time will put before the DELETE.
+	_, mayBeOver := r.posts.Find(func(p *post) bool {
+		return p.session == s && (p.hadTwin || p.mayBeRefused() || (p.mayHaveRaised && !start.Time.Recorded))
+	})
 	if len(fitting) > 1 || mayBeOver || (r.levels.areMixed && x.session == "") {
 		r.ambiguous |= dialect.Deletes
 		return
 	}
+	if _, found := r.posts.Find(func(p *post) bool { return p.session == s && p.isHandshake() && p.isWaiting() }); found {
+		// Even 2.x sends no cancellation when a handshake times out.
+		r.ambiguous |= dialect.GiveUps
+	}
+	r.endUnseenAnswers(r.awaitedCallsOf(s))
 	leg := r.stream.NewLeg()
-	r.state(start, capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodDelete, URL: s.url, Session: s.id})
+	r.stateDelete(s, start, capture.Event{Kind: capture.KindOpen, Leg: leg, Verb: http.MethodDelete, URL: s.url, Session: s.id})
 	if x.status != 0 {
 		r.state(x.at, capture.Event{Kind: capture.KindHeaders, Leg: leg, Status: x.status, ContentType: x.contentType})
 		r.state(x.at, capture.Event{Kind: capture.KindEnd, Leg: leg, End: capture.EndEOF})

@@ -47,7 +47,7 @@ func (t *firstTry) wasOvercome() bool {
 		return false
 	case t.metHandshake:
 		// An application may as well have lost its session to it, and connected again with a new token.
-		return t.isDiscovering || len(t.open) == 0
+		return t.isDiscovering || len(t.open) == 0 || t.session.beganWithChallenge
 	case t.hasToken:
 		return true
 	}

@@ -53,6 +53,10 @@ var messages = pylog.NewTable(map[string]message{
 	"Received 202 Accepted":                          {take: (*reader).accepted},
 	"Non-2xx body was not a JSON-RPC error":          {take: (*reader).refusalRead},
 	"OAuth flow error":                               {take: (*reader).signInFailed},
+	// Client message sent successfully: 202
+	"Client message sent successfully: ": {take: (*reader).accepted},
+	// dropped notifications/cancelled: write stream closed
+	"dropped notifications/cancelled: write stream closed": {take: (*reader).cancellationDropped, needsDebug: true},
 
 	// Unexpected content type: text/html
 	"Unexpected content type: ":    {take: (*reader).wrongType, needsDebug: true},
@@ -62,8 +66,10 @@ var messages = pylog.NewTable(map[string]message{
 	// Unknown SSE event: result
 	"Unknown SSE event: ": {take: (*reader).misnamedEvent, needsDebug: true},
 	// SSE stream ended: peer closed connection without sending complete message body
-	"SSE stream ended":    {take: (*reader).callStreamBroke, needsDebug: true, check: endsOrExplains},
-	"Error in sse_reader": {take: (*reader).channelBroke, needsDebug: true},
+	"SSE stream ended": {take: (*reader).callStreamBroke, needsDebug: true, check: endsOrExplains},
+	// Older releases of 1.x say it as an error.
+	"Error reading SSE stream": {take: (*reader).callStreamBroke, needsDebug: true, check: endsOrExplains},
+	"Error in sse_reader":      {take: (*reader).channelBroke, needsDebug: true},
 
 	"SSE stream disconnected, reconnecting...": {take: (*reader).resuming, isOwn: true},
 	"Reconnected to SSE stream":                {take: (*reader).resumed},

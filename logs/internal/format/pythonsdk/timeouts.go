@@ -33,8 +33,7 @@ func (r *reader) timedOut(t timeout) bool {
 	}
 	// Version 2 also logs the call's id as it cancels it, just before or just after.
 	r.isVersion2 = true
-	if call, _, found := r.errors.givenUp.Pick(inflight.Clue{Kind: inflight.Timeout, At: t.at.Time}, t.fits); found {
-		r.errors.givenUp.Remove(call)
+	if call := r.takeCancelledCall(t.at, t.fits); call != nil {
 		r.stateTimeout(call, t, capture.Certain)
 		return true
 	}
@@ -43,6 +42,16 @@ func (r *reader) timedOut(t timeout) bool {
 		r.errors.heldTimeouts = append(r.errors.heldTimeouts, t)
 	}
 	return isAnyWaiting
+}
+
+// takeCancelledCall returns the call that 2.x has cancelled and whose error this can be, or nil.
+func (r *reader) takeCancelledCall(at mark, fits func(*post) bool) *post {
+	call, _, found := r.errors.givenUp.Pick(inflight.Clue{Kind: inflight.Timeout, At: at.Time}, fits)
+	if !found {
+		return nil
+	}
+	r.errors.givenUp.Remove(call)
+	return call
 }
 
 // givenUp takes the SDK's word that the caller of a request no longer waits, and returns that call or nil.
@@ -104,10 +113,22 @@ func (r *reader) placeTimeout(t timeout) bool {
 
 func (r *reader) stateTimeout(call *post, t timeout, tie capture.Tie) {
 	r.errors.latestTimeout = t.at
-	r.stateOf(call, t.at, capture.Event{
+	if r.mayHaveClosedUnder(call, t) {
+		tie = max(tie, capture.BestFit)
+	}
+	r.stateAheadOfUntimedDelete(call, t.at, capture.Event{
 		Kind: capture.KindSettled, ID: call.message.ID, Means: capture.MeansTimeout,
 		LimitMs: int(t.limit.Milliseconds()), Tie: tie,
 	})
+}
+
+// mayHaveClosedUnder reports whether the client may have closed while a call waited. Without a DELETE that leaves only
+// httpcore's line, which names no request, and the caller of 1.x then waits out its timeout.
+func (r *reader) mayHaveClosedUnder(call *post, t timeout) bool {
+	cancelled := r.bodies.latestCancelled
+	lead, isTimed := t.at.Time.Since(cancelled.Time)
+	sendsDelete := call.session.id != "" && !call.session.isLegacy
+	return !sendsDelete && call.sent.isBefore(cancelled) && (!isTimed || lead > cleanUpTime)
 }
 
 // whoseTimeout returns the call whose limit has run out, or nil.

@@ -1,0 +1,64 @@
+package pythonsdk
+
+import (
+	"slices"
+
+	"mcpaudit/capture"
+)
+
+// Only httpcore logs a content type, and only an event shows that a server streams. An excerpt, a search or a session
+// under 2026-07-28 may have neither, nor the handshake that would show a server to answer in JSON.
+
+// isLikelyJSON reports whether a success of unknown type is to be placed with no wait for an event.
+func (r *reader) isLikelyJSON(candidates []*post) bool {
+	if r.currentSession().answersInJSON {
+		return true
+	}
+	// Calls that were out together at a challenge are better told apart by an event, should one come.
+	challenge := r.latestChallenge()
+	hasLaterCall := challenge != nil && slices.ContainsFunc(candidates, func(p *post) bool { return challenge.at.isBefore(p.sent) })
+	return hasLaterCall && !r.heard.showsEveryAnswer()
+}
+
+// endUnseenAnswers takes calls of which no more will be heard. Those that seem to be streaming may have had their
+// answer unseen.
+func (r *reader) endUnseenAnswers(calls []*post) {
+	for _, p := range calls {
+		// The answer to an initialize shows in what the client does next.
+		isOpenHandshake := p.message.Method == "initialize" && !p.isPassedOver()
+		if p.stage == streaming && r.mayHaveUnseenAnswer(p) && !isOpenHandshake {
+			r.readAsJSON(p)
+		}
+	}
+}
+
+// mayHaveUnseenAnswer reports whether p's response may have been JSON, or a stream whose events the log lacks.
+func (r *reader) mayHaveUnseenAnswer(p *post) bool {
+	if !r.heard.events {
+		return p.isUntyped || r.heard.lacksEvents
+	}
+	return p.isUntyped && r.heard.mayMixJSONAndStreams() && p.isStateless() && !p.hadProgress
+}
+
+// mayMixJSONAndStreams reports whether one call's event says nothing of how the next is answered. Under 2026-07-28 the
+// SDK's own server streams only the calls that have something to report, which a server/discover never has.
+func (h loggers) mayMixJSONAndStreams() bool { return h.statelessCall && !h.streamedProbe }
+
+// showsEveryAnswer reports whether the server streams its answers, and the log has their events.
+func (h loggers) showsEveryAnswer() bool { return h.events && !h.mayMixJSONAndStreams() }
+
+// readAsJSON states that a response of unknown type has ended at some time after its headers.
+func (r *reader) readAsJSON(p *post) {
+	p.stage = readSilently
+	r.stateBodyEnd(p, &bodyEnd{at: p.answerCame.untimed(), ways: capture.EndEOF | capture.EndError})
+}
+
+// checkHandshakeWasShown takes a message that a client sends only once its handshake has been answered. If that
+// answer came on a stream and has no line, the events were taken out of the log, as is done to drop the results.
+func (r *reader) checkHandshakeWasShown(s *session) {
+	_, isUnanswered := r.posts.Find(func(p *post) bool {
+		hasStream := s.isLegacy || (p.stage == streaming && !p.isUntyped)
+		return p.session == s && p.isHandshake() && isAwaited(p) && hasStream
+	})
+	r.heard.lacksEvents = r.heard.lacksEvents || isUnanswered
+}
