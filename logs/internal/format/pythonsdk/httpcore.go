@@ -84,6 +84,9 @@ func (r *reader) readFailure(text []byte) *bodyEnd {
 	if strings.HasPrefix(class, "Cancelled") {
 		r.bodies.latestCancelled = r.here()
 	}
+	if class == "GeneratorExit" {
+		r.noteStreamLeft()
+	}
 	if !isWhole || isDropped {
 		return nil
 	}

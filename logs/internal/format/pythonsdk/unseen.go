@@ -62,3 +62,11 @@ func (r *reader) checkHandshakeWasShown(s *session) {
 	})
 	r.heard.lacksEvents = r.heard.lacksEvents || isUnanswered
 }
+
+// noteStreamLeft takes httpcore's word that a reader has left a stream, as the SDK does once it has an answer. In a log
+// that has the session's start, that answer's event has a line unless it was taken out.
+func (r *reader) noteStreamLeft() {
+	if r.levels.hasConnected && !r.responses.hasOtherUses && !r.heard.events {
+		r.heard.lacksEvents = true
+	}
+}

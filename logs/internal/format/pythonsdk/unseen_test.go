@@ -30,6 +30,10 @@ func TestAnswersThatLeaveNoLine(t *testing.T) {
 			Log: log(mixed, stateless(3), success, "Error parsing SSE message"),
 		},
 		{
+			Name: "the event of the only stream was taken out", Requests: 2,
+			Log: connected(probe, jsonHeaders, bodyOver, stateless(2), sseHeaders, failed("GeneratorExit()")),
+		},
+		{
 			Name: "the events were taken out", Requests: 2,
 			Log: connected(initialize, sseHeaders, "Received session ID: s1", "Negotiated protocol version: 2025-11-25",
 				call(1), sseHeaders, "receive_response_headers.complete return_value=(b'HTTP/1.1', 200, b'OK', [])", deletion),
