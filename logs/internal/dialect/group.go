@@ -1,7 +1,6 @@
 package dialect
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -61,6 +60,9 @@ func (l *Log) groupOf(line *lines.Line) string {
 		// In Kubernetes a host's name is its pod's.
 		return cmp.Or(fieldOf(line, "pod"), line.WrapperGroup, l.podOfPath(), fieldOf(line, "hostname"))
 	}
+	if payloadPath.MatchString(l.GroupBy) {
+		return ""
+	}
 	return cmp.Or(fieldOf(line, l.GroupBy), line.WrapperGroup)
 }
 
@@ -73,27 +75,4 @@ func (l *Log) podOfPath() string {
 		}
 	}
 	return l.pod.name
-}
-
-// fieldOf returns a field of a JSON line, of the JSON that ends a line of text, or of a text's name=value pairs.
-func fieldOf(line *lines.Line, name string) string {
-	if line.IsJSON {
-		return lines.Scalar(line.Path(name))
-	}
-	if start := bytes.IndexByte(line.Text, '{'); start >= 0 {
-		if value := lines.Scalar(lines.Parse(line.Text[start:]).Path(name)); value != "" {
-			return value
-		}
-	}
-	value, found := bytes.CutPrefix(line.Text, []byte(name+"="))
-	if !found {
-		_, value, _ = bytes.Cut(line.Text, []byte(" "+name+"="))
-	}
-	end := []byte(" ")
-	if quoted, isQuoted := bytes.CutPrefix(value, []byte(`"`)); isQuoted {
-		value = quoted
-		end = []byte(`"`)
-	}
-	value, _, _ = bytes.Cut(value, end)
-	return string(value)
 }
