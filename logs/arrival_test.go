@@ -224,6 +224,34 @@ func TestGroups(t *testing.T) {
 	}
 }
 
+func TestWhatALineQuotesOfACallIsNoGroup(t *testing.T) {
+	const (
+		timeout = "McpError: MCP error -32001: Request timed out"
+		call    = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"version":"SECRET","q":"a version=SECRET b"}}}`
+	)
+	for _, tc := range []struct{ by, line, want string }{
+		{"version", `Error calling tool fetch with {"version":"SECRET"}: ` + timeout, ""},
+		{"version", `version=2.4.0 Error calling tool fetch with {"version":"SECRET"}: ` + timeout, "2.4.0"},
+		{"version", timeout + ` in tool fetch {"version":"SECRET"}`, ""},
+		{"version", timeout + `, arguments {"version":"SECRET"}`, ""},
+		{"version", timeout + ` fetch: {"version":"SECRET"}`, ""},
+		{"version", timeout + ` args={'q': '} version=SECRET'} version=2.4.0`, "2.4.0"},
+		{"version", timeout + ` args="a \" version=SECRET" version=2.4.0`, "2.4.0"},
+		{"version", timeout + ` in fetch(url='a', version=SECRET)`, ""},
+		{"version", timeout + ` with arguments: url=a version=SECRET`, ""},
+		{"version", timeout + ` {"service":"agent","version":"2.4.0"}`, "2.4.0"},
+		{"version", `[agent version=2.4.0 ] it's ` + timeout, "2.4.0"},
+		{"version", "write: " + call, ""},
+		{"params.arguments.version", "write: " + call, ""},
+		{"args.version", asJSON(members{"msg": timeout, "args": members{"version": "SECRET"}}), ""},
+	} {
+		_, all := events(t, tc.line+"\n", logs.Options{GroupBy: tc.by})
+		if len(all) == 0 || all[0].Group != tc.want {
+			t.Errorf("by %s, %s: got %+v, want the group %q", tc.by, tc.line, all, tc.want)
+		}
+	}
+}
+
 func TestFirstTime(t *testing.T) {
 	want := time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC)
 	for head, want := range map[string]time.Time{
@@ -234,6 +262,32 @@ func TestFirstTime(t *testing.T) {
 	} {
 		if got := logs.FirstTime([]byte(head), logs.Options{}); !got.Equal(want) {
 			t.Errorf("%q: got %v", head, got)
+		}
+	}
+}
+
+func TestLinesOfEqualTimeInAnExportThatRunsNewestFirst(t *testing.T) {
+	entry := func(ms int, event string, id int) members {
+		messages := map[string]string{
+			"request": `StreamableHttp → Child: {"jsonrpc":"2.0","id":%d,"method":"tools/call"}`,
+			"answer":  `Child → StreamableHttp: {"jsonrpc":"2.0","id":%d,"result":{}}`,
+		}
+		text := "[supergateway] " + fmt.Sprintf(messages[event], id)
+		return members{"logStreamName": "s", "timestamp": 1798775000000 + ms, "message": text}
+	}
+	for name, entries := range map[string][]members{
+		"reversed":      {entry(9, "answer", 2), entry(9, "request", 2), entry(1, "answer", 1), entry(1, "request", 1)},
+		"sorted stably": {entry(9, "request", 2), entry(9, "answer", 2), entry(1, "request", 1), entry(1, "answer", 1)},
+	} {
+		_, all := events(t, asJSON(members{"events": entries})+"\n", logs.Options{})
+		var kinds []capture.Kind
+		for _, e := range all {
+			if e.Kind != capture.KindOpen {
+				kinds = append(kinds, e.Kind)
+			}
+		}
+		if want := []capture.Kind{capture.KindRequest, capture.KindResult, capture.KindRequest, capture.KindResult}; !slices.Equal(kinds, want) {
+			t.Errorf("%s: got %v, want %v", name, kinds, want)
 		}
 	}
 }

@@ -25,6 +25,9 @@ var (
 // directionLines is how far a log without times is searched for its direction.
 const directionLines = 256
 
+// directionReach is how much of a line is searched.
+const directionReach = 1 << 10
+
 // steps counts how often a series goes up or down by one.
 type steps struct {
 	rises, falls int
@@ -45,11 +48,10 @@ func (s *steps) add(value int) {
 
 // firstTexts yields the start of each of a file's first lines.
 func firstTexts(b *batch) iter.Seq[[]byte] {
-	const reach = 1 << 10
 	return func(yield func([]byte) bool) {
 		for i := range min(len(b.records), directionLines) {
 			text := b.textOf(&b.records[i])
-			if !yield(text[:min(len(text), reach)]) {
+			if !yield(text[:min(len(text), directionReach)]) {
 				return
 			}
 		}
@@ -93,6 +95,42 @@ func callsEndFirst(b *batch) bool {
 	}
 	return backwards >= 2
 }
+
+// CallOrder counts the calls whose request and answer stand in one group of lines, by which of the two comes first.
+type CallOrder struct {
+	forwards, backwards int
+	// hasBegun says of each call in the group whether its latest line was its beginning.
+	hasBegun map[string]bool
+}
+
+// NextGroup starts a group.
+func (o *CallOrder) NextGroup() { clear(o.hasBegun) }
+
+// Add takes the next line of the group.
+func (o *CallOrder) Add(text []byte) {
+	// The Go SDK logs a request once its POST has returned, which can be after its answer.
+	if StartsWith(text, "write: ") {
+		return
+	}
+	call, begins := callOf(text[:min(len(text), directionReach)])
+	if call == "" {
+		return
+	}
+	begun, seen := o.hasBegun[call]
+	switch {
+	case begun && !begins:
+		o.forwards++
+	case seen && !begun && begins:
+		o.backwards++
+	}
+	if o.hasBegun == nil {
+		o.hasBegun = map[string]bool{}
+	}
+	o.hasBegun[call] = begins
+}
+
+// RunsBackwards reports whether some answer has come before its request, and none after it.
+func (o *CallOrder) RunsBackwards() bool { return o.backwards > 0 && o.forwards == 0 }
 
 // protocolSteps follows the phases and the ids of the client's messages at the start of a file.
 func protocolSteps(b *batch) (phases, ids steps) {

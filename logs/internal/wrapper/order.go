@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"hash/maphash"
 	"slices"
+
+	"mcpaudit/logs/internal/lines"
 )
 
 // maxHeld bounds the text that is sorted at once. Events are sorted again later, so a larger export loses only what
@@ -52,16 +54,36 @@ func (u *Unwrapper) sortHeld() {
 	for i := 1; i < len(held); i++ {
 		falls += cmp.Compare(held[i-1].key, held[i].key)
 	}
-	// In a list with the newest first, lines of equal time are backwards too.
+	// In a list with the newest first, lines of equal time are mostly backwards too.
 	if falls > 0 {
 		slices.Reverse(held)
+	}
+	// A stable sort leaves them in their own order, which turning the list round has then spoiled.
+	if (falls > 0 || u.newestFirst) && tiesRunBackwards(held) {
+		slices.Reverse(held)
+		slices.SortStableFunc(held, byKey)
 	}
 	u.joinByKey(u.withoutReplays(held))
 }
 
+func byKey(a, b inner) int { return cmp.Compare(a.key, b.key) }
+
+// tiesRunBackwards reports whether the calls among the first lines show that those of equal time are backwards.
+func tiesRunBackwards(held []inner) bool {
+	const mostLines = 1024
+	var order lines.CallOrder
+	for i := range min(len(held), mostLines) {
+		if i > 0 && (held[i].key != held[i-1].key || held[i].process != held[i-1].process) {
+			order.NextGroup()
+		}
+		order.Add(held[i].text)
+	}
+	return order.RunsBackwards()
+}
+
 // joinByKey passes lines on in the order of their keys.
 func (u *Unwrapper) joinByKey(held []inner) {
-	slices.SortStableFunc(held, func(a, b inner) int { return cmp.Compare(a.key, b.key) })
+	slices.SortStableFunc(held, byKey)
 	for i := range held {
 		u.join(&held[i])
 	}

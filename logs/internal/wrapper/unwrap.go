@@ -21,6 +21,8 @@ type Unwrapper struct {
 	// falls says that the times of the file do not always rise, and sortsPrefixed that its lines with a time in front
 	// are sorted for that reason.
 	falls, sortsPrefixed bool
+	// newestFirst says that the file runs backwards, and comes here turned round.
+	newestFirst bool
 	// opaque says that a wrapper has been found that can hide a marker.
 	opaque bool
 	// inJSON says that the last wrapped line was in a JSON record that the file has as a line of its own.
@@ -59,7 +61,10 @@ func New(log *dialect.Log) *Unwrapper {
 }
 
 // Begin starts a file.
-func (u *Unwrapper) Begin(survey lines.Survey) { u.falls = survey.Falls }
+func (u *Unwrapper) Begin(survey lines.Survey) {
+	u.falls = survey.Falls
+	u.newestFirst = survey.NewestFirst
+}
 
 // Attentive reports whether the next record must be opened even if it shows no marker.
 func (u *Unwrapper) Attentive() bool { return u.opaque || u.sortsPrefixed || len(u.pieces) > 0 }
