@@ -23,6 +23,10 @@ type bridge struct {
 	held record
 	// isDebug says that the process ran with --debug, and isModern that its server speaks 2026-07-28.
 	isDebug, isModern bool
+	// hasStart says that the log has the bridge's start. Without it, calls from before the log may be waiting.
+	hasStart bool
+	// firstSeen is the time of its first record.
+	firstSeen capture.Time
 
 	// waiting holds the requests that have no answer, failure or cancellation.
 	waiting inflight.List[call]
@@ -42,7 +46,7 @@ func newBridge(stream *dialect.Stream, pid string) *bridge {
 		Advice: "Run mcp-remote with --debug for ids, times and the reason of a cancellation, " +
 			"and read its log under ~/.mcp-auth/.",
 	})
-	return &bridge{stream: stream, lane: lane}
+	return &bridge{stream: stream, lane: lane, firstSeen: stream.Here().Time}
 }
 
 // here returns the emitter for the record that is being read.
@@ -80,10 +84,12 @@ func (b *bridge) takeHeld() {
 		const internalError = -32603
 		b.settleHandshake(capture.Event{Kind: capture.KindError, Code: internalError})
 	case mcpremoteline.Connecting:
+		b.hasStart = true
 		b.url = wire.Endpoint(lines.FirstLine(b.held.text))
 	case mcpremoteline.Connected:
 		b.flush()
 		b.waiting.Clear()
+		b.hasStart = true
 		b.transport = mcpremoteline.Transport(string(b.held.text))
 		b.here().Connected(b.transport)
 	case mcpremoteline.ConnectFailed:

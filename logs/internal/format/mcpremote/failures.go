@@ -17,6 +17,8 @@ import (
 type postFailures struct {
 	// held is a POST's failure, until the next record shows whose it was.
 	held capture.Event
+	// heldIsRetried says that the bridge sends the message of that POST again.
+	heldIsRetried bool
 	// unknown is the first line of the latest error, if the catalogue does not know it.
 	unknown string
 	// hasSent says that the log shows some message being sent, and noticeIsOut that the latest was no request.
@@ -99,7 +101,7 @@ func (b *bridge) unknownError(firstLine string) {
 	b.posts.held.Flags |= capture.Inferred
 	b.placeFailure()
 	b.doubtUnknownLine()
-	if firstLine != b.posts.unknown || !b.posts.hasSent {
+	if firstLine != b.posts.unknown || (b.hasStart && !b.posts.hasSent) {
 		b.posts.unknown = firstLine
 		return
 	}
@@ -122,6 +124,7 @@ func (b *bridge) sessionExpired() {
 // sendsAgain takes the bridge's word that it repeats the message whose POST failed, so that need not be its fate.
 func (b *bridge) sendsAgain() {
 	b.posts.held.Flags |= capture.Inferred
+	b.posts.heldIsRetried = true
 	b.posts.refused = ""
 	b.placeFailure()
 	b.posts.isRetrying = b.posts.refused != ""
@@ -138,7 +141,9 @@ func (b *bridge) isFinal(failure *capture.Event) bool {
 func (b *bridge) placeFailure() {
 	posts := &b.posts
 	failure := posts.held
+	isRetried := posts.heldIsRetried
 	posts.held = capture.Event{}
+	posts.heldIsRetried = false
 	if failure.Kind == 0 {
 		return
 	}
@@ -163,14 +168,19 @@ func (b *bridge) placeFailure() {
 		posts.refused = c.id
 		failure.ID = c.id
 		failure.Tie = tie
-		b.holdGuess(failure)
+		b.holdGuess(failure, isRetried)
 		return
 	case posts.isRetrying:
 		posts.isRetrying = false
 		failure.ID = posts.refused
 	case !posts.hasSent:
 		failure.ID = b.stateImplied(failure, "")
-		posts.refused = failure.ID
+		if isRetried {
+			posts.refused = failure.ID
+		}
+	case !b.hasStart && !isRetried && posts.openPost(failure.Time) == "":
+		// No message in the log is left for it, so its request is from before the log.
+		failure.ID = b.stateImplied(failure, "")
 	default:
 		return
 	}

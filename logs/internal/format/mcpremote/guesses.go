@@ -9,7 +9,8 @@ import (
 )
 
 // A failed POST is given to a waiting call by elimination. But the bridge also has POSTs out for which nobody waits:
-// those of notifications, and those of cancelled calls. So the failure is held, and the call's result takes it back.
+// those of notifications, of cancelled calls, and of calls from before the log. So the failure is held, and the
+// call's result takes it back.
 
 // guess is a failure that was given to a call, with the others that it may belong to.
 type guess struct {
@@ -18,6 +19,8 @@ type guess struct {
 	// abandoned is the latest cancelled call whose POST may have been open, if there is one.
 	abandoned capture.ID
 	isStated  bool
+	// isRetried says that the bridge has sent the message again, so that a result takes nothing back.
+	isRetried bool
 }
 
 type abandonedCall struct {
@@ -49,13 +52,23 @@ func (p *postFailures) openPost(now capture.Time) capture.ID {
 	return latest.id
 }
 
-func (b *bridge) holdGuess(failure capture.Event) {
+// mayBeEarlierCalls reports whether a timer may have fired for a call from before the log, which has waited longer
+// than any in it. Without --debug no request has an id, so it makes no difference which one is named.
+func (b *bridge) mayBeEarlierCalls(failure *capture.Event) bool {
+	if b.hasStart || !b.isDebug || inflight.ClueOf(failure).Kind != inflight.Timeout {
+		return false
+	}
+	age, timed := failure.Time.Since(b.firstSeen)
+	return !timed || age <= host.NodeHeadersLimit
+}
+
+func (b *bridge) holdGuess(failure capture.Event, isRetried bool) {
 	posts := &b.posts
-	g := guess{failure: failure, abandoned: posts.openPost(failure.Time)}
+	g := guess{failure: failure, abandoned: posts.openPost(failure.Time), isRetried: isRetried}
 	if failure.Tie != capture.Certain {
 		g.rivals = b.waiting.All()
 	}
-	if g.abandoned != "" {
+	if g.abandoned != "" || b.mayBeEarlierCalls(&failure) {
 		g.failure.Tie = capture.BestFit
 	}
 	b.addGuess(g)
@@ -109,6 +122,10 @@ func (b *bridge) passOnFailure(answer capture.Event) {
 		// Any other failure may as well be that of its cancellation.
 		b.posts.closePost(g.abandoned)
 		g.failure.ID = g.abandoned
+		b.lane.Emit(capture.Server, g.failure)
+	case !b.hasStart && g.abandoned == "" && !g.isRetried && answer.Kind == capture.KindResult:
+		// No call in the log is left for it, so its request is from before the log.
+		g.failure.ID = b.stateImplied(g.failure, "")
 		b.lane.Emit(capture.Server, g.failure)
 	}
 }

@@ -27,6 +27,7 @@ var Dialect = dialect.Dialect{
 ` + "Release 0.18.3 logs a call's stream that ended without its answer, and fails the call at once. In 0.15.1 a stream " +
 		"that ends cleanly leaves no line: that, a silent server, a 202, an unfinished event and another event name " +
 		"all give `undetermined`. `mcpaudit record` tells them apart.\n\n" +
+		"In a log that lacks the bridge's start, a failed POST that fits no call is listed as a request with no id.\n\n" +
 		"With `--protocol auto` and a 2026-07-28 server, the bridge answers `initialize` and `ping` itself, and logs " +
 		"no answer to a call that asked for more input.",
 	Markers: mcpremoteline.Markers(),

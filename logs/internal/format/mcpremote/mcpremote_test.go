@@ -264,11 +264,36 @@ func TestAResultTakesBackAFailure(t *testing.T) {
 		},
 		{
 			Name: "the 500 of a notification", Requests: 1,
-			Log: dialecttest.Lines("@0 [Local→Remote] notifications/roots/list_changed", call("@1 ", "3"), "@9 "+refused, "@9 "+refused, result),
+			Log: dialecttest.Lines("@0 Connected to remote server using StreamableHTTPClientTransport",
+				"@0 [Local→Remote] notifications/roots/list_changed", call("@1 ", "3"), "@9 "+refused, "@9 "+refused, result),
 		},
 	})
 	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{{
 		Name: "on stderr", Log: dialecttest.Lines(session(toolCall), "@60000 [7] "+cancel, stderr(toolCall, refused, refused, answer("2"))),
 		Want: "undetermined undetermined", Requests: 3,
 	}})
+}
+
+func TestAFailureOfACallFromBeforeTheLog(t *testing.T) {
+	const (
+		timeout      = failure + "Error: Error POSTing to endpoint (HTTP 504): Gateway Timeout"
+		novel        = failure + "Error: something that no release says yet"
+		unauthorized = failure + "UnauthorizedError: Unauthorized"
+		signingIn    = "Remote server requires authorization, completing sign-in"
+	)
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "during a healthy call", Log: stderr(toolCall, timeout, timeout, answer("2")), Want: "proxy-timeout proven", Requests: 2},
+		{Name: "after one", Log: stderr(toolCall, answer("2"), timeout, timeout), Want: "proxy-timeout proven", Requests: 2},
+		{Name: "before another's answer", Log: stderr(timeout, timeout, answer("2")), Want: "proxy-timeout proven", Requests: 1},
+		{Name: "in unknown words", Log: stderr(novel, novel, toolCall, answer("2")), Want: "undetermined undetermined", Requests: 2},
+		{Name: "a sign-in of the call in the log", Log: stderr(toolCall, unauthorized, signingIn, answer("2")), Requests: 1},
+		{Name: "a sign-in of an earlier call", Log: stderr(toolCall, answer("2"), unauthorized, signingIn, answer("1")), Requests: 1},
+	})
+	call := []string{"@0 " + toolCall, `@0 Local → Remote message {"method":"tools/call","id":2}`}
+	failed := []string{"@500 " + timeout, "@500 " + timeout}
+	result := []string{"@700 " + answer("2"), `@700 Remote → Local message {"id":2,"result":"result-present"}`}
+	dialecttest.Run(t, Dialect, debugFormat, []dialecttest.Case{
+		{Name: "with --debug", Log: dialecttest.Lines(call, failed, result), Want: "proxy-timeout likely", Requests: 2},
+		{Name: "or of the call that still waits", Log: dialecttest.Lines(call, failed), Want: "2 proxy-timeout likely"},
+	})
 }

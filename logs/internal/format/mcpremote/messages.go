@@ -68,6 +68,7 @@ func (b *bridge) clientSent(message capture.Event) {
 	b.posts.sent(message.Kind == capture.KindRequest)
 	switch {
 	case message.Kind == capture.KindRequest:
+		b.hasStart = b.hasStart || message.Method == "initialize"
 		b.waiting.Add(call{message.ID, message.Method}, b.held.place.Time)
 	case message.Kind == capture.KindCancel && message.ID != "":
 		if b.stopWaiting(message.ID) {
