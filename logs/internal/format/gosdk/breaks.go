@@ -3,6 +3,7 @@ package gosdk
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/catalog"
@@ -19,6 +20,13 @@ type connectionBreak struct {
 	reading catalog.Reading
 	// late holds the requests that have been logged since.
 	late []capture.Event
+	// hasSparedCall says that a call which was waiting then has been answered since, as others may yet be.
+	hasSparedCall bool
+}
+
+// hasLate reports whether a request with this id has been logged since the break.
+func (b *connectionBreak) hasLate(id capture.ID) bool {
+	return slices.ContainsFunc(b.late, func(request capture.Event) bool { return request.ID == id })
 }
 
 // These words show an invalid message only as a read error. Anywhere else they may be a server's answer, which is
@@ -43,6 +51,11 @@ func (r *reader) readFailed(text string, reading catalog.Reading) {
 		r.disconnect(r.lane().Emitter, capture.EndClientAbort)
 	case isRepeat:
 		// It says nothing new of any call.
+		r.stateDisconnection(r.lane().Emitter, reading)
+	case r.current == nil && reading.Fact.IsPostFailure():
+		// The log starts here, most likely below the write error that this one repeats.
+		reading.Inferred = true
+		r.stateFailedWrite(r.stream.Here(), reading)
 		r.stateDisconnection(r.lane().Emitter, reading)
 	case reading.Method != "" || reading.Fact == catalog.Unreadable:
 		r.broken = &connectionBreak{at: r.stream.Here(), reading: reading}
@@ -86,16 +99,42 @@ func (r *reader) stateBreak() {
 	}
 	lane := r.lane().At(broken.at)
 	switch {
+	case broken.reading.Method == "" && r.waiting.Len() == 0 && !r.hasDroppedCall && !r.probes.hasInitialize:
+		// It may also have come on the standalone stream.
+		id := r.stateEarlierRequest(broken)
+		lane.Inferred().Invalid(id)
+		lane.Inferred().Failed(id)
 	case broken.reading.Entry == nil:
 		lane.Invalid("")
 	case broken.reading.Method == "":
 		lane.Emit(capture.Server, broken.reading.Event())
 	default:
-		lane.OneOf(r.waitingFor(broken.reading.Method), func(about dialect.Emitter, id capture.ID) {
-			legFailed(about, id, broken.reading)
-		})
+		r.stateBrokenCall(broken)
 	}
 	r.stateDisconnection(lane, broken.reading)
+}
+
+// stateBrokenCall gives a break to the calls of the method that it names.
+func (r *reader) stateBrokenCall(broken *connectionBreak) {
+	lane := r.lane().At(broken.at)
+	ids := r.waitingFor(broken.reading.Method)
+	isOfNotification := strings.HasPrefix(broken.reading.Method, "notifications/")
+	if len(ids) == 0 && !r.hasDroppedCall && !isOfNotification {
+		ids = append(ids, r.stateEarlierRequest(broken))
+	}
+	if broken.hasSparedCall {
+		lane = lane.Tied(capture.BestFit)
+	}
+	lane.OneOf(ids, func(about dialect.Emitter, id capture.ID) { legFailed(about, id, broken.reading) })
+}
+
+// stateEarlierRequest states the request of a break that fits no call in the log, and returns its id.
+func (r *reader) stateEarlierRequest(broken *connectionBreak) capture.ID {
+	request := capture.Event{
+		Kind: capture.KindRequest, ID: broken.at.StandIn(), Method: broken.reading.Method, Flags: capture.Implied,
+	}
+	r.lane().At(broken.at.Untimed()).Emit(capture.Client, request)
+	return request.ID
 }
 
 // stateBreakBesideOthers is for a line that shows a living connection, whose requests the late ones may be.
@@ -122,9 +161,25 @@ func (r *reader) stateDisconnection(lane dialect.Emitter, reading catalog.Readin
 
 func (r *reader) disconnect(lane dialect.Emitter, ways capture.End) {
 	lane.Disconnected(ways)
+	r.hasDroppedCall = r.hasDroppedCall || r.waiting.Len() > 0
+	r.noteSharedIDs()
 	r.waiting.Clear()
 	r.earlyAnswers.Clear()
 	r.undecodable.Clear()
+}
+
+// noteSharedIDs keeps the ids under which several calls wait.
+func (r *reader) noteSharedIDs() {
+	calls := r.waiting.All()
+	counts := map[capture.ID]int{}
+	for _, c := range calls {
+		counts[c.id]++
+	}
+	for _, c := range calls {
+		if counts[c.id] > 1 {
+			r.sharedIDs.Add(c.id, r.stream.Here().Time)
+		}
+	}
 }
 
 // finishBreaks doubts the calls that seem to wait at the end of the log. Each may be of a connection that has ended.

@@ -34,6 +34,9 @@ var Dialect = dialect.Dialect{
 		"- A refused `initialize` is `expected` if the next handshake works and either the status was 405 or that " +
 		"server speaks 2024-11-05: the signs of a fallback to HTTP+SSE. Without them it is a `likely` fault, since the " +
 		"next connection may be to another server.\n" +
+		"- Sessions that share one writer use the same ids, so nothing is proven of two calls that wait under one id " +
+		"when one is cancelled or a connection ends. Give each session its own file.\n" +
+		"- A read error that fits no call in the log is listed as a request with no id.\n" +
 		"- Scan the whole log: in one that `grep` has filtered, a call whose answer is left out looks unanswered.\n" +
 		"- A server's log is read too. It shows what the server wrote, not what arrived.",
 	Markers: []string{"write: {", "read: {", "write error: ", "read error: "},
@@ -69,8 +72,13 @@ type reader struct {
 	broken *connectionBreak
 	// hasEnded says that some connection has ended.
 	hasEnded bool
-	probes   probes
-	fallback fallback
+	// hasDroppedCall says that some call has left the list without an answer, so that a later error may be its own.
+	hasDroppedCall bool
+	// sharedIDs holds the ids under which several calls waited at a cancellation or at the end of some connection.
+	// An answer may then be for any of them.
+	sharedIDs inflight.List[capture.ID]
+	probes    probes
+	fallback  fallback
 }
 
 type call struct {
@@ -153,6 +161,7 @@ func (r *reader) becomeServer() {
 }
 
 func (r *reader) clientSent(message capture.Event) {
+	r.hasDroppedCall = r.hasDroppedCall || message.Kind == capture.KindCancel
 	if message.Kind == capture.KindOpaque || r.holdLate(message) {
 		return
 	}
@@ -163,6 +172,9 @@ func (r *reader) clientSent(message capture.Event) {
 		r.stateRequest(r.stream.Here().Mark(message))
 		return
 	case capture.KindCancel:
+		if r.countWaiting(message.ID) > 1 {
+			r.sharedIDs.Add(message.ID, r.stream.Here().Time)
+		}
 		if !r.stopWaiting(message.ID) && message.ID.Known() {
 			r.nameUnsent(message.ID)
 		}
@@ -184,13 +196,31 @@ func (r *reader) stateRequest(request capture.Event) {
 
 // serverSent takes a message of the server's, and the JSON that it was read from.
 func (r *reader) serverSent(message capture.Event, data []byte) {
-	r.stateBreakBesideOthers()
 	isAnswer := message.Kind == capture.KindResult || message.Kind == capture.KindError
-	if !isAnswer {
+	switch {
+	case !isAnswer:
+		r.stateBreakBesideOthers()
 		r.lane().Emit(capture.Server, message)
-		return
+	case r.broken != nil && r.countWaiting(message.ID) > 0:
+		// Nothing is read from a connection after its break, so this call is another's.
+		r.broken.hasSparedCall = true
+		if r.countWaiting(message.ID) > 1 || r.broken.hasLate(message.ID) {
+			message.Tie = capture.BestFit
+		}
+		r.answered(message, data)
+		r.stateBreakBesideOthers()
+	default:
+		r.stateBreakBesideOthers()
+		r.answered(message, data)
 	}
+}
+
+// answered takes a result or an error, and the JSON that it was read from.
+func (r *reader) answered(message capture.Event, data []byte) {
 	wasWaiting := r.stopWaiting(message.ID)
+	if r.sharedIDs.Remove(message.ID) {
+		message.Tie = capture.BestFit
+	}
 	if wasWaiting {
 		r.stateFallback(message.ID, message.Protocol)
 	} else {
@@ -245,6 +275,17 @@ func isSDKError(reading catalog.Reading, text string) bool {
 func (r *reader) stopWaiting(id capture.ID) bool {
 	_, found := r.waiting.Take(func(c call) bool { return c.id == id })
 	return found
+}
+
+// countWaiting returns the number of calls that wait under an id. Each connection counts its ids from 1.
+func (r *reader) countWaiting(id capture.ID) int {
+	count := 0
+	for _, c := range r.waiting.All() {
+		if c.id == id {
+			count++
+		}
+	}
+	return count
 }
 
 func (r *reader) Finish() {

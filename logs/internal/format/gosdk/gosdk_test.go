@@ -8,6 +8,7 @@ import (
 	"mcpaudit/capture"
 	"mcpaudit/internal/verdicttest"
 	"mcpaudit/logs/internal/dialecttest"
+	"mcpaudit/rules"
 )
 
 func TestContract(t *testing.T) { dialecttest.Check(t, Dialect) }
@@ -260,4 +261,44 @@ func TestAFallbackToTheOlderTransport(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
+}
+
+const brokenEvent = `read error: sending "tools/call": failed to decode event: unmarshaling jsonrpc message: unexpected EOF`
+
+func TestNothingIsProvenOfTwoCallsUnderOneID(t *testing.T) {
+	const (
+		notice = `read: {"jsonrpc":"2.0","method":"notifications/message"}`
+		cancel = `write: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1,"reason":"context deadline exceeded"}}`
+	)
+	twin := "write" + strings.Replace(first, "SECRET", "b", 1)
+	for name, between := range map[string][]string{
+		"one breaks":                {twin, brokenEvent},
+		"a notification follows":    {twin, brokenEvent, notice},
+		"one is logged after that":  {brokenEvent, twin},
+		"one has an invalid answer": {twin, "read error: invalid request"},
+		"one is closed":             {twin, "read error: EOF"},
+		"one is cancelled":          {twin, cancel},
+	} {
+		log := dialecttest.Lines("write"+first, between, "read"+answer, "read error: EOF")
+		_, findings := dialecttest.Read(t, strings.Join(log, "\n")+"\n", Dialect)
+		if verdicttest.Summary(findings) == "" {
+			t.Errorf("%s: nothing is found", name)
+		}
+		for _, f := range findings {
+			if f.Confidence == rules.Proven {
+				t.Errorf("%s: got %v", name, f)
+			}
+		}
+	}
+}
+
+func TestABreakOfACallFromBeforeTheLog(t *testing.T) {
+	const want = "malformed-response likely"
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "before a healthy call", Log: []string{brokenEvent, "write" + first, "read" + answer}, Want: want, Requests: 2},
+		{Name: "during one", Log: []string{"write" + first, brokenEvent, "read" + answer}, Want: want, Requests: 2},
+		{Name: "after one", Log: []string{"write" + first, "read" + answer, brokenEvent}, Want: want, Requests: 2},
+		{Name: "below its write error", Log: []string{`read error: sending "tools/call": Forbidden`}, Want: "auth-rejected likely"},
+		{Name: "with no method", Log: []string{"write" + first, "read" + answer, "read error: invalid request"}, Want: want, Requests: 2},
+	})
 }
