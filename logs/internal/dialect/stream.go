@@ -212,6 +212,9 @@ func (s *Stream) Understood(count int) { s.log.Source.Understood += count }
 // Note states a blind spot of the log, once. It must not quote the log.
 func (s *Stream) Note(note string) { s.log.Note(note) }
 
+// Repeated counts a record that the reader has found to be a shipper's copy, and leaves out.
+func (s *Stream) Repeated() { s.log.Repeats++ }
+
 // Skip counts the current line as damaged, with a warning that says why. It must not quote the log.
 func (s *Stream) Skip(format string, args ...any) {
 	s.log.Skip(s.log.numbering.inFile(s.process.here.Line), fmt.Sprintf(format, args...))

@@ -2,6 +2,7 @@ package supergateway
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"regexp"
 
@@ -23,6 +24,18 @@ type call struct {
 	hadTwin bool
 	// number counts the calls to a remote server.
 	number int
+	origin origin
+}
+
+// mayBeIn reports whether a call may be of a session. A log can start below the line that names it.
+func (c *call) mayBeIn(session string) bool { return c.session == session || c.session == "" }
+
+// tieTo returns how sure it is that a call which may be in a session is in it.
+func (c *call) tieTo(session string) capture.Tie {
+	if c.session == session {
+		return capture.Certain
+	}
+	return capture.BestFit
 }
 
 // childLane returns the emitter for the record that is being read.
@@ -42,6 +55,7 @@ func (r *reader) about(c *call) dialect.Emitter { return r.childLane().Leg(c.leg
 func (r *reader) posted(text []byte) {
 	r.clientSent(text, r.postSession, capture.Streamable)
 	r.postSession = ""
+	r.accessCount = ""
 }
 
 // 6f1c): {"jsonrpc":"2.0","id":1,"method":"tools/list"}
@@ -51,13 +65,20 @@ func (r *reader) postedOnChannel(text []byte) {
 }
 
 func (r *reader) clientSent(text []byte, session string, transport capture.Transport) {
+	if (session != "" || r.namesSessions) && r.isCopy(session) {
+		r.stream.Repeated()
+		return
+	}
+	if session == "" && !r.namesSessions {
+		r.posts.addUnnamed()
+	}
 	lane := r.childLane().Session(session)
 	r.transport = transport
 	r.child.SetTransport(transport)
 	for _, message := range r.messages(capture.Client, text) {
 		switch message.Kind {
 		case capture.KindRequest:
-			c := &call{id: message.ID, session: session, leg: r.stream.NewLeg()}
+			c := &call{id: message.ID, session: session, leg: r.stream.NewLeg(), origin: r.origin()}
 			r.waiting.Add(c, r.held.place.Time)
 			r.about(c).Open(http.MethodPost)
 			r.about(c).Emit(capture.Client, message)
@@ -74,6 +95,9 @@ func (r *reader) markCancelled(id capture.ID, session string) {
 	c, found := r.waiting.Find(func(c *call) bool { return c.id == id && c.session == session && !c.cancelled })
 	if found {
 		c.cancelled = true
+	} else {
+		// The cancellation stands for its call, whose POST may be open.
+		r.posts.addUnnamed()
 	}
 }
 
@@ -126,12 +150,25 @@ func (r *reader) childWroteText(text []byte) {
 		}
 		message := r.stream.Messages(capture.Server, text[start:])[0]
 		if message.Kind == capture.KindResult || message.Kind == capture.KindError {
-			_, lane := r.takeAnswered(message.ID)
-			lane.Emit(capture.Server, capture.Event{Kind: capture.KindInvalid, ID: message.ID, Trigger: strayOutput})
+			r.answerSpoiled(message.ID)
 			return
 		}
 		text = text[start+1:]
 	}
+}
+
+// answerSpoiled takes the id of an answer that shared its line with other text.
+func (r *reader) answerSpoiled(id capture.ID) {
+	invalid := capture.Event{Kind: capture.KindInvalid, ID: id, Trigger: strayOutput}
+	c, lane := r.takeAnswered(id)
+	// A child may also log each answer that it has sent, which shows as one with the same id.
+	if c == nil && !r.hasStart && id != r.lastAnswered {
+		r.posts.addUnnamed()
+		r.stateEarlierCall(r.held.place, "", invalid)
+		return
+	}
+	r.spoiled = cmp.Or(c, r.spoiled)
+	lane.Emit(capture.Server, invalid)
 }
 
 func (r *reader) childStderr([]byte) {
@@ -152,12 +189,15 @@ func (r *reader) sessionCounted(text []byte) {
 	case "session initialization", "POST request for existing session":
 		r.postSession = session
 		r.namesSessions = true
+		r.posts[session]++
 	case "DELETE request for existing session":
 		r.childLane().Session(session).Leg(r.stream.NewLeg()).Open(http.MethodDelete)
+	case "POST response finished":
+		r.postFinished(session)
 	case "POST response closed":
 		r.postClosed(session)
 	case "child process failure":
-		r.placeExit(session)
+		r.childFailed(session)
 	case "transport being closed":
 		r.forget(session)
 	}
@@ -166,17 +206,29 @@ func (r *reader) sessionCounted(text []byte) {
 // eitherSide is a connection that the client or a proxy on the way has closed. The gateway cannot tell which.
 const eitherSide = capture.EndClientAbort | capture.EndError
 
+// postFinished takes a response that the gateway has ended, as it does with each that is open when a child fails.
+func (r *reader) postFinished(session string) {
+	isEarlier := r.postEnded(session)
+	if isEarlier && session == r.failedSession {
+		r.stateEarlierCall(r.held.place, session, childExit{}.event())
+	}
+}
+
 // postClosed takes a response whose connection closed before the gateway had ended it.
 func (r *reader) postClosed(session string) {
+	closed := capture.Event{Kind: capture.KindEnd, End: eitherSide, Flags: capture.CallStream}
+	isEarlier := r.postEnded(session)
 	clue := inflight.Clue{Kind: inflight.Timeout, At: r.held.place.Time}
-	c, tie, found := r.waiting.Pick(clue, func(c *call) bool { return c.session == session })
+	c, tie, found := r.waiting.Pick(clue, func(c *call) bool { return c.mayBeIn(session) })
 	if !found {
+		if isEarlier {
+			r.stateEarlierCall(r.held.place, session, closed)
+		}
 		return
 	}
 	r.waiting.Remove(c)
 	r.cutOff.Add(c, r.held.place.Time)
-	closed := capture.Event{Kind: capture.KindEnd, End: eitherSide, Flags: capture.CallStream}
-	r.about(c).Tied(tie).Emit(capture.Server, closed)
+	r.about(c).Tied(max(tie, c.tieTo(session))).Emit(capture.Server, closed)
 }
 
 // 6f1c)

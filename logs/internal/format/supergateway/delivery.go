@@ -28,6 +28,8 @@ func (r *reader) childAnswered(message capture.Event) {
 	if len(r.answers) == maxHeldAnswers {
 		r.deliverAnswers()
 	}
+	r.crash.ruleOut(message.ID)
+	r.lastAnswered = message.ID
 	c, lane := r.takeAnswered(message.ID)
 	if c != nil {
 		r.answers = append(r.answers, heldAnswer{message, c, lane})
@@ -36,8 +38,13 @@ func (r *reader) childAnswered(message capture.Event) {
 	gone, wasCutOff := r.cutOff.Take(func(c *call) bool { return c.id == message.ID })
 	// A stateless gateway makes up a handshake for each child, with an id such as "init_1798543692_k3x".
 	isOwnHandshake := message.ID.IsString()
-	// After a cancellation, the answer still shows that the server was only slow.
-	if !isOwnHandshake && (!wasCutOff || gone.cancelled) {
+	switch {
+	case isOwnHandshake:
+	case !wasCutOff && !r.hasStart:
+		// Its call is from before the log, and it may yet fail to be sent.
+		r.answers = append(r.answers, heldAnswer{message, &call{id: message.ID}, lane})
+	case !wasCutOff || gone.cancelled:
+		// After a cancellation, the answer still shows that the server was only slow.
 		lane.Emit(capture.Server, message)
 	}
 }

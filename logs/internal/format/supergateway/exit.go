@@ -14,6 +14,8 @@ type childExit struct {
 	// orderly says that the gateway stops a child in this way when it is done with it.
 	orderly bool
 	killed  bool
+	// wasStopped says that the gateway had closed a connection, and so stopped its child, whose status may be any.
+	wasStopped bool
 }
 
 // code=1, signal=null
@@ -28,45 +30,82 @@ func (r *reader) childExited(text []byte) {
 	// The command runs in a shell, which may report a signal as 128 and its number.
 	code, signal := string(found[1]), string(found[2])
 	r.exit = childExit{
-		place:   r.held.place,
-		orderly: code == "0" || code == "143" || signal == "SIGTERM",
-		killed:  code == "137" || signal == "SIGKILL",
+		place:      r.held.place,
+		orderly:    code == "0" || code == "143" || signal == "SIGTERM",
+		killed:     code == "137" || signal == "SIGKILL",
+		wasStopped: r.stoppedChildren > 0,
 	}
+	r.stoppedChildren = max(0, r.stoppedChildren-1)
 }
+
+func (r *reader) connectionClosed([]byte) { r.stoppedChildren++ }
 
 var (
 	exited = &capture.Trigger{Kind: capture.TriggerServerExit, What: "the server behind supergateway exited"}
 	killed = &capture.Trigger{Kind: capture.TriggerServerExit, What: "the server behind supergateway was killed"}
 )
 
-// placeExit ends the calls of the child that has exited, if one has. The session is "" where no line names it.
-func (r *reader) placeExit(session string) {
+// event returns the end of a call whose child has exited.
+func (e childExit) event() capture.Event {
+	end := capture.Event{Kind: capture.KindDisconnect, End: capture.EndError, Transport: capture.Stdio, Trigger: exited}
+	if e.killed {
+		end.Trigger = killed
+	}
+	return end
+}
+
+// childFailed ends the calls of a session whose child has failed. That line is on stdout and the exit is on stderr,
+// so a log may have them in either order, or only one.
+func (r *reader) childFailed(session string) {
+	exit := r.exit
+	r.exit = childExit{}
+	r.failedSession = session
+	r.awaitsExit = exit.place.Line == 0
+	if r.awaitsExit {
+		exit.place = r.held.place
+	}
+	for _, c := range r.waiting.All() {
+		if !c.cancelled && c.mayBeIn(session) {
+			r.stateExit(exit, c, c.tieTo(session))
+		}
+	}
+}
+
+// placeExit takes the exit that is held, if there is one, when no line has named its session.
+func (r *reader) placeExit() {
 	exit := r.exit
 	r.exit = childExit{}
 	if exit.place.Line == 0 {
 		return
 	}
+	if r.awaitsExit {
+		// Its calls have been ended.
+		r.awaitsExit = false
+		return
+	}
 	// On HTTP+SSE all sessions share one child. Otherwise each session has its own, or each POST.
-	isAnyChild := session == "" && r.transport != capture.Legacy
+	isAnyChild := r.transport != capture.Legacy
 	if isAnyChild && (exit.orderly || r.namesSessions) {
 		return
 	}
-	calls := slices.DeleteFunc(r.waiting.All(), func(c *call) bool {
-		return c.cancelled || (session != "" && c.session != session)
-	})
+	if isAnyChild && !exit.wasStopped {
+		r.noteCrash(exit)
+	}
+	calls := slices.DeleteFunc(r.waiting.All(), func(c *call) bool { return c.cancelled })
 	tie := capture.Certain
 	if isAnyChild && len(calls) > 1 {
 		tie = capture.Shared
 	}
-	end := capture.Event{Kind: capture.KindDisconnect, End: capture.EndError, Transport: capture.Stdio, Trigger: exited}
-	if exit.killed {
-		end.Trigger = killed
-	}
 	for _, c := range calls {
-		end.ID = c.id
-		r.about(c).At(exit.place).Tied(tie).Emit(capture.Server, end)
-		if tie == capture.Certain {
-			r.waiting.Remove(c)
-		}
+		r.stateExit(exit, c, tie)
+	}
+}
+
+func (r *reader) stateExit(exit childExit, c *call, tie capture.Tie) {
+	end := exit.event()
+	end.ID = c.id
+	r.about(c).At(exit.place).Tied(tie).Emit(capture.Server, end)
+	if tie == capture.Certain {
+		r.waiting.Remove(c)
 	}
 }

@@ -23,12 +23,16 @@ func (r *reader) relayedOnStreamable(text []byte) { r.relayed(text, capture.Stre
 func (r *reader) relayedOnLegacy(text []byte) { r.relayed(text, capture.Legacy) }
 
 func (r *reader) relayed(text []byte, transport capture.Transport) {
+	if r.isCopy("") {
+		r.stream.Repeated()
+		return
+	}
 	lane := r.remoteLane()
 	r.remote.SetTransport(transport)
 	message := r.messages(capture.Client, text)[0]
 	if message.Kind == capture.KindRequest {
 		r.sent++
-		r.waiting.Add(&call{id: message.ID, number: r.sent}, r.held.place.Time)
+		r.waiting.Add(&call{id: message.ID, number: r.sent, origin: r.origin()}, r.held.place.Time)
 	}
 	lane.Emit(capture.Client, message)
 }

@@ -24,6 +24,12 @@ var Dialect = dialect.Dialect{
 		"- It names a message's session on HTTP+SSE, and with `--stateful --sessionTimeout`. Elsewhere an answer " +
 		"whose id several clients are waiting for is at most `likely`. So is every answer there if the log has no " +
 		"line of stderr, which alone shows one that could not be sent.\n" +
+		"- With `--stateful --sessionTimeout`, stdout alone shows a child that failed.\n" +
+		"- In a log that lacks the gateway's start, a lost answer, a closed connection or a crash that fits no call " +
+		"is `likely` that of a call from before the log. Where no session is named, only the first crash counts so, " +
+		"and its child may have been idle.\n" +
+		"- Where sessions are named, and in front of a remote server, a request with the text of one that is waiting " +
+		"counts as a shipper's copy, unless a time or the session's access count tells them apart.\n" +
 		"- In front of a remote server (`--sse`, `--streamableHttp`) it shows each call's outcome, and the errors of " +
 		"its transport.",
 	Markers: []string{prefix},
@@ -34,7 +40,7 @@ var Dialect = dialect.Dialect{
 	Writer:  dialect.Proxy,
 	Shows:   dialect.Calls,
 	MayShow: dialect.Everything,
-	New:     func(s *dialect.Stream) dialect.Reader { return &reader{stream: s} },
+	New:     func(s *dialect.Stream) dialect.Reader { return &reader{stream: s, posts: openPosts{}} },
 }
 
 type reader struct {
@@ -49,13 +55,28 @@ type reader struct {
 	// cutOff are the calls whose connection has closed before their answer.
 	cutOff  inflight.List[*call]
 	answers []heldAnswer
+	// spoiled is the latest call whose answer shared its line with other text. Its caller still waits.
+	spoiled *call
+	// lastAnswered is the id of the child's latest answer.
+	lastAnswered capture.ID
 	// hasStderr says that the log holds a line of the gateway's stderr.
 	hasStderr bool
 	// namesSessions says that the idle timer is on, whose lines name the session of each POST.
 	namesSessions bool
 	// postSession is the session of the POST whose messages come next.
 	postSession string
-	exit        childExit
+	// accessCount is the idle timer's count for that POST.
+	accessCount string
+	posts       openPosts
+	// hasStart says that the log has the gateway's start. Without it, calls from before the log may be waiting.
+	hasStart bool
+	exit     childExit
+	crash    firstCrash
+	// stoppedChildren counts those that the gateway has stopped, and that have yet to exit.
+	stoppedChildren int
+	// failedSession is the latest whose child has failed, and awaitsExit says that stderr has yet to tell of that.
+	failedSession string
+	awaitsExit    bool
 	// sent counts the calls to a remote server, and failures are their errors that have yet to be placed.
 	sent     int
 	failures []heldFailure
@@ -132,6 +153,10 @@ var topics = []struct {
 	{"Child exited: ", "", (*reader).childExited},
 	// SessionAccessCounter.inc() 6f1c, caused by POST request for existing session
 	{"SessionAccessCounter.", "", (*reader).sessionCounted},
+	// Session access count 1 -> 2 for 6f1c
+	{"Session access count ", "", (*reader).accessCounted},
+	// StreamableHttp connection closed (session 6f1c)
+	{"StreamableHttp connection closed", "", (*reader).connectionClosed},
 	// Client disconnected (session 6f1c)
 	{"Client disconnected (session ", "", (*reader).channelClosed},
 	// SSE connection closed (session 6f1c)
@@ -163,7 +188,7 @@ func (r *reader) takeHeld() {
 		r.deliverAnswers()
 	}
 	if !lines.StartsWith(r.held.text, "SessionAccessCounter.clear", "Child stderr:") {
-		r.placeExit("")
+		r.placeExit()
 	}
 	for _, topic := range topics {
 		rest, found := bytes.CutPrefix(r.held.text, []byte(topic.start))
@@ -197,6 +222,8 @@ func (r *reader) messages(sender capture.Side, text []byte) []capture.Event {
 
 func (r *reader) starting([]byte) {
 	r.placeFailures()
+	r.hasStart = true
+	clear(r.posts)
 	r.waiting.Clear()
 	r.cutOff.Clear()
 	for _, lane := range []*dialect.Lane{r.child, r.remote} {
@@ -211,7 +238,11 @@ func (r *reader) Finish() {
 	r.deliverAnswers()
 	r.placeFailures()
 	r.declareDelivery()
+	namesSessions := r.namesSessions
 	// The log may stop before the line that names the child's session.
 	r.namesSessions = false
-	r.placeExit("")
+	r.placeExit()
+	if !namesSessions {
+		r.stateCrash()
+	}
 }

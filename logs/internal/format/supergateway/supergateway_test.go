@@ -197,3 +197,66 @@ func TestTriggers(t *testing.T) {
 		}
 	}
 }
+
+const childFailure = "SessionAccessCounter.clear() a, caused by child process failure"
+
+func TestAChildsFailureOnStdout(t *testing.T) {
+	call, other := inSession("a", hosttest.Call(1)), inSession("b", hosttest.Call(2))
+	const want = "1 process-exited proven"
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "with no stderr", Log: output(call, childFailure), Want: want},
+		{Name: "before the exit", Log: output(call, childFailure, crashed), Want: want},
+		{Name: "long after it", Log: output(call, crashed, "Response finished b", childFailure), Want: want},
+		{Name: "beside another session", Log: output(call, other, childFailure, crashed), Want: want + ", 2 still-open proven"},
+		{
+			Name: "below the line of the session",
+			Log:  output(toChild(hosttest.Call(1)), childFailure, counted("a", "POST response finished")), Want: "1 process-exited likely",
+		},
+		{Name: "while it is idle", Log: output(other, fromChild(hosttest.Result(2)), crashed, childFailure), Requests: 1},
+	})
+}
+
+func TestAFailureOfACallFromBeforeTheLog(t *testing.T) {
+	const (
+		unsent = "Failed to send to StreamableHttp Error: No connection established for request ID: 1"
+		exited = "process-exited likely"
+	)
+	call, named, result := toChild(hosttest.Call(2)), inSession("b", hosttest.Call(2)), fromChild(hosttest.Result(2))
+	spoiled := "Child non-JSON: ok " + hosttest.Result(1)
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "its session's child fails", Log: output(named, childFailure, counted("a", "POST response finished"), result), Want: exited},
+		{Name: "a crash during a healthy call", Log: output(call, crashed, result), Want: exited, Requests: 2},
+		{Name: "a crash after one", Log: output(call, result, crashed), Want: exited, Requests: 2},
+		{Name: "a stopped child that exits with 1", Log: output(call, result, "StreamableHttp connection closed", crashed)},
+		{Name: "a crash in a whole log", Log: output("Starting...", call, result, crashed)},
+		{Name: "its connection closes", Log: output(named, counted("a", "POST response closed"), result), Want: "undetermined undetermined"},
+		{Name: "its answer cannot be sent", Log: output(call, fromChild(hosttest.Result(1)), unsent, result), Want: "1 leg-lost likely"},
+		{Name: "text before its answer", Log: output(call, spoiled, result), Want: "malformed-response likely"},
+		{Name: "a child that logs its answer", Log: output(call, fromChild(hosttest.Result(1)), spoiled, result)},
+	})
+}
+
+func TestARequestThatAShipperSentAgain(t *testing.T) {
+	post := func(count string) string {
+		return strings.Join([]string{
+			counted("a", "POST request for existing session"), "Session access count " + count + " for a", toChild(hosttest.Call(1)),
+		}, "\n"+prefix)
+	}
+	onChannel := "SSE → Child (session a): " + hosttest.Call(1)
+	relayed := "Stdio → SSE: " + hosttest.Call(1)
+	result := fromChild(hosttest.Result(1))
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "with its session", Log: output(post("0 -> 1"), post("0 -> 1"), result), Requests: 1},
+		{Name: "without", Log: output(post("0 -> 1"), toChild(hosttest.Call(1)), result), Requests: 1},
+		{Name: "on HTTP+SSE", Log: output(onChannel, onChannel, "Child → SSE: "+hosttest.Result(1)), Requests: 1},
+		{Name: "to a remote server", Log: output(relayed, relayed, "Response: "+hosttest.Result(1)), Requests: 1},
+		{
+			Name: "after text has spoiled its answer", Want: "1 malformed-response proven", Requests: 1,
+			Log: output(post("0 -> 1"), "Child non-JSON: ok "+hosttest.Result(1), post("0 -> 1")),
+		},
+	})
+	_, findings := dialecttest.Read(t, output(post("0 -> 1"), post("1 -> 2"))[0]+"\n", Dialect)
+	if got, want := verdicttest.Summary(findings), "1 id-collision proven, 1 id-collision proven"; got != want {
+		t.Errorf("a second POST, which raises the count: got %q, want %q", got, want)
+	}
+}
