@@ -332,3 +332,13 @@ func TestAWindowKeepsWhatItHoldsOfItsFirstCall(t *testing.T) {
 		}
 	}
 }
+
+func TestABodyThatPythonCannotParseIsOneFinding(t *testing.T) {
+	const unreadable = "ERROR:mcp.client.streamable_http:Error parsing JSON response"
+	const timeout = "mcp.shared.exceptions.McpError: Timed out while waiting for response to ClientRequest. Waited 5.0 seconds."
+	for _, log := range [][]string{{unreadable}, {unreadable, timeout}} {
+		if got := verdicttest.Summary(judge(t, log...)); got != "malformed-response likely" {
+			t.Errorf("%q gives %q", log, got)
+		}
+	}
+}

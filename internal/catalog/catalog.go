@@ -38,6 +38,8 @@ type Entry struct {
 	Inferred bool
 	// BodyBroke says that an [Unreachable] POST did have a response, which counts as none since its JSON body broke.
 	BodyBroke bool
+	// OfWholeBody says that an [Unreadable] message was all of a call's response, so that no answer can follow.
+	OfWholeBody bool
 	// MadeUpCode is set where an SDK puts the text in a JSON-RPC error of its own making, which a bridge
 	// passes on like any answer. It is that error's code.
 	MadeUpCode int

@@ -123,7 +123,7 @@ var python = program{name: "Python SDK", sdk: capture.Python, entries: []Entry{
 		Marker: "Error parsing ", Pattern: `Error parsing (?:SSE message|server message)`,
 	},
 	{
-		ID: "py-unreadable-body", Fact: Unreadable, Writer: Anyone, Source: "client/streamable_http.py",
+		ID: "py-unreadable-body", Fact: Unreadable, OfWholeBody: true, Writer: Anyone, Source: "client/streamable_http.py",
 		Sample: "Error parsing JSON response",
 		Marker: "Error parsing JSON response",
 	},

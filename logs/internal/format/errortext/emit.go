@@ -23,6 +23,9 @@ var strayOutput = &capture.Trigger{
 func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 	st.linkOmens()
 	others := stream.Others()
+	if others.Requests == 0 {
+		st.addSpoiledCalls()
+	}
 	slices.SortStableFunc(others.Failures, func(a, b dialect.Failure) int { return cmp.Compare(a.Line, b.Line) })
 	open := others.Open()
 	stated := 0

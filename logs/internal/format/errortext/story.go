@@ -263,6 +263,28 @@ func (st *story) linkOmens() {
 	}
 }
 
+// addSpoiledCalls lists the calls whose whole response could not be read, where no error of their caller's says so.
+// The Python SDK 1.x lets the caller wait, by default for ever.
+func (st *story) addSpoiledCalls() {
+	told := st.failures
+	for _, o := range st.omens {
+		if !o.counts || o.claims > 0 || o.Entry == nil || !o.Entry.OfWholeBody {
+			continue
+		}
+		next, _ := slices.BinarySearchFunc(told, o.at.Line, func(f *failure, line int) int { return f.at.Line - line })
+		if next < len(told) && told[next].follows(o.sighting) {
+			continue
+		}
+		o.claims++
+		spoiled := o.sighting
+		spoiled.Fact = catalog.AnswerUnreadable
+		// The SDK says the same of a body that was cut.
+		spoiled.Inferred = true
+		st.failures = append(st.failures, &failure{sighting: spoiled, latest: spoiled})
+	}
+	slices.SortStableFunc(st.failures, func(a, b *failure) int { return a.at.Line - b.at.Line })
+}
+
 func (o *omen) mayExplain(f *failure) bool {
 	if !o.isClients(f) {
 		return false
