@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/clock"
 )
 
 // oneAct is how soon after closing its leg a client sends the cancellation that
@@ -57,15 +58,19 @@ func (r *Request) settleClosing() {
 	leg.WithCancel = soon && mayHaveClosed && !r.GaveUp.Before(leg.Ended)
 }
 
-// deleteLead is how far a DELETE can get ahead of a cancellation that was sent just before it. It was measured at 8 ms.
-const deleteLead = 100 * time.Millisecond
+// DeleteLead is how far a DELETE can get ahead of a cancellation that was sent just before it. It was measured at 8 ms.
+const DeleteLead = 100 * time.Millisecond
 
 // placeCancelBeforeCleanUp is for a caller that ends its session once it has given its call up. The TypeScript SDK does
 // not wait for its cancellation to go out, so on another connection the DELETE may come first. A timer that fires
 // so soon after a teardown is a rare coincidence, and so is a user's stop.
 func (r *Request) placeCancelBeforeCleanUp() {
 	stop := r.GaveUp
-	if stop == nil || r.Delete == nil || stop.Kind == capture.KindEnd || stop.Means == 0 {
+	if stop == nil || r.Delete == nil || stop.Kind == capture.KindEnd {
+		return
+	}
+	// A client that closes aborts its calls in default words too, but not on the dot of a timer.
+	if wait, _ := stop.Time.Since(r.Sent.Time); stop.Means == 0 && !clock.IsRound(wait) {
 		return
 	}
 	deleted := r.Delete.Opened
@@ -76,7 +81,7 @@ func (r *Request) placeCancelBeforeCleanUp() {
 	}
 	waited, _ := deleted.Time.Since(r.Sent.Time)
 	const fewestLeadsInWait = 10
-	if !timed || !deleted.Before(stop.Stamp) || lead > deleteLead || waited < fewestLeadsInWait*lead {
+	if !timed || !deleted.Before(stop.Stamp) || lead > DeleteLead || waited < fewestLeadsInWait*lead {
 		return
 	}
 	earlier := *stop

@@ -52,19 +52,28 @@ func (r *correlator) followUp(c *call, e *capture.Event) {
 	if len(waiting) == 0 {
 		return
 	}
-	if !e.Flags.Has(capture.FollowUp) && !c.Lane.Hides.Any(capture.HidesInvalid) && c.post.number != 0 {
-		// The source shows its parameters, and they hold no input: it is a new call.
+	showsParameters := !c.Lane.Hides.Any(capture.HidesInvalid) && c.post.number != 0
+	if e.Flags.Has(capture.Fresh) || (showsParameters && !e.Flags.Has(capture.FollowUp)) {
+		// It brings no input: it is a new call.
 		return
 	}
-	for i := len(waiting) - 1; i >= max(0, len(waiting)-rivals); i-- {
-		first := waiting[i]
-		if first.sameClient(c.post, c.Client) {
-			l.needInput[key] = slices.Delete(waiting, i, i+1)
-			first.FollowUps.add(r.now, &first.Request)
-			r.finishInterim(first)
-			return
+	var fitting []*call
+	for _, first := range waiting[max(0, len(waiting)-rivals):] {
+		if first.sameClient(c.post, c.Client) && !first.arguments.Differs(e.Arguments) {
+			fitting = append(fitting, first)
 		}
 	}
+	if len(fitting) == 0 {
+		return
+	}
+	first := fitting[len(fitting)-1]
+	isGuess := len(fitting) > 1 || !e.Flags.Has(capture.FollowUp)
+	if isGuess {
+		first.Answer.Tie = max(first.Answer.Tie, capture.BestFit)
+	}
+	l.needInput[key] = slices.DeleteFunc(waiting, func(other *call) bool { return other == first })
+	first.FollowUps.add(r.now, &first.Request)
+	r.finishInterim(first)
 }
 
 // aboutTask takes a request c that names a task.

@@ -30,7 +30,12 @@ func shareCaller(views []*Request) {
 			witness = view
 		}
 	}
+	isLoose := slices.ContainsFunc(views, func(view *Request) bool { return view.PairedByTime })
 	for _, view := range views {
+		if isLoose && view.Delete != nil && view.GaveUp == nil && view.Lane.Hides.Any(capture.HidesGiveUps) {
+			// The word of what may be another call's caller must not prove that this one still waited at the DELETE.
+			continue
+		}
 		if seesGiveUps {
 			view.Lane.Hides &^= capture.HidesGiveUps
 		}
@@ -44,6 +49,7 @@ func shareCaller(views []*Request) {
 			explained.Means = gaveUp.Means
 			explained.Text = gaveUp.Text
 			view.GaveUp = &explained
+			view.placeCancelBeforeCleanUp()
 		}
 	}
 }

@@ -117,6 +117,15 @@ func TestAJoinBelievesNoSourceBeyondWhatItSaw(t *testing.T) {
 	}
 }
 
+func TestABufferingProxyProvesNoSilence(t *testing.T) {
+	buffered := proxy(func(l Leg, _ *Scene) { l.EndWith(3000, capture.EndClientAbort, capture.BodyNotCaptured) })
+	caller := clientLog(0, func(add func(float64, capture.Event)) { add(1100, timeout) })
+	caller.Source.Lanes[""] = capture.Lane{Vantage: capture.AtClient}
+	if got := Summary(Judge(buffered, caller)); got != "3 server-silent likely" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestALogDoesNotSilenceAMessageThatWasArriving(t *testing.T) {
 	wire := NewScene()
 	wire.Call(0, 3).Stream(5).Bytes(100, `data: {"jsonrpc":"2.0","id":3,`).Bytes(950, `"result":{"a":`).End(1500, capture.EndOpen)

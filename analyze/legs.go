@@ -250,12 +250,22 @@ func (r *correlator) postFailed(x *exchange) {
 	if len(x.calls) > 0 {
 		r.noteFailure(x.calls[0])
 	}
-	if ask := x.repliesTo; ask != nil && x.Refused() {
-		ask.replied = Stamp{}
-		ask.withdrawn = false
-		r.asks[callKey{x.scope, ask.ID}] = ask
-		x.repliesTo = nil
+	if x.Refused() {
+		r.undoReply(x, capture.Certain)
 	}
+}
+
+// undoReply takes back the reply to a request of the server's that x carried, if it did carry one.
+func (r *correlator) undoReply(x *exchange, tie capture.Tie) {
+	ask := x.repliesTo
+	if ask == nil {
+		return
+	}
+	ask.replied = Stamp{}
+	ask.withdrawn = false
+	ask.Tie = max(ask.Tie, tie)
+	r.asks[callKey{x.scope, ask.ID}] = ask
+	x.repliesTo = nil
 }
 
 // listNotification makes a request of a notification whose POST failed.
@@ -307,6 +317,10 @@ func (r *correlator) endLeg(x *exchange, e *capture.Event) {
 	}
 	fill(&x.KnownText, e.KnownText)
 	fill(&x.Trigger, e.Trigger)
+	if !x.Headers.Happened() && x.number != 0 {
+		// With no response, the server may never have read it.
+		r.undoReply(x, capture.BestFit)
+	}
 	r.afterEnd(x)
 
 	post := x.owner()

@@ -3,6 +3,8 @@ package analyze
 import (
 	"slices"
 	"time"
+
+	"mcpaudit/capture"
 )
 
 const (
@@ -78,12 +80,17 @@ func (x *groupIndex) estimateOffset(sightings []*sighting) Offset {
 // isTooWeakFor reports whether s may fit g only because the offset made it fit. Two runs of one program
 // line up under some offset too, so that takes a pattern, and one that s does not break.
 func (o Offset) isTooWeakFor(s *sighting, g *group) bool {
-	if o.By%zoneStep != 0 && (s.hasOneTime() || slices.ContainsFunc(g.sightings, (*sighting).hasOneTime)) {
-		// Such lines, with their whole seconds, line up with a busy client under any offset.
+	if o.By%zoneStep != 0 && (s.isBareLine() || slices.ContainsFunc(g.sightings, (*sighting).isBareLine)) {
+		// A few such lines fit a busy source under any offset.
 		return true
 	}
 	differs := func(other *sighting) bool { return outcomesDiffer(s, other) }
 	return !o.isWholeZone() && (o.Timed < leastPattern || slices.ContainsFunc(g.sightings, differs))
+}
+
+// isBareLine reports whether s is a line in the combined format, or an application's error that names no request.
+func (s *sighting) isBareLine() bool {
+	return s.hasOneTime() || (s.request.Flags.Has(capture.Implied) && !s.id.Known() && s.session == "")
 }
 
 // wouldAnswerHang reports whether only the offset makes a later run's answer that of a call which hangs.

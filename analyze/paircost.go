@@ -291,8 +291,13 @@ func startCost(a, b *sighting, resembles bool) (time.Duration, bool) {
 
 // endGap is endDistance where it is known, and otherwise no argument.
 func endGap(a, b *sighting) time.Duration {
-	// A leg that was lost ends long before its caller gives up, so that says nothing.
 	if a.outcome == outcomeFailed && !a.legEnd.known {
+		// A leg that was lost ends long before its caller gives up, and one that was given up may end long after.
+		// But most errors come from a leg that is over.
+		hadError := a.request.GaveUp == nil && a.request.Failed != nil && a.settled.known
+		if hadError && b.legEnd.known {
+			return b.legEnd.after(a.settled)
+		}
 		return 0
 	}
 	gap, _ := endDistance(a, b)

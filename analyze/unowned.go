@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"time"
 
 	"mcpaudit/capture"
 )
@@ -65,6 +66,7 @@ func eliminate(p *pool, stuck []*call) {
 				n++
 			}
 			switch {
+			case n < len(observations) && c.hadFailedWellBefore(observations[n].Stamp):
 			case n < len(observations) && observations[n].seq < to:
 				mayBeAbandoneds := observations[n].Kind == capture.KindEnd && abandonedAt < observations[n].seq
 				c.take(observations[n], waitersAt(observations[n].seq), !mayBeAbandoneds)
@@ -83,6 +85,17 @@ func eliminate(p *pool, stuck []*call) {
 			}
 		}
 	}
+}
+
+// sameBreath is how long after a call's error a client may still log the reason.
+const sameBreath = 25 * time.Millisecond
+
+// hadFailedWellBefore reports whether the caller of c had its error too long before m for that to be the reason.
+func (c *call) hadFailedWellBefore(m Stamp) bool {
+	if !c.callerWasTold() || !m.Time.Recorded || !c.Failed.Time.Recorded {
+		return false
+	}
+	return m.Time.Nano-int64(sameBreath) > c.Failed.Time.Latest()
 }
 
 // followsLostChannel reports whether c was sent on HTTP+SSE after the shared stream's end, with no answer since.

@@ -96,13 +96,15 @@ const (
 	FixedCredential
 	// AfterStray marks an answer that follows, on its leg or its pipe, something that is no message.
 	AfterStray
+	// Fresh marks a KindRequest that a log says is no [FollowUp].
+	Fresh
 )
 
 var flagNames = []string{
 	"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers", "made-up", "implied",
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
 	"undelivered", "misshapen", "in-list", "oddly-sent", "large", "oversized", "bad-handshake", "spare",
-	"forwarded", "unsent", "fixed-credential", "after-stray",
+	"forwarded", "unsent", "fixed-credential", "after-stray", "fresh",
 }
 
 // Has reports whether one of flags is set.

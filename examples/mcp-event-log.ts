@@ -47,11 +47,17 @@ interface TaskState {
   status?: string;
 }
 
+/** What a request brings after a result that asked for input. */
+interface Input {
+  inputResponses?: unknown;
+  requestState?: unknown;
+}
+
 interface Message {
   jsonrpc?: string;
   id?: Id | null;
   method?: string;
-  params?: TaskState & { name?: string; requestId?: Id; reason?: string; progressToken?: Id; _meta?: Fields };
+  params?: TaskState & { name?: string; requestId?: Id; reason?: string; progressToken?: Id; _meta?: Fields } & Input;
   result?: TaskState & { resultType?: string; task?: TaskState; _meta?: unknown };
   error?: { code?: number; message?: string; data?: { legLost?: boolean } };
 }
@@ -381,6 +387,7 @@ class Logger {
       throw error;
     });
     notified?.({ status: response.status, content_type: loggedTypes(response), ...errorFields(await errorIn(response)) });
+    if (response.ok) messages.forEach((message) => this.delivered(message));
     if ((init?.method ?? request?.method) === "DELETE" && session) {
       this.log("session_delete", undefined, { mcp_time: started, session, status: response.status });
     }
@@ -404,6 +411,7 @@ class Logger {
       try {
         await send.call(transport, message, options);
         this.bypassesFetch = !this.fetching;
+        this.delivered(message as Message);
         notified?.({ end: "eof" });
       } catch (error) {
         if (call) this.settle(call, "error");
@@ -484,13 +492,15 @@ class Logger {
     if (method === "notifications/cancelled") {
       this.cancelled(params?.requestId as Id, String(params?.reason ?? ""), session);
     }
-    if (method === undefined) this.serverRequestEnded(id as Id);
     if (method === undefined || id === undefined || id === null) return undefined;
     // A model sometimes writes the arguments into the name.
     const hasName = method === "tools/call" || method === "prompts/get";
     const name = hasName ? /^[\p{L}\d_./:-]+(?=$|[\s(<{[])/u.exec(String(params?.name ?? ""))?.[0] : undefined;
     const protocol = params?._meta?.["io.modelcontextprotocol/protocolVersion"];
-    const request = { method: ifForm(METHOD, method), name, protocol: ifForm(REVISION, protocol), task: pendingFields({ taskId: params?.taskId }).task };
+    const task = pendingFields({ taskId: params?.taskId }).task;
+    // Only from 2026-07-28 on, where each request names its protocol, can one bring the input for an earlier one.
+    const follow_up = protocol === undefined ? undefined : params?.inputResponses !== undefined || params?.requestState !== undefined;
+    const request = { method: ifForm(METHOD, method), name, protocol: ifForm(REVISION, protocol), task, follow_up };
     const call: Call = { id, session, request, progressToken: params?._meta?.progressToken, isPoll: method === "tasks/get" };
     this.calls.set(id, call);
     if (this.calls.size > MAX_CALLS) this.calls.delete(this.calls.keys().next().value as Id);
@@ -574,6 +584,11 @@ class Logger {
     const session = (owner ?? [...this.calls.values()].at(-1))?.session;
     this.serverRequests.set(id, session);
     this.log("server_request", undefined, { session, id, method: ifForm(METHOD, method) });
+  }
+
+  /** Takes a message that the server has accepted. Until then it still waits for a reply. */
+  private delivered({ id, method }: Message): void {
+    if (method === undefined) this.serverRequestEnded(id as Id);
   }
 
   private serverRequestEnded(id: Id): void {

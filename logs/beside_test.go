@@ -342,3 +342,16 @@ func TestABodyThatPythonCannotParseIsOneFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestAnExcerptOfVSCodeMayStartWithItsLostStream(t *testing.T) {
+	const post = `2026-03-17 13:00:00.122 [trace] Fetching https://tools.test/mcp with options: {"method":"POST","headers":` +
+		`{"user-agent":"Visual Studio Code/1.107.1"},"body":"{\"jsonrpc\":\"2.0\",\"id\":4,\"method\":\"tools/call\"}"}`
+	const broke = "2026-03-17 13:01:40.194 [warning] Error reading SSE stream: TypeError: terminated"
+	const stop = `2026-03-17 13:08:40.194 [debug] [editor -> server] ` +
+		`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":4}}`
+	for _, log := range [][]string{{post, broke, stop}, {broke, stop}} {
+		if findings := judge(t, log...); len(findings) != 1 || findings[0].Cause != "leg-lost" {
+			t.Errorf("%q gives %q", log, verdicttest.Summary(findings))
+		}
+	}
+}

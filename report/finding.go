@@ -189,7 +189,8 @@ func gaveUpOf(r *analyze.Request) *analyze.Observation {
 // outcomeOf returns the moment at which the wait was over for the caller, if that was recorded.
 func outcomeOf(r *analyze.Request) (analyze.Stamp, bool) {
 	observed := cmp.Or(gaveUpOf(r), r.Answer, r.Failed)
-	if observed == nil {
+	// A call goes on after an answer that is only a task, or a request for input.
+	if observed == nil || (observed == r.Answer && r.Interim != nil) {
 		return analyze.Stamp{}, false
 	}
 	return observed.Stamp, true

@@ -81,7 +81,11 @@ func (n *narrator) messages() {
 	n.observation(n.Invalid, KindDefect, "data that is no JSON-RPC message")
 	n.observation(n.Unfinished, KindDefect, "answer in an event with no closing blank line")
 	n.observation(n.Misnamed, KindDefect, `answer in an event not named "message"`)
-	n.observation(n.Interim, KindServerRequest, "call not finished: it is the client's turn")
+	if n.Interim != nil && n.Interim.Flags.Has(capture.TaskRunning) && !n.Interim.Flags.Has(capture.InputRequired) {
+		n.observation(n.Interim, KindServerRequest, "call not finished: its task is still working")
+	} else {
+		n.observation(n.Interim, KindServerRequest, "call not finished: it is the client's turn")
+	}
 	if n.Asked != nil {
 		method := cmp.Or(n.policy.Name(n.redactor.sessions.MaskSessions(n.Asked.Method)), "a request")
 		n.observation(n.Asked, KindServerRequest, "server asked the client ("+method+"), no reply in time")

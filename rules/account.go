@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"net/http"
 	"time"
 
 	"mcpaudit/capture"
@@ -72,8 +73,22 @@ func (a *account) stillWaitsFor(seen *account) bool {
 	return waits && answered != 0 && time.Duration(a.WatchedUntil.Nano-answered) > a.opts.stuckAfter()
 }
 
-// sawItFinished reports whether this point followed a task or a call for input to its end.
-func (a *account) sawItFinished() bool { return a.FollowUps.Count > 0 && a.Interim == nil }
+// isOutdoneBy reports whether another point followed to its end a task or a call for input that this one leaves
+// unfinished. A guessed follow-up counts only if this point has not watched in vain for too long.
+func (a *account) isOutdoneBy(other *account) bool {
+	if other.FollowUps.Count == 0 || other.Interim != nil {
+		return false
+	}
+	isGuess := other.Answer != nil && other.Answer.Tie != capture.Certain
+	return !isGuess || !a.leftUnfinished()
+}
+
+// heldBack reports whether this point saw a response start, hides what came in it, and the caller never saw it start.
+func (a *account) heldBack(caller *account) bool {
+	hasStarted := a.Lane.Vantage == capture.AtWire && a.post.Status == http.StatusOK && a.answerMayBeHidden()
+	showsHeaders := caller.Lane.Vantage == capture.AtClient && !caller.hides(capture.HidesHeaders)
+	return hasStarted && showsHeaders && !caller.post.Headers.Happened()
+}
 
 // showsRefusal reports whether this point saw the POST get a failing status.
 func (a *account) showsRefusal() bool { return a.post.Refused() }

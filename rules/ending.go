@@ -166,6 +166,7 @@ func (f *facts) deleted() fit {
 		f.inTime(start),
 		f.beforeFailure(start),
 		f.atMost(likely, f.Delete.Status/100 != 2, "the DELETE is not known to have been accepted"),
+		f.atMost(likely, f.hiddenReasonFollows(start), "a timeout's cancellation may have been overtaken"),
 		f.atMost(likely, mayBeGone, "the caller may have timed out before, unseen"),
 		f.atMost(possible, mayBeGone && f.RestOfSession.MovedOn, "the caller had gone on to other calls"),
 	)

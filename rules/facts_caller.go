@@ -53,6 +53,15 @@ func (f *facts) cancelMayBeAnothers() bool {
 	return f.GaveUp != nil && f.GaveUp.Kind == capture.KindCancel && f.GaveUp.Tie == capture.Shared
 }
 
+// hiddenReasonFollows reports whether a cancellation whose reason the source hides came right behind m.
+func (f *facts) hiddenReasonFollows(m analyze.Stamp) bool {
+	if f.GaveUp == nil || f.GaveUp.Kind != capture.KindCancel || f.GaveUp.Means != 0 || !f.hides(capture.HidesCancels) {
+		return false
+	}
+	lead, timed := f.GaveUp.Time.Since(m.Time)
+	return timed && lead <= analyze.DeleteLead
+}
+
 // timedOut is the fit of "the caller gave up because its time was up".
 func (f *facts) timedOut() fit { return f.gaveUpBy(capture.MeansTimeout) }
 

@@ -24,6 +24,10 @@ func (v *Verdict) reconcile(r *analyze.Request, opts Options) []match {
 		matches = doubtSilence(matches)
 	}
 
+	if slices.ContainsFunc(accounts, func(a *account) bool { return slices.ContainsFunc(accounts, a.heldBack) }) {
+		matches = doubtSilenceBehindBuffer(matches)
+	}
+
 	// Where a view may be another request's, the join proves no more than one source does alone.
 	isPairedByTime := func(a *account) bool { return a.PairedByTime }
 	if slices.ContainsFunc(accounts, isPairedByTime) {
@@ -45,6 +49,14 @@ func doubtSilence(matches []match) []match {
 	matches[silent].fit = min(matches[silent].fit, possible)
 	matches = slices.DeleteFunc(matches, func(m match) bool { return m.rule == &serverSlow })
 	return append(matches, match{&serverSlow, likely})
+}
+
+// doubtSilenceBehindBuffer is for a caller from which a proxy kept the response. That it got nothing says little of the server.
+func doubtSilenceBehindBuffer(matches []match) []match {
+	if len(matches) != 1 || matches[0].rule != &serverSilent {
+		return matches
+	}
+	return []match{{&serverSilent, min(matches[0].fit, likely)}, {&proxyBuffering, possible}, {&serverSlow, possible}}
 }
 
 // keepFailure lets no source excuse a failure that another saw the caller have. The two may be of different
@@ -70,7 +82,7 @@ func keepFailure(matches []match, accounts []*account) []match {
 // agree is reconcile for accounts that are surely of one request.
 func (v *Verdict) agree(accounts []*account) []match {
 	unfinished := slices.IndexFunc(accounts, (*account).unfinished)
-	if unfinished >= 0 && !slices.ContainsFunc(accounts, (*account).sawItFinished) {
+	if unfinished >= 0 && !slices.ContainsFunc(accounts, accounts[unfinished].isOutdoneBy) {
 		// To a point that does not read results, the first answer looks like the last.
 		return slices.Clone(accounts[unfinished].matches)
 	}

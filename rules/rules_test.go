@@ -499,6 +499,21 @@ var scenarios = map[string][]scenario{
 			s.Post(20, Result(0)).Reply(21, 502, "")
 			s.Timeout(1000, 3)
 		}},
+		{"a reply whose POST got no response", "awaiting-client likely", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create"))
+			s.Post(20, Result(0)).End(21, capture.EndError)
+			s.Timeout(1000, 3)
+		}},
+		{"input that came only for a call with other arguments", "awaiting-client likely", func(s *Scene) {
+			stateless(s)
+			call := func(id int, params string) string {
+				return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"lookup",%s}}`, id, params)
+			}
+			s.Post(0, call(2, `"arguments":{"city":"Oslo"}`)).Reply(1, 200, strings.Replace(needsInput, `"id":3`, `"id":2`, 1))
+			s.Post(5, call(3, `"arguments":{"city":"Reykjavik"}`)).Reply(6, 200, needsInput)
+			s.Post(9, call(4, `"arguments":{"city":"Oslo"},"requestState":"a"`)).Reply(10, 200, Result(4))
+			s.Source.Last = At(31000)
+		}},
 		{"on its leg", "awaiting-client proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Request(0, "elicitation/create")); s.Timeout(1000, 3) }},
 		{"on the standalone stream", "awaiting-client proven", func(s *Scene) {
 			s.Get(0, "").Stream(1).Event(9, Request(0, "roots/list"))

@@ -11,7 +11,8 @@ interface Exchange {
   resumes: string;
   /** The Mcp-Session-Id that it sends, if any. */
   session: string;
-  /** The response. */
+  /** The response, whose status is 200 if this is 0. */
+  status: number;
   contentType: string;
   body: string;
 }
@@ -19,9 +20,9 @@ interface Exchange {
 const exchanges = JSON.parse(process.argv[2] ?? "[]") as Exchange[];
 let next: Response;
 const log = eventLog({ fetch: async () => next, write: (event) => console.log(JSON.stringify(event)) });
-for (const { afterMs, posts, resumes, session, contentType, body } of exchanges) {
+for (const { afterMs, posts, resumes, session, status, contentType, body } of exchanges) {
   await sleep(afterMs);
-  next = new Response(body, { headers: { "content-type": contentType } });
+  next = new Response(body, { status: status || 200, headers: { "content-type": contentType } });
   const headers: Record<string, string> = session ? { "mcp-session-id": session } : {};
   const init = resumes ? { headers: { ...headers, "last-event-id": resumes } } : { headers, method: "POST", body: posts };
   await (await log.fetch("http://scripted.invalid/mcp", init)).text();

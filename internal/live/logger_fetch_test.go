@@ -1,6 +1,7 @@
 package live
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ type exchange struct {
 	Posts       string `json:"posts"`
 	Resumes     string `json:"resumes"`
 	Session     string `json:"session"`
+	Status      int    `json:"status"`
 	ContentType string `json:"contentType"`
 	Body        string `json:"body"`
 }
@@ -73,5 +75,47 @@ func TestLoggerWithAClientThatReadsEveryBody(t *testing.T) {
 				t.Errorf("got %v, want %s, and %s in:\n%s", findings, test.want, test.logs, log)
 			}
 		})
+	}
+}
+
+func TestLoggerWithInputThatNeverReachesTheServer(t *testing.T) {
+	t.Parallel()
+	const asJSON, asStream = "application/json", "text/event-stream"
+	call := func(id, params, result string) exchange {
+		const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+		return exchange{
+			Posts:       `{"jsonrpc":"2.0","id":` + id + `,"method":"tools/call","params":{"name":"lookup",` + params + meta + `}}`,
+			ContentType: asJSON, Body: `{"jsonrpc":"2.0","id":` + id + `,"result":` + result + `}`,
+		}
+	}
+	needsInput := call("1", "", `{"resultType":"input_required","requestState":"a"}`)
+	asks := exchange{
+		Posts: `{"jsonrpc":"2.0","id":1,"method":"tools/list"}`, ContentType: asStream,
+		Body: `data: {"jsonrpc":"2.0","id":0,"method":"sampling/createMessage"}` + "\n\n",
+	}
+	reply := func(status int) exchange {
+		return exchange{Posts: `{"jsonrpc":"2.0","id":0,"result":{}}`, Status: status}
+	}
+	scripts := nodetest.Compile(t)
+	for name, test := range map[string]struct {
+		exchanges []exchange
+		isWaiting bool
+	}{
+		"a follow-up":       {[]exchange{needsInput, call("2", `"requestState":"a",`, "{}")}, false},
+		"a new call":        {[]exchange{needsInput, call("2", "", "{}")}, true},
+		"an accepted reply": {[]exchange{asks, reply(202)}, false},
+		"a refused reply":   {[]exchange{asks, reply(413)}, true},
+	} {
+		text, err := json.Marshal(test.exchanges)
+		if err != nil {
+			t.Fatal(err)
+		}
+		log := string(scripts.Run(t, "scripted-fetch", string(text)))
+		checkEventLog(t, log)
+		findings := judge(t, mcpaudit.Reader("client.log", strings.NewReader(log)))
+		waitsForInput := func(f finding) bool { return f.Interim != nil || f.Asked != nil }
+		if got := slices.ContainsFunc(findings, waitsForInput); got != test.isWaiting {
+			t.Errorf("%s: waiting is %v in:\n%s", name, got, log)
+		}
 	}
 }

@@ -32,6 +32,9 @@ type lateEnds struct {
 	refusedCancels cancelList
 	// first and last are the earliest and the latest end in the log, in Unix nanoseconds.
 	first, last int64
+	// previous is the end in the line before. forward and backward count the lines that end after and before theirs.
+	previous          int64
+	forward, backward int
 	// earlySessions are the first sessions that the log shows being issued. It has all of their lines.
 	earlySessions map[string]bool
 }
@@ -58,6 +61,9 @@ type heldEnd struct {
 	session string
 	// opensSession says that nothing can have come before the request.
 	opensSession bool
+	// isOutOfOrder says that an earlier line has a later end. If the clock was set back, the span of the request
+	// misses what came during its wait.
+	isOutOfOrder bool
 }
 
 // lastCancel returns the latest that a cancellation can have started and still explain the end.
@@ -105,10 +111,21 @@ func (l *lateEnds) cover(t capture.Time) {
 		l.first = t.Nano
 	}
 	l.last = max(l.last, t.Nano)
+	if t.Nano < l.previous {
+		l.backward++
+	} else {
+		l.forward++
+	}
+	l.previous = t.Nano
 }
 
+// isAsWritten reports whether the lines are nearly all in the order of their ends, as an export's need not be.
+func (l *lateEnds) isAsWritten() bool { return l.forward >= 4*l.backward }
+
 func (l *lateEnds) hold(x exchange, leg dialect.Emitter, end capture.Event) {
-	l.held = append(l.held, heldEndOf(x, leg, end))
+	held := heldEndOf(x, leg, end)
+	held.isOutOfOrder = held.end.Recorded && held.end.Latest()+int64(cancelDelay) < l.last
+	l.held = append(l.held, held)
 }
 
 func (l *lateEnds) noteSlowRefusal(x exchange, leg dialect.Emitter) {
@@ -131,7 +148,7 @@ func (l *lateEnds) finish() {
 	slices.SortStableFunc(l.refusedCancels, comparePossibleCancels)
 	for _, held := range l.held {
 		_, mayBeCancelled := l.possibleCancels.between(held.client, held.start.Nano, held.lastCancel())
-		if !held.start.Recorded {
+		if !held.start.Recorded || (held.isOutOfOrder && l.isAsWritten()) {
 			_, mayBeCancelled = l.possibleCancels.between(held.client, 0, capture.Forever)
 		}
 		if _, found := l.refusedCancels.between(held.client, held.start.Nano+int64(quickExchange), held.end.Nano); found {

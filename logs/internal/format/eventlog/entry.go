@@ -117,6 +117,12 @@ func (n *entry) readRequest(f *fields) {
 	if strings.HasPrefix(e.Method, "tasks/") {
 		e.Task = capture.Secret(lines.Scalar(f.task))
 	}
+	switch string(f.followUp) {
+	case "true":
+		e.Flags |= capture.FollowUp
+	case "false":
+		e.Flags |= capture.Fresh
+	}
 }
 
 func (n *entry) readHeaders(f *fields) {

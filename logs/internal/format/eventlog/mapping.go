@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"mcpaudit/internal/catalog"
 	"mcpaudit/internal/schema"
 	"mcpaudit/internal/text"
 	"mcpaudit/logs/internal/dialect"
@@ -131,4 +132,19 @@ func (m *Mapping) fill(f *fields, r *rule, line *lines.Line) {
 	for name, value := range r.Values {
 		set(name, value)
 	}
+	if r.Event == "settled" && f.error == nil && !strings.EqualFold(f.word(f.outcome), "result") {
+		f.error = knownErrorIn(line)
+	}
+}
+
+// knownErrorIn returns, as JSON, the words of a known error that stand anywhere in a line, or nil. A line that a rule
+// matches is read by no other dialect, which would have found them.
+func knownErrorIn(line *lines.Line) []byte {
+	reading, found := catalog.Read(string(line.Text))
+	if !found {
+		return nil
+	}
+	// Invalid bytes are replaced, and nothing else can fail.
+	quoted, _ := jsontext.AppendQuote(nil, reading.Text)
+	return quoted
 }

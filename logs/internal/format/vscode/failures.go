@@ -194,7 +194,26 @@ func (r *run) streamBroke(at dialect.Place, text string) {
 		return
 	}
 	r.Use(capture.Streamable)
-	r.blamePost(at.Mark(capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.CallStream, Text: text}))
+	broken := at.Mark(capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.CallStream, Text: text})
+	r.stateEarlyBreak(false)
+	if !r.hasMessages && !r.hasFetches && !r.mix.isNamed && r.handshake.request.Kind == 0 {
+		r.earlyBreak = &broken
+		return
+	}
+	r.blamePost(broken)
+}
+
+// stateEarlyBreak states a break with which an excerpt starts. If a cancellation is next, it was that call's stream.
+func (r *run) stateEarlyBreak(isCancelled bool) {
+	broken := r.earlyBreak
+	r.earlyBreak = nil
+	switch {
+	case broken == nil:
+	case isCancelled:
+		r.Emit(*broken)
+	default:
+		r.stateAlone(*broken, "")
+	}
 }
 
 // Error reading from async stream, we will reconnect: TypeError: terminated

@@ -27,6 +27,8 @@ type run struct {
 	handshake                 handshake
 	fetches                   fetches
 	mix                       mix
+	// earlyBreak is held until the first message shows whose stream it may have been.
+	earlyBreak *capture.Event
 }
 
 // maxHeld bounds what is held back for pairing.
@@ -37,6 +39,7 @@ func (r *run) readMessage(at dialect.Place, sender capture.Side, payload []byte)
 	r.hasMessages = true
 	r.handshake.request = capture.Event{}
 	for _, e := range slices.Clone(r.Messages(sender, payload)) {
+		r.stateEarlyBreak(sender == capture.Client && e.Kind == capture.KindCancel)
 		r.count(sender, &e)
 		if sender == capture.Client {
 			r.queue(at.Mark(e))
@@ -103,6 +106,7 @@ func (r *run) readStderr(_ dialect.Place, text string) {
 }
 
 func (r *run) finish() {
+	r.stateEarlyBreak(false)
 	r.Finish()
 	r.doubtLastRefusals()
 	r.flush()

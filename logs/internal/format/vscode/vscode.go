@@ -79,6 +79,8 @@ var ownPhrases = []phrase{
 	{reminderPhrase, (*run).remind},
 	{"[server stderr]", (*run).readStderr},
 	{"Error reading from async stream", (*run).idleStreamBroke},
+	// The Python SDK has these words too, with errors of its own.
+	{"Error reading SSE stream: TypeError", (*run).streamBroke},
 }
 
 // commonPhrases count only after a line that is VS Code's.
@@ -96,8 +98,11 @@ var commonPhrases = []phrase{
 	{"Received SSE endpoint from a POST", func(r *run, at dialect.Place, _ string) { r.fallBack(at) }},
 }
 
+// ownAgent is among the headers of a "Fetching" line, with which an excerpt may start.
+const ownAgent = `"user-agent":"Visual Studio Code/`
+
 func markers() []string {
-	all := []string{startingPhrase, sendingPhrase}
+	all := []string{startingPhrase, sendingPhrase, ownAgent}
 	for _, prefix := range messagePrefixes {
 		all = append(all, prefix.start)
 	}
@@ -173,8 +178,9 @@ func (r *reader) findPhrase(text []byte) func(*run, dialect.Place, string) {
 	if lines.StartsWith(afterStatus, sendingPhrase) || (r.run != nil && lines.StartsWith(afterStatus, " status ")) {
 		return (*run).failingStatus
 	}
+	isOwn := r.run != nil || bytes.Contains(text, []byte(ownAgent))
 	for _, p := range commonPhrases {
-		if r.run != nil && lines.StartsWith(text, p.start) {
+		if isOwn && lines.StartsWith(text, p.start) {
 			return p.take
 		}
 	}
