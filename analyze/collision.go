@@ -67,7 +67,9 @@ func (r *correlator) inFlight(c *call) (capture.Tie, bool) {
 // doubtTwins marks the calls that wait under the id of c, whose answer may have been theirs.
 func (c *call) doubtTwins() {
 	for _, other := range lastFew(c.scope.lane.waiting.trim(isWaiting)) {
-		if other.ID == c.ID && c.ID.Known() && isWaiting(other) {
+		// A log may only guess at a line's session. The wire shows it.
+		isOfOtherSession := c.scope.lane.Vantage == capture.AtWire && differ(c.scope.session, other.scope.session)
+		if other.ID == c.ID && c.ID.Known() && isWaiting(other) && !isOfOtherSession {
 			other.RestOfSession.SharedID = true
 		}
 	}

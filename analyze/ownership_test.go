@@ -301,6 +301,14 @@ func TestOwnership(t *testing.T) {
 			s.Post(0, initialized).End(1, capture.EndAny)
 			s.Call(5, 3).Reply(6, 200, Result(3))
 		}},
+		"a doubtful answer says nothing of another session's call": {2, "3 leg-lost proven", func(s *Scene) {
+			s.Agent = "Go-http-client/1.1"
+			s.Call(0, 3).Stream(1).End(2, eof)
+			s.Session = "another"
+			listener := s.Get(3, "").Stream(4)
+			s.Call(5, 3).Stream(6).End(8, eof)
+			listener.Event(7, Result(3))
+		}},
 		"a JSON body that parses, and breaks before its end": {1, "3 connection-failed likely", func(s *Scene) {
 			s.Call(0, 3).Headers(1, 200, "application/json", "").Bytes(1, Result(3)).End(2, capture.EndError)
 		}},
