@@ -160,6 +160,9 @@ func (c *call) take(unowned *unownedObservation, waiters int, sure bool) {
 			c.Lane.Hides |= capture.HidesCancels
 		}
 	case capture.KindOpaque:
+		if c.hadLostStreamBy(observed.Stamp) {
+			return
+		}
 		c.Opaque.Count++
 		c.Opaque.Stamps = append(c.Opaque.Stamps, observed.Stamp)
 	case capture.KindInvalid:
@@ -169,6 +172,13 @@ func (c *call) take(unowned *unownedObservation, waiters int, sure bool) {
 			fill(&c.Stray, &observed)
 		}
 	}
+}
+
+// hadLostStreamBy reports whether the only stream that could carry the answer of c had surely ended before m.
+func (c *call) hadLostStreamBy(m Stamp) bool {
+	leg := c.post.last()
+	isOnlyStream := leg.ContentType == capture.EventStream && !leg.Resumable && !c.post.Resumable
+	return isOnlyStream && leg.Over() && leg.Tie == capture.Certain && leg.Ended.Before(m)
 }
 
 func (c *call) takeEnd(observed *Observation) {

@@ -72,7 +72,10 @@ func (r *Report) hideHosts() {
 
 func hidingHosts(revealed bool) rewriter {
 	p := redact.Policy{Reveal: revealed, HideHosts: true, Anonymous: true}
-	return rewriter{endpoint: byKind(p.Endpoint, p.WithoutHosts), name: p.WithoutHosts, text: p.WithoutHosts, path: p.Path}
+	return rewriter{
+		endpoint: byKind(p.Endpoint, p.WithoutHosts), name: p.WithoutHosts, text: p.WithoutHosts, path: p.Path,
+		group: p.HostInGroup,
+	}
 }
 
 func hidingKnown(hosts *redact.Hosts) rewriter {

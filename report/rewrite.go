@@ -17,6 +17,8 @@ type rewriter struct {
 	text func(string) string
 	// path changes the paths of inputs, and the sentences that name them.
 	path func(string) string
+	// group, if set, changes groups in the place of name. It also gets the field that they are the values of.
+	group func(field, value string) string
 }
 
 func sameForAll(change func(string) string) rewriter {
@@ -27,6 +29,7 @@ func sameForAll(change func(string) string) rewriter {
 func (w rewriter) remembering() rewriter {
 	return rewriter{
 		endpoint: remembering(w.endpoint), name: remembering(w.name), text: remembering(w.text), path: remembering(w.path),
+		group: w.group,
 	}
 }
 
@@ -41,8 +44,11 @@ func (r *Report) rewritten(w rewriter) *Report {
 func (r *Report) rewrite(w rewriter) {
 	w = w.remembering()
 	group := w.name
-	if r.By == ByFile {
+	switch {
+	case r.By == ByFile:
 		group = w.path
+	case w.group != nil:
+		group = remembering(func(value string) string { return w.group(r.By, value) })
 	}
 	var packer packed.Packer[Request]
 	entries := make([]entry, len(r.entries))

@@ -164,6 +164,17 @@ func (f *facts) waitedTooLong() bool {
 	return waited > f.opts.stuckAfter() && !f.withinRetryPause(f.WatchedUntil)
 }
 
+// wasStuckAtGap reports whether the request had waited too long already where the source's records go missing.
+func (f *facts) wasStuckAtGap() bool {
+	staysOpen := f.Method == "subscriptions/listen" || f.Method == "tasks/result"
+	if !f.RestOfSession.SpansGap || f.Answer != nil || len(f.Opaque.Stamps) == 0 || !f.Sent.Time.Recorded || staysOpen {
+		return false
+	}
+	firstHidden := f.Opaque.Stamps[0]
+	wouldShowAnswer := f.leg.Body == capture.BodyComplete && !f.leg.Ended.Before(firstHidden)
+	return wouldShowAnswer && time.Duration(firstHidden.Time.Nano-f.Sent.Time.Latest()) > f.opts.stuckAfter()
+}
+
 // failedFast reports whether the caller stopped waiting for a lost leg as soon as the user asks.
 func (f *facts) failedFast() bool {
 	if f.opts.MaxWastedWait <= 0 {

@@ -15,6 +15,8 @@ var (
 		env environment stage region zone az dc datacenter cluster namespace deployment context cell stack slot
 		server upstream backend gateway proxy route path endpoint url transport protocol provider model tool method
 		level severity status channel variant flag experiment cohort tier plan canary user-agent`)
+	// hostWords are those among them whose value names a machine. A pod's name is its host name.
+	hostWords = strings.Fields(`host hostname pod node machine instance`)
 	// genericWords may follow a system word, and say nothing by themselves.
 	genericWords = strings.Fields(`name id type number addr address ip group`)
 	// privateWords make a field private wherever they stand in its name: toolInput.version, user.region.
@@ -28,16 +30,27 @@ var (
 
 // isAboutTheSystem reports whether a field's name is that of a version, a place in a deployment, or the like.
 func isAboutTheSystem(field string) bool {
-	spelled := strings.ToLower(strings.Join(word.FindAllString(field, -1), " "))
-	words := strings.Fields(strings.Replace(spelled, "user agent", "user-agent", 1))
+	words := wordsOfField(field)
 	hasOneOf := func(list []string) bool {
 		return slices.ContainsFunc(words, func(w string) bool { return slices.Contains(list, w) })
 	}
 	if hasOneOf(privateWords) || (hasOneOf(peerWords) && hasOneOf([]string{"host", "hostname"})) {
 		return false
 	}
-	for len(words) > 0 && slices.Contains(genericWords, words[len(words)-1]) {
-		words = words[:len(words)-1]
+	return slices.Contains(systemWords, subjectOf(words))
+}
+
+func wordsOfField(field string) []string {
+	spelled := strings.ToLower(strings.Join(word.FindAllString(field, -1), " "))
+	return strings.Fields(strings.Replace(spelled, "user agent", "user-agent", 1))
+}
+
+// subjectOf returns the last word of a field's name that says something, or "".
+func subjectOf(words []string) string {
+	for _, w := range slices.Backward(words) {
+		if !slices.Contains(genericWords, w) {
+			return w
+		}
 	}
-	return len(words) > 0 && slices.Contains(systemWords, words[len(words)-1])
+	return ""
 }

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -21,9 +22,17 @@ var (
 
 const maxGroup = 80
 
+// HostInGroup returns a group's value, under HideHosts with the whole of it hidden if its field names a machine.
+func (p Policy) HostInGroup(field, value string) string {
+	if p.HideHosts && slices.Contains(hostWords, subjectOf(wordsOfField(field))) {
+		return hideHost(value)
+	}
+	return p.WithoutHosts(value)
+}
+
 // Group returns the value that a log line has in the field by which rates are broken down.
 func (p Policy) Group(field, value string) string {
-	value = p.randomName(value)
+	value = p.HostInGroup(field, p.randomName(value))
 	switch {
 	case value == "" || p.Reveal || isMaskedEmail(value):
 		return value

@@ -95,6 +95,19 @@ func (f family) period() (start time.Time, length time.Duration) {
 	return start, length
 }
 
+// 2026-12-25-3, 2026-12-25.3, 20261225_003
+var dayAndCounter = regexp.MustCompile(`^20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-.](\d)|_(\d{3}))$`)
+
+// counter returns which of its day's parts the name says that this is, or 0. Some count from 0, and others from 1.
+func (f family) counter() int {
+	match := dayAndCounter.FindStringSubmatch(f.date)
+	if match == nil {
+		return 0
+	}
+	n, _ := strconv.Atoi(match[1] + match[2])
+	return n
+}
+
 // mayBeRun reports whether the name may be that of one run of a program, as run.2.log. A day or an hour is no run.
 func (f family) mayBeRun() bool {
 	_, length := f.period()

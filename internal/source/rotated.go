@@ -144,9 +144,13 @@ func orderNumbers(chain []Part) {
 // markGaps says of each part what the names show about a part that is missing before it.
 func markGaps(chain []Part) {
 	// hasNumber holds 1 for app.log.0, 2 for app.log.1, and so on.
-	hasNumber := map[int]bool{}
+	type place struct {
+		date   string
+		number int
+	}
+	hasNumber := map[place]bool{}
 	for _, p := range chain {
-		hasNumber[p.number] = true
+		hasNumber[place{p.date, p.number}] = true
 	}
 	for n := 1; n < len(chain); n++ {
 		previous, next := chain[n-1], &chain[n]
@@ -155,16 +159,19 @@ func markGaps(chain []Part) {
 		if period > 0 && (next.live() || nextStart.Sub(start) > period) {
 			next.Period = period
 		}
-		if previous.date != "" || next.date != "" {
+		if period > 0 && nextStart.Equal(start) && next.counter()-previous.counter() > 1 {
+			next.AfterGap = true
+		}
+		if previous.date != next.date {
 			continue
 		}
 		// The newest part may be numbered 0 or 1, so that nothing is missing without app.log.0.
 		lowest := max(min(previous.number, next.number)+1, 2)
 		highest := max(previous.number, next.number) - 1
 		// Where the newest part has the highest number, the live file follows it and none is missing.
-		isNewest := next.live() && hasNumber[highest]
+		isNewest := next.live() && hasNumber[place{next.date, highest}]
 		for number := lowest; number <= highest && !isNewest; number++ {
-			next.AfterGap = next.AfterGap || !hasNumber[number]
+			next.AfterGap = next.AfterGap || !hasNumber[place{next.date, number}]
 		}
 	}
 }

@@ -136,6 +136,21 @@ func TestNothingIsProvenAcrossAMissingPart(t *testing.T) {
 	}
 }
 
+func TestANumberThatIsSkippedWithinADayIsAMissingPart(t *testing.T) {
+	before, after := splitAt(eventLog, 6)
+	for _, c := range []struct{ first, second, third string }{
+		{"app-2026-11-03.log", "app-2026-11-03.log.1", "app-2026-11-03.log.2"},
+		{"app20261103.log", "app20261103_001.log", "app20261103_002.log"},
+		{"app-2026-11-03.0.log", "app-2026-11-03.1.log", "app-2026-11-03.2.log"},
+		{"app-2026-11-03-1.log", "app-2026-11-03-2.log", "app-2026-11-03-3.log"},
+	} {
+		inFolder(t, file{c.first, before}, file{c.second, after})
+		scan(options{}, ".").wantSame(t, eventLog)
+		inFolder(t, file{c.first, before}, file{c.third, after})
+		scan(options{}, ".").wantWarnings(t, "may be missing")
+	}
+}
+
 func TestDamageInAPartNamesThePart(t *testing.T) {
 	before, after := splitAt(eventLog, 6)
 	cut := gzipped(before)
