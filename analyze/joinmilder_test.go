@@ -126,6 +126,18 @@ func TestABufferingProxyProvesNoSilence(t *testing.T) {
 	}
 }
 
+func TestOneReplicasLogDoesNotRuleOutAnother(t *testing.T) {
+	replica := NewScene()
+	replica.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtServer}}
+	replica.Call(0, 3).Reply(1, 404, "")
+	wire := NewScene()
+	wire.Call(0, 3).Reply(1, 404, "")
+	wire.Post(50, initialized).Reply(51, 202, "")
+	if got := Summary(Judge(wire.Input(), replica.Input())); got != "3 session-misrouted likely" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestALogDoesNotSilenceAMessageThatWasArriving(t *testing.T) {
 	wire := NewScene()
 	wire.Call(0, 3).Stream(5).Bytes(100, `data: {"jsonrpc":"2.0","id":3,`).Bytes(950, `"result":{"a":`).End(1500, capture.EndOpen)

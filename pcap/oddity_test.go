@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"mcpaudit/pcap/internal/blind"
 )
 
 // The table is what the real clients did with each response.
@@ -101,4 +103,16 @@ func TestWhatOnlySomeClientsDo(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
+}
+
+func TestARefusalMayComeBeforeTheRequestsBody(t *testing.T) {
+	body := callBody(1)
+	head := fmt.Sprintf("POST /messages/?session_id=s1 HTTP/1.1\r\nHost: tools.example.com\r\nContent-Length: %d\r\n\r\n", len(body))
+	const refusal = "HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n"
+	runScenarios(t, []scenario{
+		{name: "a status", legs: "POST request=1 401 eof", hides: blind.HiddenWithLegacyStream,
+			script: func(_ *network, c, s *peer) { c.send(head); s.send(refusal); c.send(body) }},
+		{name: "a close", legs: "POST request=1 error", hides: blind.HiddenWithLegacyStream,
+			script: func(_ *network, c, s *peer) { c.send(head); s.fin(); c.send(body) }},
+	})
 }

@@ -29,6 +29,7 @@ type Dialog struct {
 
 	// sending is the request whose body is under way.
 	sending *call
+	early   earlyReply
 	// pending are the calls whose response has not ended, oldest first.
 	pending []*call
 	// interim says that the response under way is not the final one.
@@ -76,6 +77,20 @@ func (d *Dialog) serverClosed() bool { return d.closed[d.conn.Client().Other()] 
 
 // Data implements [tcp.Stream].
 func (d *Dialog) Data(from tcp.Side, at wire.Stamp, data []byte) {
+	if d.mustWaitForBody(from) {
+		d.holdData(from, at, data)
+		return
+	}
+	if d.isServer(from) {
+		d.releaseEarly()
+	}
+	d.take(from, at, data)
+	if d.sending == nil {
+		d.releaseEarly()
+	}
+}
+
+func (d *Dialog) take(from tcp.Side, at wire.Stamp, data []byte) {
 	if d.next != nil {
 		d.next.Data(from, at, data)
 		return
@@ -104,6 +119,7 @@ func (d *Dialog) listensTo(from tcp.Side) bool {
 
 // Gap implements [tcp.Stream].
 func (d *Dialog) Gap(from tcp.Side, at wire.Stamp, gap tcp.Gap) {
+	d.releaseEarly()
 	if d.next != nil {
 		d.next.Gap(from, at, gap)
 		return
@@ -135,6 +151,15 @@ func (d *Dialog) hiddenWith(from tcp.Side) capture.Hidden {
 // Closed implements [tcp.Stream]. A client that only stops sending is taken to
 // have left, as HTTP servers take it.
 func (d *Dialog) Closed(by tcp.Side, at wire.Stamp, reset bool) {
+	if d.mustWaitForBody(by) {
+		d.holdClose(by, at, reset)
+		return
+	}
+	d.releaseEarly()
+	d.close(by, at, reset)
+}
+
+func (d *Dialog) close(by tcp.Side, at wire.Stamp, reset bool) {
 	if d.next != nil {
 		d.next.Closed(by, at, reset)
 		return
@@ -161,6 +186,7 @@ func (d *Dialog) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 
 // Finish implements [tcp.Stream].
 func (d *Dialog) Finish(at wire.Stamp, over bool) {
+	d.releaseEarly()
 	switch {
 	case d.next != nil:
 		d.next.Finish(at, over)
