@@ -97,7 +97,8 @@ type Match[T any] struct {
 	Prefix, Rest []byte
 }
 
-// Find returns the known message that starts first in a text. Nothing before it is relied on.
+// Find returns the known message that starts first in a text. Any format may stand before it, but a traceback's quote
+// of the code that logs it is no message.
 func (t *Table[T]) Find(text []byte) (Match[T], bool) {
 	for at := range min(len(text)-1, MaxPrefix) {
 		rows := t.index[fold(text[at], text[at+1])]
@@ -105,12 +106,37 @@ func (t *Table[T]) Find(text []byte) (Match[T], bool) {
 			continue
 		}
 		for _, row := range rows {
-			if rest, found := bytes.CutPrefix(text[at:], row.start); found {
+			rest, found := bytes.CutPrefix(text[at:], row.start)
+			if found && !opensStringInCode(text[:at]) {
 				return Match[T]{Value: row.value, Prefix: text[:at], Rest: bytes.TrimSpace(rest)}, true
 			}
 		}
 	}
 	return Match[T]{}, false
+}
+
+// The ways in which a string starts in a traceback's line of source code.
+const (
+	// logger.warning(f"Unknown SSE event: {sse.event}")
+	loggedString = `\.(?:debug|info|warning|error|exception|critical)\(f?\\?["']`
+	//     |     f"Unknown SSE event: {sse.event}"
+	// │   321 │   │   "Cleaning up crashed session "
+	stringOnItsOwn = `^(?: {4}| *[|│])[ |│❱\d]*f?["']`
+)
+
+var (
+	stringStart = regexp.MustCompile(`(?:` + loggedString + `|` + stringOnItsOwn + `)$`)
+	loggingCall = regexp.MustCompile(`^[ |│❱\d]*[\w.]+` + loggedString)
+)
+
+func opensStringInCode(prefix []byte) bool {
+	endsInQuote := bytes.HasSuffix(prefix, []byte(`"`)) || bytes.HasSuffix(prefix, []byte(`'`))
+	return endsInQuote && stringStart.Match(prefix)
+}
+
+// IsLoggingCall reports whether a line is source code that logs a message, as a traceback quotes it.
+func IsLoggingCall(text []byte) bool {
+	return bytes.HasPrefix(text, []byte(" ")) && loggingCall.Match(text)
 }
 
 func isWordByte(b byte) bool {

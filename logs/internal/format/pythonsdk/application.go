@@ -54,6 +54,10 @@ func (r *reader) readApplication(line *lines.Line, text []byte) bool {
 	if isTraceStep(text) {
 		return false
 	}
+	if pylog.IsLoggingCall(text) {
+		// It is taken, so that no other dialect reads its words as an error.
+		return true
+	}
 	texts := errorTexts(line, text)
 	r.watchForCrash(line, texts)
 	if r.readRejection(line, texts) || r.explainInvalidBody(texts) || r.readDeadline(line, texts) || r.readCutBody(texts) {
@@ -119,7 +123,7 @@ func errorTexts(line *lines.Line, text []byte) [][]byte {
 // readError returns the Python client's or httpx's error that the texts of a line hold.
 func readError(texts [][]byte) (catalog.Reading, bool) {
 	for _, text := range texts {
-		if len(text) == 0 || sourceLine.Match(text) {
+		if len(text) == 0 || sourceLine.Match(text) || pylog.IsLoggingCall(text) {
 			continue
 		}
 		reading, found := catalog.Read(string(text))
