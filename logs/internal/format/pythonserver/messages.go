@@ -52,6 +52,14 @@ var messages = pylog.NewTable(map[string]message{
 	"Could not find session for ID:": {isOwn: true, take: (*reader).legacySessionUnknown},
 	// Rejected request with unknown or expired session ID: 5d1c7be04f2a4e0c9a7731b6c08e92fd
 	"Rejected request with unknown or expired session ID:": {isOwn: true, take: (*reader).sessionUnknown},
+
+	"Error in SSE writer": {isOwn: true, take: (*reader).writerFailed},
+	"SSE response error":  {take: (*reader).writerFailed},
+	// Cleaning up crashed session 5d1c7be04f2a4e0c9a7731b6c08e92fd from active instances.
+	"Cleaning up crashed session": {isOwn: true, take: (*reader).sessionCrashed},
+	"Stateless session crashed":   {isOwn: true, take: (*reader).statelessSessionCrashed},
+	// Received exception from stream: 1 validation error for JSONRPCMessage
+	"Received exception from stream:": {isOwn: true, take: (*reader).readFailed},
 })
 
 // cancelledStart is too common a word to be a marker.
@@ -65,7 +73,7 @@ func markers() []string {
 		}
 	}
 	// FastMCP wraps a message anywhere, and ends its first line with the file that logged it.
-	return append(all, " server.py:", "streamable_http_manager.py:", " sse.py:")
+	return append(all, " server.py:", "streamable_http_manager.py:", " streamable_http.py:", " sse.py:")
 }
 
 // CallToolRequest

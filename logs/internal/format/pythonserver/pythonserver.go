@@ -29,6 +29,14 @@ var Dialect = dialect.Dialect{
 		"- `Request 3 cancelled - duplicate response suppressed` is no lost answer: the handler was still running " +
 		"when the client cancelled. After a round wait, such as 60 s, that was likely a timeout.\n" +
 		"- A POST for an unknown session is `session-expired`. So is uvicorn's 404 for the MCP endpoint.\n" +
+		"- Any other POST that uvicorn logs as refused is a finding, at most `likely`. A 401, 403 or 429 is none if a later " +
+		"POST from the same address succeeds, nor is a 400 or 405 if a handshake follows. Behind a proxy all clients " +
+		"may have one address, so that one's success hides another's refusal.\n" +
+		"- `Error in SSE writer` and a crashed session are `leg-lost`. `Exception in ASGI application` is `channel-lost` " +
+		"if its traceback passes through the HTTP+SSE stream. They name no request, so they go to the latest, as `likely`.\n" +
+		"- `Received exception from stream` with a validation error is `parse-error`, `likely`. The server sends no reply.\n" +
+		"- A shutdown that cuts a call's stream is a finding. At INFO that shows only if the log has the server's start, " +
+		"and more streams are cut than there were GETs.\n" +
 		"- Version 2.x logs no request that goes well.",
 	Markers: markers(),
 	Samples: []string{
@@ -58,8 +66,11 @@ type reader struct {
 	// logsAnswers says that some run of the server was at DEBUG. The requests that are known to be of one are in debugLane.
 	logsAnswers bool
 	debugLane   *dialect.Lane
-	sessions    sessions
-	access      accessLog
+	// answer is the latest one. It is held, since the SDK logs it before it writes it, and that can fail.
+	answer   *answer
+	sessions sessions
+	access   accessLog
+	process  process
 }
 
 func (r *reader) Read(line *lines.Line) bool {
@@ -85,7 +96,7 @@ func (r *reader) read(line *lines.Line) bool {
 	text := pylog.Text(line)
 	known, found := r.find(text)
 	if !found {
-		return r.lane != nil && r.readAccess(text)
+		return r.lane != nil && (r.readAccess(text) || r.readProcess(line, text))
 	}
 	if written := pylog.Time(line, known.Prefix); written != "" {
 		r.stream.Stamp(written)
@@ -116,6 +127,7 @@ func (r *reader) take(known match, place dialect.Place) {
 	}
 	r.here = place
 	r.flushRejection()
+	r.process.exception = dialect.Place{}
 	known.Value.take(r, known)
 }
 
@@ -125,6 +137,7 @@ func (r *reader) Finish() {
 		return
 	}
 	r.flushRejection()
+	r.stateHeldRefusals()
 	r.stateRunning()
 	if r.logsAnswers && r.debugLane == nil {
 		r.lane.Show(dialect.Answers | dialect.Cancels)

@@ -19,6 +19,13 @@ type request struct {
 	isAtDebug bool
 }
 
+// answer is a line that says that a handler has answered.
+type answer struct {
+	place dialect.Place
+	call  *request
+	tie   capture.Tie
+}
+
 func (r *reader) laneOf(call *request) *dialect.Lane {
 	if call.isAtDebug {
 		return r.debugLane
@@ -30,12 +37,15 @@ func (r *reader) processing(known match) {
 	if r.running.Len() == inflight.Capacity {
 		r.stateOlderHalf()
 	}
+	r.access.refusalAwaitsError = false
 	method := methods[string(requestClass.Find(known.Rest))]
 	r.running.Add(&request{start: r.here, method: method, session: r.sessions.only()}, r.here.Time)
 }
 
 // state states the start of a request, and returns the emitter for what the current record says of it.
 func (r *reader) state(lane *dialect.Lane, call *request, id capture.ID) dialect.Emitter {
+	// Where times are equal or missing, facts stay in the order stated.
+	r.stateAnswer()
 	lane.At(call.start).Session(call.session).Request(id, call.method, "")
 	return lane.At(r.here).Session(call.session)
 }
@@ -55,6 +65,7 @@ func (r *reader) stateOlderHalf() {
 
 // stateRunning states the requests of which no more will be heard.
 func (r *reader) stateRunning() {
+	r.stateAnswer()
 	for _, call := range r.running.All() {
 		r.state(r.laneOf(call), call, call.start.StandIn())
 	}
@@ -88,8 +99,19 @@ func (r *reader) responded(match) {
 		return
 	}
 	r.running.Remove(call)
-	id := call.start.StandIn()
-	r.state(r.laneOf(call), call, id).Tied(tie).Result(id)
+	r.stateAnswer()
+	r.answer = &answer{place: r.here, call: call, tie: tie}
+}
+
+// stateAnswer states the answer that is held, if any.
+func (r *reader) stateAnswer() {
+	held := r.answer
+	if held == nil {
+		return
+	}
+	r.answer = nil
+	id := held.call.start.StandIn()
+	r.state(r.laneOf(held.call), held.call, id).At(held.place).Tied(held.tie).Result(id)
 }
 
 // cancelled takes the SDK's word that it stopped a handler which had not answered.
@@ -154,6 +176,7 @@ func (r *reader) uninitialized(match) {
 
 // stateImplied states a request of which only the failure is logged, and returns its id.
 func (r *reader) stateImplied(place dialect.Place, session string) capture.ID {
+	r.stateAnswer()
 	id := place.StandIn()
 	implied := capture.Event{Kind: capture.KindRequest, ID: id, Flags: capture.Implied}
 	r.lane.At(place.Untimed()).Session(session).Emit(capture.Client, implied)

@@ -14,6 +14,8 @@ type sessions struct {
 	open map[string]bool
 	// allKnown says that the log holds the server's start, so that none began before it.
 	allKnown bool
+	// created counts all that have begun.
+	created int
 }
 
 // only returns the session that any request must be in, or "".
@@ -35,7 +37,8 @@ var shutdown = &capture.Trigger{Kind: capture.TriggerServerRestart, What: "the s
 
 func (r *reader) started(match) {
 	r.stateRunning()
-	r.sessions = sessions{allKnown: true}
+	r.sessions = sessions{allKnown: true, created: r.sessions.created}
+	r.process = process{}
 	r.lane.At(r.here).Connected(capture.Streamable)
 	if r.debugLane != nil {
 		r.debugLane.At(r.here).Connected(capture.Streamable)
@@ -43,6 +46,7 @@ func (r *reader) started(match) {
 }
 
 func (r *reader) shuttingDown(match) {
+	r.process.isShuttingDown = true
 	r.stateRunning()
 	r.lane.At(r.here).Emit(capture.Server, capture.Event{Kind: capture.KindServerDown, Trigger: shutdown})
 }
@@ -52,6 +56,7 @@ func (r *reader) sessionCreated(known match) {
 		r.sessions.open = map[string]bool{}
 	}
 	r.sessions.open[sessionID(known)] = true
+	r.sessions.created++
 	r.access.nextPostIsMCP = true
 }
 
@@ -59,6 +64,7 @@ func (r *reader) sessionCreated(known match) {
 func (r *reader) sessionTerminated(known match) {
 	id := sessionID(known)
 	delete(r.sessions.open, id)
+	r.stateAnswer()
 	if id == "" || !r.logsAnswers {
 		return
 	}

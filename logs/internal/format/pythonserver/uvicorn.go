@@ -18,6 +18,12 @@ type accessLog struct {
 	// rejection waits for the line that gives its verb, and nextIsStated says that a 404 has been stated already.
 	rejection    rejection
 	nextIsStated bool
+	// hasPosts says that the log has a POST that succeeded, and hasLegacyPosts that one was of HTTP+SSE.
+	hasPosts, hasLegacyPosts bool
+	// refusals holds those that a later line may show to be harmless.
+	refusals []refusal
+	// refusalAwaitsError says that a refusal has been stated, which the SDK then logs as an error of its stream too.
+	refusalAwaitsError bool
 }
 
 // rejection is a request of any verb whose session is unknown.
@@ -26,24 +32,51 @@ type rejection struct {
 	session string
 }
 
-// INFO:     127.0.0.1:50112 - "POST /mcp HTTP/1.1" 200 OK
-var accessLine = regexp.MustCompile(`:\d+ - "(GET|POST|DELETE) (/[^ ?]*)\S* HTTP/[\d.]+" (\d{3})`)
+// response is one of uvicorn's access lines.
+type response struct {
+	place dialect.Place
+	// address is the client's, without its port.
+	address, verb, path string
+	status              int
+	// legacySession is set for a POST of HTTP+SSE.
+	legacySession string
+}
 
-// readAccess reports whether a line is uvicorn's for the MCP endpoint.
-func (r *reader) readAccess(text []byte) bool {
+var (
+	// INFO:     127.0.0.1:50112 - "POST /mcp HTTP/1.1" 200 OK
+	accessLine = regexp.MustCompile(`([\da-fA-F.:]*):\d+ - "(GET|POST|DELETE) (/[^ ?]*)(\S*) HTTP/[\d.]+" (\d{3})`)
+	// /messages/?session_id=5d1c7be04f2a4e0c9a7731b6c08e92fd
+	legacyTarget = regexp.MustCompile(`/messages?/?\?session_id=([\da-f]{32})\b`)
+)
+
+// parseResponse reports whether a text is an access line.
+func parseResponse(text []byte) (response, bool) {
 	if !bytes.Contains(text, []byte(" HTTP/")) {
-		return false
+		return response{}, false
 	}
 	found := accessLine.FindSubmatch(text)
 	if found == nil {
+		return response{}, false
+	}
+	x := response{address: string(found[1]), verb: string(found[2]), path: string(found[3])}
+	x.status, _ = strconv.Atoi(string(found[5]))
+	if target := legacyTarget.FindStringSubmatch(x.path + string(found[4])); target != nil {
+		x.legacySession = target[1]
+	}
+	return x, true
+}
+
+// readAccess reports whether a line is uvicorn's for the MCP endpoint.
+func (r *reader) readAccess(text []byte) bool {
+	x, found := parseResponse(text)
+	if !found {
 		return false
 	}
-	isPost := string(found[1]) == http.MethodPost
-	path := string(found[2])
-	status, _ := strconv.Atoi(string(found[3]))
+	x.place = r.stream.Here()
+	isPost := x.verb == http.MethodPost
 
 	access := &r.access
-	if status == http.StatusNotFound && (access.nextIsStated || access.rejection.place.Line != 0) {
+	if x.status == http.StatusNotFound && (access.nextIsStated || access.rejection.place.Line != 0) {
 		if isPost && !access.nextIsStated {
 			r.stateUnknownSession(access.rejection.place, access.rejection.session, false)
 		}
@@ -51,26 +84,38 @@ func (r *reader) readAccess(text []byte) bool {
 		access.nextIsStated = false
 		return true
 	}
-	if isPost && access.nextPostIsMCP {
+	beginsSession := isPost && access.nextPostIsMCP
+	if beginsSession {
 		access.nextPostIsMCP = false
-		if status == http.StatusOK && access.endpoint == "" {
-			access.endpoint = path
+		if x.status == http.StatusOK && access.endpoint == "" {
+			access.endpoint = x.path
 		}
 	}
-	isUsualEndpoint := access.endpoint == "" && strings.HasSuffix(strings.TrimSuffix(path, "/"), "/mcp")
-	if path != access.endpoint && (!isUsualEndpoint || status == http.StatusNotFound) {
+	if !access.isForMCP(x) {
 		return false
 	}
 
-	// A 400 or a 401 may be a client's harmless first try. The endpoint itself is only deduced.
-	here := r.stream.Here()
-	if isPost && status == http.StatusNotFound {
-		r.stateUnknownSession(here, "", true)
-	} else if isPost && status >= http.StatusInternalServerError {
-		id := r.stateImplied(here, "")
-		r.lane.At(here).Inferred().Refused(id, status, "")
+	switch {
+	case x.verb == http.MethodGet && x.status == http.StatusOK:
+		r.process.openedGets++
+	case isPost && x.status/100 == 2:
+		access.hasPosts = true
+		access.hasLegacyPosts = access.hasLegacyPosts || x.legacySession != ""
+		r.postSucceeded(x)
+	case isPost && x.status >= http.StatusBadRequest:
+		r.postRefused(x, beginsSession)
 	}
 	return true
+}
+
+func (a *accessLog) isForMCP(x response) bool {
+	if x.legacySession != "" {
+		return true
+	}
+	if a.endpoint != "" {
+		return x.path == a.endpoint
+	}
+	return strings.HasSuffix(strings.TrimSuffix(x.path, "/"), "/mcp")
 }
 
 // flushRejection states a rejection whose verb the log does not show. It may be that of a standalone GET.
