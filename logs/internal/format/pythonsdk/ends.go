@@ -154,6 +154,7 @@ func (r *reader) channelBroke([]byte) {
 
 func (r *reader) invalidEvent([]byte) {
 	r.noteStreamError(capture.FailedMessage)
+	r.holdDroppedEvent()
 	if !r.bodies.invalidEvent.isSet() {
 		r.bodies.invalidEvent = r.here()
 	}

@@ -31,6 +31,10 @@ type bodies struct {
 	latestCancelled mark
 	// invalidEvent is held until it is known whether a call's stream then ended.
 	invalidEvent mark
+	// dropped holds the invalid events that came while several calls waited.
+	dropped []droppedEvent
+	// closes holds the cancelled reads that may have been of an HTTP+SSE stream.
+	closes []streamClose
 	// invalidBody is held until its traceback is over.
 	invalidBody mark
 }
@@ -83,6 +87,7 @@ func (r *reader) readFailure(text []byte) *bodyEnd {
 	isDropped := class == "GeneratorExit" || class == "KeyboardInterrupt" || strings.HasPrefix(class, "Cancelled")
 	if strings.HasPrefix(class, "Cancelled") {
 		r.bodies.latestCancelled = r.here()
+		r.holdClose()
 	}
 	if class == "GeneratorExit" {
 		r.noteStreamLeft()

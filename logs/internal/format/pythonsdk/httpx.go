@@ -180,6 +180,7 @@ func (r *reader) respondedToOther(x *response) {
 func (r *reader) followEndpoint(x *response) bool {
 	sessions := r.sessionsThat(func(s *session) bool { return s.url != "" && s.serves(x) })
 	for _, s := range sessions {
+		s.lastResponse = x.at
 		if strings.HasPrefix(x.location, "/") {
 			s.movedTo = wire.Origin(x.url) + x.location
 		} else if x.location != "" {

@@ -46,6 +46,11 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"`session-teardown` for a call that then times out.\n" +
 	"- The SDK logs a result before it checks its shape. If the application logs pydantic's `validation error for " +
 	"CallToolResult`, or for another result, the call that was answered last is `malformed-response`, `likely`.\n" +
+	"- An event that the SDK cannot parse names no call. Calls that are left with no answer are `malformed-response`, " +
+	"`likely`, if each has such an event. If there are fewer events and the log shows no other fault, the latest calls are.\n" +
+	"- On HTTP+SSE, httpcore shows the client closing the stream. A call that still waits then is `client-closed`, " +
+	"`likely`, since its caller may have timed out with no line.\n" +
+	"- At INFO, a 404 is `session-misrouted` if a later POST succeeds while no other session is open at that URL.\n" +
 	"- An answer in plain JSON is not logged, so `answered` is only `likely`. Without httpcore, a 200 with no event is taken " +
 	"for one if the log has no event at all, or under 2026-07-28 unless `server/discover` was streamed. Error bodies are hidden: a 400 fits " +
 	"`parse-error` and `http-error`.\n" +
@@ -202,6 +207,11 @@ func (r *reader) Finish() {
 	r.finishResponses()
 	r.finishBodies()
 	r.endUnseenAnswers(r.callsThat(isAwaited))
+	r.placeCloses()
+	r.placeDroppedEvents()
+	for _, s := range r.sessions {
+		r.stateServedAgain(s)
+	}
 	for _, p := range r.posts.All() {
 		r.stateStart(p)
 	}

@@ -37,6 +37,13 @@ type session struct {
 	recentIDs []capture.ID
 	// channel is the leg of a legacy session's stream, while that is open.
 	channel int
+	// isClosed says that the client has most likely closed that stream, and isClosedUnderCall that a call was waiting.
+	isClosed, isClosedUnderCall bool
+	// lastResponse is the line of the latest response from its endpoint.
+	lastResponse mark
+	// wasUnknown says that a log at INFO has a 404 for it, and servedAgain is the first 200 since then, or nil.
+	wasUnknown  bool
+	servedAgain *response
 }
 
 // maxSessions bounds the sessions among which a line is placed.
@@ -94,6 +101,8 @@ func (r *reader) sessionsThat(fits func(*session) bool) []*session {
 
 func (r *reader) addSession(s *session) *session {
 	if len(r.sessions) == maxSessions {
+		r.placeCloses()
+		r.stateServedAgain(r.sessions[0])
 		r.sessions = r.sessions[1:]
 	}
 	r.sessions = append(r.sessions, s)
