@@ -165,7 +165,7 @@ var framings = []scenario{
 			c.send(callBody(1), call(2))
 			s.send(accepted)
 		}},
-	{name: "refusal instead of 100 Continue", legs: "POST request=1 401 eof | POST request=2 202 eof",
+	{name: "refusal instead of 100 Continue", legs: "POST request 401 eof | POST request=2 202 eof",
 		script: func(_ *network, c, s *peer) {
 			c.send(strings.TrimSuffix(post("Expect: 100-continue\r\n", callBody(1)), callBody(1)))
 			s.send("HTTP/1.1 401 Unauthorized\r\nContent-Length: 0\r\n\r\n")
