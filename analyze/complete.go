@@ -133,7 +133,9 @@ func (c *call) completeLegs() {
 func (c *call) completeChannel() {
 	if c.channel != nil {
 		c.Channel = &c.channel.Leg
-		if c.Channel.Tie != capture.Certain && c.Channel.Verb == http.MethodGet && c.Channel.Events == 0 {
+		looksEmpty := c.Channel.Verb == http.MethodGet && c.Channel.Events == 0
+		// A client logs each message by itself, and not as a part of the stream.
+		if c.Channel.Tie != capture.Certain && looksEmpty && c.Lane.Vantage != capture.AtClient {
 			// The client had the endpoint event, so the stream was not as empty as it looks.
 			c.Channel.Body = capture.BodyNotCaptured
 		}

@@ -355,3 +355,19 @@ func TestAnExcerptOfVSCodeMayStartWithItsLostStream(t *testing.T) {
 		}
 	}
 }
+
+func TestAChannelThatEndsBesideAnotherSessionsIsAFinding(t *testing.T) {
+	const endpoint = "http://tools.test/messages?sessionId="
+	const accepted = `httpx INFO HTTP Request: POST ` + endpoint + `b "HTTP/1.1 202 Accepted"`
+	findings := judge(t,
+		"2026-03-17 13:00:02,574 mcp.client.sse DEBUG Received endpoint URL: "+endpoint+"a",
+		"2026-03-17 13:00:02,576 mcp.client.sse DEBUG Received endpoint URL: "+endpoint+"b",
+		"2026-03-17 13:00:02,593 "+accepted,
+		"2026-03-17 13:00:02,992 mcp.client.sse "+pyCall,
+		"2026-03-17 13:00:03,000 httpcore.http11 DEBUG receive_response_body.complete",
+		"2026-03-17 13:00:03,003 "+accepted,
+	)
+	if got := verdicttest.Summary(findings); got != "5 channel-lost likely" {
+		t.Errorf("got %q", got)
+	}
+}
