@@ -412,7 +412,7 @@ func FuzzWrappers(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		evidence := new(analyze.Evidence)
 		source, _ := logs.Read(strings.NewReader(text), logs.Options{MaxRecord: 1 << 14}, evidence.Add)
-		if source.Damaged() != (len(source.Warnings) > 0) {
+		if len(source.Gaps) == 0 && source.Damaged() != (len(source.Warnings) > 0) {
 			t.Errorf("damage and warnings disagree: %+v", source)
 		}
 		verdicttest.Judge(analyze.Input{Source: &source, Evidence: evidence})

@@ -52,6 +52,9 @@ type Log struct {
 	// seen holds the hashes of the latest lines that were offered to a dialect.
 	seen      recent.Set
 	numbering numbering
+	losses    losses
+	// hasStrangePrefix says that [Stream.BehindPrefix] has given its warning.
+	hasStrangePrefix bool
 	// skipped holds the latest records that were not offered, and serial counts those and the others.
 	skipped recentLines
 	serial  int
@@ -152,6 +155,7 @@ func (l *Log) Finish() {
 			}
 		}
 	}
+	l.finishLosses()
 	if l.Repeats > 0 && l.Source.Understood > 0 {
 		l.Note("Some lines are in the log more than once, as when a shipper sends them again. Each counts once.")
 	}

@@ -96,42 +96,6 @@ func callsEndFirst(b *batch) bool {
 	return backwards >= 2
 }
 
-// CallOrder counts the calls whose request and answer stand in one group of lines, by which of the two comes first.
-type CallOrder struct {
-	forwards, backwards int
-	// hasBegun says of each call in the group whether its latest line was its beginning.
-	hasBegun map[string]bool
-}
-
-// NextGroup starts a group.
-func (o *CallOrder) NextGroup() { clear(o.hasBegun) }
-
-// Add takes the next line of the group.
-func (o *CallOrder) Add(text []byte) {
-	// The Go SDK logs a request once its POST has returned, which can be after its answer.
-	if StartsWith(text, "write: ") {
-		return
-	}
-	call, begins := callOf(text[:min(len(text), directionReach)])
-	if call == "" {
-		return
-	}
-	begun, seen := o.hasBegun[call]
-	switch {
-	case begun && !begins:
-		o.forwards++
-	case seen && !begun && begins:
-		o.backwards++
-	}
-	if o.hasBegun == nil {
-		o.hasBegun = map[string]bool{}
-	}
-	o.hasBegun[call] = begins
-}
-
-// RunsBackwards reports whether some answer has come before its request, and none after it.
-func (o *CallOrder) RunsBackwards() bool { return o.backwards > 0 && o.forwards == 0 }
-
 // protocolSteps follows the phases and the ids of the client's messages at the start of a file.
 func protocolSteps(b *batch) (phases, ids steps) {
 	for text := range firstTexts(b) {

@@ -10,12 +10,16 @@ import (
 type Sieve interface {
 	// Find returns an offset within the first marker in text, or -1. The text has many lines.
 	Find(text []byte) int
-	// Needs reports whether a line with a brace and no marker must be read all the same.
+	// Needs reports whether a line with no marker, but with a brace or of a [ShortLine]'s length, must be read all the same.
 	Needs(line []byte) bool
 }
 
 // openingLines are always read, since they show how the log is wrapped.
 const openingLines = 64
+
+// ShortLine is the length up to which a line has no room for a marker. It may still stand for lines that were cut
+// out, as "[...]" does.
+const ShortLine = len("<snip>")
 
 // sift marks the lines of the block that nothing needs as quiet.
 func (b *batch) sift(records []record, sieve Sieve) {
@@ -48,6 +52,9 @@ func (b *batch) sift(records []record, sieve Sieve) {
 		}
 		if !wanted && nextBrace < r.end {
 			wanted = mayBeCutJSON(line) || sieve.Needs(line)
+		}
+		if !wanted && len(line) <= ShortLine+len("\r\n") {
+			wanted = sieve.Needs(line)
 		}
 		if !wanted {
 			r.flags |= isQuiet

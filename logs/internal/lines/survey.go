@@ -13,6 +13,8 @@ type Survey struct {
 	// Falls says that some record is earlier than the one before it, and Shuffled that so many are that the order
 	// of the records means nothing.
 	Falls, Shuffled bool
+	// Opening holds the records of the first batch. They are valid only during [Sink.Begin].
+	Opening [][]byte
 
 	// doubled says that every record is there twice, as where a logger has two handlers.
 	doubled bool
@@ -54,7 +56,7 @@ func (d *delivery) surveyOf(b *batch) Survey {
 		}
 		latest = t
 	}
-	survey := Survey{doubled: isDoubled(b)}
+	survey := Survey{doubled: isDoubled(b), Opening: textsOf(b)}
 	survey.NewestFirst = falls > 2*rises
 	if rises+falls == 0 && protocolRunsBackwards(b) {
 		survey.NewestFirst = true
@@ -79,6 +81,14 @@ func (d *delivery) surveyOf(b *batch) Survey {
 	survey.Falls = falls > 0
 	survey.Shuffled = falls >= 3 && 4*falls >= rises
 	return survey
+}
+
+func textsOf(b *batch) [][]byte {
+	texts := make([][]byte, len(b.records))
+	for i := range b.records {
+		texts[i] = b.textOf(&b.records[i])
+	}
+	return texts
 }
 
 // timeOf reads a record's time. Only differences count, so the zone does not matter.

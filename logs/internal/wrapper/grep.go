@@ -52,14 +52,28 @@ var ownNumber = regexp.MustCompile(`^(?:` + strings.Join([]string{
 func openGrep(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	w := wrapped{text: line.Text}
 	if m := grepFile.FindSubmatch(head(w.text)); m != nil {
-		w.process = string(m[1])
-		w.partOrder = orderOfPart(string(m[2]))
+		w.process, w.partOrder = grepPart(string(m[1]), string(m[2]))
 		w.text = w.text[len(m[0]):]
 	}
 	if number := grepNumber.Find(head(w.text)); number != nil && !ownNumber.Match(head(w.text)) {
 		w.text = w.text[len(number):]
 	}
 	return w, len(w.text) < len(line.Text)
+}
+
+// app-2026-11-03.log
+var dayInName = regexp.MustCompile(`([._-]\d{4}-\d\d-\d\d(?:[_-]\d\d)?)` + logExtension)
+
+// grepPart returns the log that a file is a part of, and its place there. The suffix is what follows the extension.
+func grepPart(path, suffix string) (log string, order int64) {
+	day := dayInName.FindStringSubmatch(path)
+	if day == nil {
+		return path, orderOfPart(suffix)
+	}
+	// winston goes on in app-2026-11-03.log.1 once a day's file is full, so here a higher number is later.
+	const partsInDay = 10000
+	number, _ := strconv.ParseInt(strings.TrimPrefix(suffix, "."), 10, 64)
+	return strings.TrimSuffix(path, day[0]) + day[2], orderOfPart(day[1])*partsInDay + number%partsInDay
 }
 
 var withoutSeparators = strings.NewReplacer(".", "", "-", "", "_", "")

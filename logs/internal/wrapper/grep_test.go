@@ -14,6 +14,7 @@ func TestWhatIsAPrefixOfGrep(t *testing.T) {
 		"app.log-20261103:listening":            "app.log|listening",
 		"app.log.2026-11-03:7:listening":        "app.log|listening",
 		"./Application Support/a.log:listening": "./Application Support/a.log|listening",
+		"app-2026-11-03.log.1:7:listening":      "app.log|listening",
 		"cannot open app.log: denied":           "",
 		"03-Nov-2026 listening":                 "",
 		"app.log-8-listening":                   "app.log|listening",

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"hash/maphash"
+	"maps"
 	"slices"
 
 	"mcpaudit/logs/internal/lines"
@@ -59,26 +60,35 @@ func (u *Unwrapper) sortHeld() {
 		slices.Reverse(held)
 	}
 	// A stable sort leaves them in their own order, which turning the list round has then spoiled.
-	if (falls > 0 || u.newestFirst) && tiesRunBackwards(held) {
+	if (falls > 0 || u.newestFirst) && u.tiesRunBackwards(held) {
 		slices.Reverse(held)
 		slices.SortStableFunc(held, byKey)
 	}
-	u.joinByKey(u.withoutReplays(held))
+	held = u.withoutReplays(held)
+	if u.hasRuns {
+		slices.SortStableFunc(held, byKey)
+		u.separateRuns(held)
+	}
+	u.joinByKey(held)
 }
 
 func byKey(a, b inner) int { return cmp.Compare(a.key, b.key) }
 
-// tiesRunBackwards reports whether the calls among the first lines show that those of equal time are backwards.
-func tiesRunBackwards(held []inner) bool {
+// tiesRunBackwards reports whether the oldest lines show that those of equal time are backwards.
+func (u *Unwrapper) tiesRunBackwards(held []inner) bool {
 	const mostLines = 1024
-	var order lines.CallOrder
-	for i := range min(len(held), mostLines) {
-		if i > 0 && (held[i].key != held[i-1].key || held[i].process != held[i-1].process) {
-			order.NextGroup()
-		}
-		order.Add(held[i].text)
+	oldest := slices.Clone(held[:min(len(held), mostLines)])
+	slices.SortStableFunc(oldest, byKey)
+	byProcess := map[string][]lines.Timed{}
+	for _, in := range oldest {
+		byProcess[in.process] = append(byProcess[in.process], lines.Timed{Nano: in.key, Text: in.text})
 	}
-	return order.RunsBackwards()
+	backwards, isKnown := lines.TiesRunBackwards(slices.Collect(maps.Values(byProcess)))
+	if !isKnown {
+		u.log.Note("The export runs newest first, and does not show the order of its lines of equal time. " +
+			"They are taken to run backwards too. To be sure, export it oldest first.")
+	}
+	return backwards
 }
 
 // joinByKey passes lines on in the order of their keys.
@@ -102,10 +112,11 @@ func (u *Unwrapper) withoutReplays(held []inner) []inner {
 	latest := map[string]int64{}
 	replaying := false
 	return slices.DeleteFunc(held, func(in inner) bool {
-		id := identity{in.process, in.key, maphash.Bytes(seed, in.text)}
-		replaying = seen[id] && (replaying || in.key < latest[in.process])
+		writer := in.process + in.run
+		id := identity{writer, in.key, maphash.Bytes(seed, in.text)}
+		replaying = seen[id] && (replaying || in.key < latest[writer])
 		seen[id] = true
-		latest[in.process] = max(latest[in.process], in.key)
+		latest[writer] = max(latest[writer], in.key)
 		if replaying {
 			u.log.Repeats++
 		}

@@ -23,7 +23,7 @@ func openOTLP(u *Unwrapper, line *lines.Line) []wrapped {
 			for record := range scope.Elements("logRecords") {
 				w := u.openLogRecord(record)
 				w.pod = pod
-				w.process = process + w.process
+				w.process = process
 				w.fields = labels
 				all = append(all, w)
 			}
@@ -38,7 +38,7 @@ func (u *Unwrapper) openLogRecord(record *lines.Line) wrapped {
 		w.time = record.Str("observedTimeUnixNano")
 	}
 	attributes := lines.Parse(pairsAsJSON(record, "attributes", 0))
-	w.process = cmp.Or(attributes.Str("log.file.path"), attributes.Str("log.file.name"))
+	w.file = cmp.Or(attributes.Str("log.file.path"), attributes.Str("log.file.name"))
 	// A logger's bridge puts the message into the body, and all else that was logged into the attributes.
 	if !lines.StartsWith(w.text, "{") && !u.log.List.Marks(w.text) && u.log.List.Marks(attributes.Text) {
 		w.text = attributes.Text

@@ -101,11 +101,13 @@ func openLoki(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 }
 
 // lokiLabels name a process. Others, such as level or stream, differ among one process's lines.
-var lokiLabels = []string{"namespace", "pod", "container", "host", "instance", "app", "job", "service_name", "filename"}
+var lokiLabels = []string{"namespace", "pod", "container", "host", "instance", "app", "job", "service_name"}
 
 func lokiStream(labels *lines.Line) wrapped {
-	process := joinTexts(labels, lokiLabels...)
-	return wrapped{process: process, pod: firstText(labels, "pod", "instance", "host"), fields: labels}
+	return wrapped{
+		process: joinTexts(labels, lokiLabels...), file: labels.Str("filename"),
+		pod: firstText(labels, "pod", "instance", "host"), fields: labels,
+	}
 }
 
 // {"status":"success","data":{"resultType":"streams","result":[{"stream":{...},"values":[["1793697240100000000","..."]]}]}}
@@ -139,7 +141,7 @@ func openSplunk(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	}
 	return wrapped{
 		text: payload(line.Raw("_raw")), time: splunkTime(line.Str("_time")),
-		process: joinTexts(line, "host", "source"), pod: line.Str("host"), fields: line,
+		process: joinTexts(line, "host"), file: line.Str("source"), pod: line.Str("host"), fields: line,
 	}, true
 }
 
@@ -191,7 +193,7 @@ func openElastic(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 		return w, true
 	}
 	w := wrapped{text: source.Text, time: time, fields: source}
-	w.pod, w.process = containerOf(source)
+	w.setOrigin(source)
 	return w, true
 }
 

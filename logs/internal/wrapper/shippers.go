@@ -29,7 +29,7 @@ func openFluent(_ *Unwrapper, line *lines.Line) (wrapped, bool) {
 	}
 	// Docker's driver marks every piece as partial, the last one too.
 	w.partial = tag == "P" || (line.Str("partial_message") == "true" && line.Str("partial_last") == "false")
-	w.pod, w.process = containerOf(line)
+	w.setOrigin(line)
 	return w, true
 }
 
@@ -74,15 +74,20 @@ func openFluentFile(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	return w, fields.IsJSON
 }
 
-// containerOf returns the pod and the process that a shipper has named.
-func containerOf(line *lines.Line) (pod, process string) {
-	if !line.Has("kubernetes") {
-		pod = firstText(line, "container_name", "container.name", "host.name", "host")
-		return pod, pod + "/" + firstText(line, "container_id", "container.id", "log.file.path", "file", "path")
+// setOrigin takes the pod, the process and the file that a shipper has named.
+func (w *wrapped) setOrigin(record *lines.Line) {
+	if record.Has("kubernetes") {
+		meta := record.Object("kubernetes")
+		w.pod = firstText(meta, "pod_name", "pod.name")
+		w.process = w.pod + "/" + firstText(meta, "container_name", "container.name")
+		return
 	}
-	meta := line.Object("kubernetes")
-	pod = firstText(meta, "pod_name", "pod.name")
-	return pod, pod + "/" + firstText(meta, "container_name", "container.name")
+	w.pod = firstText(record, "container_name", "container.name", "host.name", "host")
+	containerID := firstText(record, "container_id", "container.id")
+	w.process = w.pod + "/" + containerID
+	if containerID == "" {
+		w.file = firstText(record, "log.file.path", "file", "path")
+	}
 }
 
 // {"file":"/var/log/app.log","host":"web-1","message":"...","source_type":"file","timestamp":"2026-11-03T09:14:00.1Z"}
@@ -113,7 +118,7 @@ func (u *Unwrapper) openShipped(line *lines.Line, time string) (wrapped, bool) {
 		return wrapped{}, false
 	}
 	w := wrapped{text: payload(message), time: time, pipe: line.Str("stream"), fields: line}
-	w.pod, w.process = containerOf(line)
+	w.setOrigin(line)
 	return w, true
 }
 

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ func NewSieve(list *dialect.List) lines.Sieve {
 	if list.NeedsEveryLine() {
 		return nil
 	}
-	texts := slices.Clone(hiders)
+	texts := slices.Concat(hiders, lossMarkers)
 	for _, d := range list.Dialects() {
 		for _, text := range d.Markers {
 			inJSON := jsonEscapes.Replace(text)
@@ -41,4 +42,6 @@ func NewSieve(list *dialect.List) lines.Sieve {
 	return s
 }
 
-func (s *sieve) Needs(line []byte) bool { return isDockerPiece(line) }
+func (s *sieve) Needs(line []byte) bool {
+	return isDockerPiece(line) || isShortCut(bytes.TrimRight(line, "\r\n"))
+}

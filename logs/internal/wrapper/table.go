@@ -34,7 +34,7 @@ var (
 	}
 	programColumns = []string{
 		"container", "container_name", "ContainerName", "ContainerName_s", "kubernetes.container_name",
-		"kubernetes.container.name", "container.name", "Service", "log.file.path",
+		"kubernetes.container.name", "container.name", "Service",
 	}
 )
 
@@ -78,10 +78,14 @@ func rowOf(row *lines.Line) wrapped {
 		row = lines.Parse([]byte(labels))
 		w.pod = lines.Scalar(firstCell(row, podColumns))
 	}
-	w.process = strings.ToLower(w.pod + "/" + strings.TrimSpace(lines.Scalar(firstCell(row, programColumns))))
-	// Splunk's source is the file. Elsewhere that column may be the pipe.
-	if row.Has("_raw") {
-		w.process += row.Str("source")
+	program := strings.TrimSpace(lines.Scalar(firstCell(row, programColumns)))
+	w.process = strings.ToLower(w.pod + "/" + program)
+	switch {
+	case row.Has("_raw"):
+		// Splunk's source is the file. Elsewhere that column may be the pipe.
+		w.file = row.Str("source")
+	case program == "":
+		w.file = lines.Scalar(firstCell(row, []string{"log.file.path"}))
 	}
 	return w
 }

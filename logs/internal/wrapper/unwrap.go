@@ -3,6 +3,7 @@ package wrapper
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 
 	"mcpaudit/capture"
 	"mcpaudit/logs/internal/dialect"
@@ -31,6 +32,18 @@ type Unwrapper struct {
 	brokenStart int
 	coverage    coverage
 
+	// isNumbered says that the lines of the file have their numbers in front.
+	isNumbered bool
+	// label is what [Unwrapper.findLabels] has found before the lines, or nil.
+	label *regexp.Regexp
+
+	// files holds the paths that shippers have named.
+	files map[string]logFile
+	// hasRuns says that some of them may be runs, so that lines are held until their times show whether they are.
+	hasRuns bool
+	// sideBySide holds the processes whose files have turned out to be runs.
+	sideBySide map[string]bool
+
 	// opened holds the line at each depth of wrapping.
 	opened [maxWrappers + 1]lines.Line
 }
@@ -42,6 +55,8 @@ type inner struct {
 	text    []byte
 	time    capture.Time
 	group   string
+	// run is that of its [logFile].
+	run string
 	// key is its place in time, which a line without a time has from the one before.
 	key           int64
 	pipe          string
@@ -55,7 +70,7 @@ const maxWrappers = 3
 
 // New returns an Unwrapper that offers its lines to log.
 func New(log *dialect.Log) *Unwrapper {
-	u := &Unwrapper{log: log}
+	u := &Unwrapper{log: log, files: map[string]logFile{}, sideBySide: map[string]bool{}}
 	log.Unwrap = u.bare
 	return u
 }
@@ -64,6 +79,7 @@ func New(log *dialect.Log) *Unwrapper {
 func (u *Unwrapper) Begin(survey lines.Survey) {
 	u.falls = survey.Falls
 	u.newestFirst = survey.NewestFirst
+	u.findLabels(survey.Opening)
 }
 
 // Attentive reports whether the next record must be opened even if it shows no marker.
@@ -84,11 +100,15 @@ func (u *Unwrapper) Take(line *lines.Line) {
 	}
 	held := u.held.lines
 	if len(held) == 0 || u.log.List.Owns(line) {
+		if isLoss(line) {
+			u.log.LostLines(line)
+		}
 		u.log.Offer("", line)
 		return
 	}
 	// It may be a further line of the message before it.
-	u.hold(inner{number: line.Number, text: line.Text, process: held[len(held)-1].process, depth: maxWrappers})
+	before := &held[len(held)-1]
+	u.hold(inner{number: line.Number, text: line.Text, process: before.process, run: before.run, depth: maxWrappers})
 }
 
 // open reports whether a line has a wrapper, and takes what is inside. Outer is where the line itself came from.
@@ -102,6 +122,9 @@ func (u *Unwrapper) open(line *lines.Line, outer *inner) bool {
 	wrappers := wrappersOf(line)
 	for i := range wrappers {
 		kind := &wrappers[i]
+		if kind.outermost && outer.depth > 0 {
+			continue
+		}
 		if kind.openAll != nil {
 			all := kind.openAll(u, line)
 			for i := range all {
@@ -136,8 +159,8 @@ func (u *Unwrapper) isOwnPrefix(kind *wrapper, line *lines.Line) bool {
 // bare returns the process and the line of a record that the sieve has skipped.
 func (u *Unwrapper) bare(record []byte) (process string, text []byte) {
 	line := lines.Parse(record)
-	for range maxWrappers {
-		w, ok := u.openSkipped(line)
+	for depth := range maxWrappers {
+		w, ok := u.openSkipped(line, depth)
 		if !ok {
 			break
 		}
@@ -148,10 +171,10 @@ func (u *Unwrapper) bare(record []byte) (process string, text []byte) {
 }
 
 // openSkipped tries the wrappers that the log is known to have. While it has others, nothing is skipped.
-func (u *Unwrapper) openSkipped(line *lines.Line) (wrapped, bool) {
+func (u *Unwrapper) openSkipped(line *lines.Line, depth int) (wrapped, bool) {
 	wrappers := wrappersOf(line)
 	for i := range wrappers {
-		if kind := &wrappers[i]; kind.verbatim && u.log.HasFound(kind.name) {
+		if kind := &wrappers[i]; kind.verbatim && (depth == 0 || !kind.outermost) && u.log.HasFound(kind.name) {
 			if w, ok := kind.open(u, line); ok {
 				return w, true
 			}
@@ -179,12 +202,20 @@ func (u *Unwrapper) take(kind *wrapper, w *wrapped, record *lines.Line, outer *i
 	}
 	u.opaque = u.opaque || !kind.verbatim
 	u.log.Unordered = u.log.Unordered || kind.sorted
+	file := u.fileAt(w.file)
 	in := inner{
-		number: record.Number, process: outer.process + w.process, text: w.text, time: outer.time,
+		number: record.Number, process: outer.process + w.process + file.log, text: w.text, time: outer.time,
 		group: cmp.Or(u.groupOf(w), outer.group), pipe: w.pipe, partial: w.partial, lost: w.lost, depth: outer.depth + 1,
 	}
 	if outer.depth == 0 && w.number != 0 {
 		in.number = w.number
+	}
+	if outer.depth == 0 {
+		in.run = file.run
+		u.hasRuns = u.hasRuns || file.run != ""
+	} else {
+		// Only the outermost wrapper's lines are held, so nothing can show this file to continue another.
+		in.process += file.run
 	}
 	if w.time != "" {
 		if t, err := u.log.Clock.Parse(w.time); err == nil {
@@ -197,7 +228,7 @@ func (u *Unwrapper) take(kind *wrapper, w *wrapped, record *lines.Line, outer *i
 	switch {
 	case outer.depth == 0 && w.partOrder != 0:
 		u.holdGrepped(in, w.partOrder)
-	case outer.depth == 0 && (kind.sorted || u.sortsPrefixed):
+	case outer.depth == 0 && (kind.sorted || u.sortsPrefixed || u.hasRuns):
 		u.hold(in)
 	default:
 		u.join(&in)
@@ -239,9 +270,13 @@ func (u *Unwrapper) deliver(in *inner) {
 func (u *Unwrapper) offer(line *lines.Line, in *inner) {
 	line.WrapperTime = in.time
 	line.WrapperGroup = in.group
-	if !u.open(line, in) {
-		u.log.Offer(in.process, line)
+	if u.open(line, in) {
+		return
 	}
+	if isPlatformLoss(line) {
+		u.log.LostLines(line)
+	}
+	u.log.Offer(in.process, line)
 }
 
 // EndPart delivers the lines that wait to be sorted. The pieces of a line may go on in the next part.

@@ -14,6 +14,8 @@ type wrapped struct {
 	// joined separately.
 	process, pipe string
 	pod           string
+	// file is the path from which a shipper has read the line. It is no part of process, since a rotation changes it.
+	file string
 	// fields is the record, for the labels that it has beside the line.
 	fields *lines.Line
 	// number is the line of the file on which it stands, if that is not the record's first.
@@ -33,7 +35,9 @@ type wrapper struct {
 	sorted bool
 	// verbatim says that the markers of a line can be found without opening its record.
 	verbatim bool
-	open     opener
+	// outermost says that its prefix is known only from the lines of the file itself, and is taken off once.
+	outermost bool
+	open      opener
 	// openAll returns the lines of a record that holds many.
 	openAll func(*Unwrapper, *lines.Line) []wrapped
 }
@@ -67,6 +71,11 @@ var jsonWrappers = []wrapper{
 
 // textWrappers put a prefix before a line, and are tried in order.
 var textWrappers = []wrapper{
+	{name: "line numbers", verbatim: true, outermost: true, open: openNumbered},
+	{name: "process labels", verbatim: true, outermost: true, open: openLabelled},
+	{name: "pm2", verbatim: true, open: openPM2},
+	{name: "foreman", verbatim: true, open: openForeman},
+	{name: "GitHub Actions", verbatim: true, open: openActions},
 	{name: "Kubernetes CRI", verbatim: true, open: openCRI},
 	{name: "container prefixes", verbatim: true, open: openContainer},
 	{name: syslogName, verbatim: true, open: openSyslog},

@@ -94,6 +94,10 @@ func (r *reader) readHostLine(text []byte) bool {
 	if r.servers.Find(name) == nil && !lines.StartsWith(line.text, ownPhrases...) {
 		return false
 	}
+	if r.latest == nil && line.hasPrefix {
+		// The server's stderr has the same prefix, and is not understood behind it.
+		r.stream.BehindPrefix()
+	}
 	r.stream.FollowAll()
 	host.Stamp(r.stream, line.time)
 	r.latest = r.servers.Get(name, func() *server { return newServer(r.stream, name, line.isServersOwn) })
@@ -120,6 +124,8 @@ type hostLine struct {
 	time, server, text []byte
 	// isServersOwn says that it is from mcp-server-NAME.log.
 	isServersOwn bool
+	// hasPrefix says that some text stands before its time.
+	hasPrefix bool
 }
 
 // prefixWidth is the room for a time and the first tag.
@@ -175,6 +181,7 @@ func splitAt(text []byte, from, middle int) (hostLine, bool) {
 	tail := line.time[max(0, len(line.time)-timeWidth):]
 	if len(tail) < len(line.time) && endsInTime.Match(tail) {
 		line.time = tail
+		line.hasPrefix = true
 	}
 	return line, len(line.time) < host.TimeWidth
 }

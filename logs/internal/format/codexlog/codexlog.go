@@ -57,6 +57,9 @@ var logRecord = regexp.MustCompile(`^(\d{4}-\d\d-\d\dT[\d:.]+Z) +(TRACE|DEBUG|IN
 func (r *reader) Read(line *lines.Line) bool {
 	prefix := logRecord.FindSubmatch(line.Text)
 	if prefix == nil {
+		if isBehindPrefix(line) {
+			r.stream.BehindPrefix()
+		}
 		return r.readTerminal(line.String())
 	}
 	r.terminal.endError()
@@ -113,6 +116,19 @@ func splitTarget(text string) (target, message string) {
 func isOwnLine(line *lines.Line) bool {
 	prefix := logRecord.Find(line.Text)
 	return prefix != nil && ownTarget.Match(line.Text[len(prefix):])
+}
+
+// <agent> 2026-12-29T05:18:54.026496Z TRACE rmcp::service: new event evt=SendTaskResult(...)
+var prefixedRecord = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z +(?:TRACE|DEBUG|INFO|WARN|ERROR) `)
+
+// isBehindPrefix reports whether a line that does not start as a record has one of Codex's further in.
+func isBehindPrefix(line *lines.Line) bool {
+	const reach = 256
+	if line.IsJSON {
+		return false
+	}
+	at := prefixedRecord.FindIndex(line.Text[:min(len(line.Text), reach)])
+	return at != nil && ownTarget.Match(line.Text[at[1]:])
 }
 
 var escapes = strings.NewReplacer(`\"`, `"`, `\\`, `\`, `\n`, "\n", `\r`, "\r", `\t`, "\t")
