@@ -15,7 +15,7 @@ var layers = [][]string{
 	{
 		"internal/atomicfile", "internal/catalog", "internal/clock", "internal/coding", "internal/echo",
 		"internal/inflight", "internal/jsonwalk", "internal/limit", "internal/pack", "internal/parallel", "internal/recent",
-		"internal/redact", "internal/schema", "internal/shell",
+		"internal/redact", "internal/rotation", "internal/schema", "internal/shell",
 		"internal/skeleton", "internal/spool", "internal/sse", "internal/text", "internal/tlspair", "internal/version",
 		"internal/wire",
 	},

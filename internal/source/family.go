@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"mcpaudit/internal/rotation"
 )
 
 // family is what a file's name says about its place in a rotated log.
@@ -18,16 +20,11 @@ type family struct {
 	infix bool
 }
 
-const (
-	// 20261225, 2026-12-25_17, 2026-12-25T17-50-01.120, and 2026-12-25-3 or 20261225_003 for a day's third part
-	rotationDate = `20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-_.T]?\d\d){0,5}(?:[-.]\d{1,3}|_\d{3})?`
-	// .2, .old, -20261225, and __2026-12-25_00-00-00 as pm2 writes it
-	rotationMark = `(?:\.(\d{1,3}|old)|(?:[-_.]|__)(` + rotationDate + `))`
-	logExtension = `(\.(?:log|json|jsonl|ndjson|txt))`
-)
+// .2, .old, -20261225, __2026-12-25_00-00-00
+const rotationMark = `(?:\.(` + rotation.Number + `)|` + rotation.BeforeDate + `(` + rotation.Date + `))`
 
 var (
-	compressedName = regexp.MustCompile(`(?i)\.(gz|zst|bz2|xz)$`)
+	compressedName = regexp.MustCompile(rotation.Compressed)
 	neverRotated   = regexp.MustCompile(`(?i)\.(z?har|pcap|pcapng|zip|tar|tgz)$`)
 
 	// Each has four groups: the stem, a number, a date and the extension.
@@ -35,11 +32,11 @@ var (
 		// app.log.2, app.log-20261225
 		regexp.MustCompile(`^(.+)` + rotationMark + `()$`),
 		// 2026-12-25.log
-		regexp.MustCompile(`^()()(` + rotationDate + `)` + logExtension + `$`),
+		regexp.MustCompile(`^()()(` + rotation.Date + `)` + rotation.Extension + `$`),
 		// app.2.log, app-2026-12-25.log
-		regexp.MustCompile(`^(.+?)` + rotationMark + logExtension + `$`),
+		regexp.MustCompile(`^(.+?)` + rotationMark + rotation.Extension + `$`),
 		// app20261225.log, as Serilog writes it
-		regexp.MustCompile(`^(.*\pL)()(` + rotationDate + `)` + logExtension + `$`),
+		regexp.MustCompile(`^(.*\pL)()(` + rotation.Date + `)` + rotation.Extension + `$`),
 	}
 )
 

@@ -3,27 +3,27 @@ package wrapper
 import (
 	"regexp"
 	"strings"
+
+	"mcpaudit/internal/rotation"
 )
 
 // A shipper names the file from which it has read a line, and a rotation changes that name in the midst of a log.
-// The marks are those by which internal/source groups the files on a disk.
 
 const (
 	// 20261225, 2026-12-25, 2026-12-25_17 or, for a day's third part, 2026-12-25-3 and 20261225_003
 	dayOrHour = `20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-_.T]?\d\d)?(?:[-.]\d|_\d{3})?`
-	// 20261225-175001, 2026-12-25T17-50-01.120
-	anyDate      = `20\d\d[-_.]?\d\d[-_.]?\d\d(?:[-_.T]?\d\d){0,5}(?:[-.]\d{1,3}|_\d{3})?`
-	numberOrDate = `(?:\.(?:\d{1,3}|old)|(?:[-_.]|__)` + anyDate + `)`
-	logExtension = `(\.(?:log|json|jsonl|ndjson|txt))$`
+	// .2, .old, -20261225-175001
+	numberOrDate = `(?:\.(?:` + rotation.Number + `)|` + rotation.BeforeDate + rotation.Date + `)`
+	logExtension = rotation.Extension + `$`
 )
 
 var (
 	// /var/log/app.log.2.gz
-	compression = regexp.MustCompile(`\.(?:gz|zst|bz2|xz)$`)
+	compression = regexp.MustCompile(rotation.Compressed)
 	// /var/log/app.log.2     /var/log/app.log-20261225     but not the port or the address in udp:10.0.0.7
 	markAtEnd = regexp.MustCompile(`(\pL[\w-]*)` + numberOrDate + `$`)
 	// /var/log/app-2026-12-25.log     /var/log/app20261225.log
-	periodInName = regexp.MustCompile(`(?:[-_.]|__)?` + dayOrHour + logExtension)
+	periodInName = regexp.MustCompile(rotation.BeforeDate + `?` + dayOrHour + logExtension)
 	// /var/log/2026/12/25/app.log     logs/year=2026/month=12/day=25/hour=17/app.log
 	periodInFolders = regexp.MustCompile(`(?:year=)?20\d\d[/\\](?:month=)?\d\d[/\\](?:day=)?\d\d[/\\](?:(?:hour=)?\d\d[/\\])?`)
 	// /var/log/app.2.log     /var/log/app-2026-12-25T17-50-01.120.log
