@@ -187,6 +187,13 @@ func TestALogBehindAnUnknownPrefixIsDamaged(t *testing.T) {
 	}
 }
 
+func TestARolloutBehindAnUnknownPrefixIsDamaged(t *testing.T) {
+	const record = `{"timestamp":"2026-03-01T09:00:00.000Z","type":"event_msg","payload":{"type":"task_started"}}`
+	if source, _ := read(t, "<w1:4f> "+record+"\n", logs.Options{}); !source.Damaged() {
+		t.Errorf("got the warnings %q", source.Warnings)
+	}
+}
+
 func TestANoticeOfLostLinesIsAGap(t *testing.T) {
 	const syslog = "Mar  1 09:00:00 web-1 agent[77]: "
 	for _, c := range []struct {
