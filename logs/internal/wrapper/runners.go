@@ -78,8 +78,8 @@ func openNumbered(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 
 // plainLabels look like what many programs start their own lines with, so one line cannot show them to be a wrapper's.
 var plainLabels = []*regexp.Regexp{
-	// concurrently:  [0] listening     [api] listening
-	regexp.MustCompile(`^\[([\w.:@-]+) *\](?: |$)`),
+	// concurrently:  [0] listening     [api] listening     but not mcp-remote's process id in [40417] Connected
+	regexp.MustCompile(`^\[(\d{1,2}|[a-zA-Z@_][\w.:@-]*) *\](?: |$)`),
 	// stern:  agent-5c7b9d8f6-x2k4p app listening
 	regexp.MustCompile(`^([a-z][a-z\d.]*-[a-z\d.-]+ [a-z\d-]+)(?: |$)`),
 	// stern, for several namespaces:  prod agent-0 app listening
@@ -98,8 +98,8 @@ func openLabelled(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 // findLabels learns from the start of a file whether its lines have numbers, or a label.
 func (u *Unwrapper) findLabels(opening [][]byte) {
 	u.isNumbered = startsMostLines(lineNumber, opening)
-	if u.label != nil {
-		// It holds for all parts of the log.
+	if u.label != nil || u.log.Source.Understood > 0 {
+		// A label, or the lack of one, holds for all parts of the log.
 		return
 	}
 	if u.isNumbered || !slices.ContainsFunc(opening, u.log.List.Marks) || u.hasKnownWrapper(opening[0]) {
