@@ -58,7 +58,8 @@ func (r *correlator) completeGaps(c *call) {
 		}
 		c.RestOfSession.SpansGap = true
 		leg := c.Leg()
-		if lostBefore := leg != nil && precedes(leg.Ended) && leg.Tie == capture.Certain && !leg.Resumable; !lostBefore {
+		isOwnEnd := leg != nil && (leg.Tie == capture.Certain || c.post.number != 0)
+		if lostBefore := isOwnEnd && precedes(leg.Ended) && !leg.Resumable; !lostBefore {
 			c.Lane.Hides |= capture.HidesAnswers
 		}
 	}

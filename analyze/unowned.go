@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"math"
+	"net/http"
 	"slices"
 	"sort"
 	"time"
@@ -177,6 +178,10 @@ func (c *call) take(unowned *unownedObservation, waiters int, sure bool) {
 // hadLostStreamBy reports whether the only stream that could carry the answer of c had surely ended before m.
 func (c *call) hadLostStreamBy(m Stamp) bool {
 	leg := c.post.last()
+	if leg.number != 0 && leg.Over() && leg.Status == http.StatusOK && !leg.Resumable && c.channel == nil {
+		// The source tells of this response as a whole.
+		return recordsBetween(leg.Ended, m) >= 0
+	}
 	isOnlyStream := leg.ContentType == capture.EventStream && !leg.Resumable && !c.post.Resumable
 	return isOnlyStream && leg.Over() && leg.Tie == capture.Certain && leg.Ended.Before(m)
 }

@@ -157,6 +157,24 @@ func TestALogBehindARunnersPrefixIsReadAsTheBareLog(t *testing.T) {
 	}
 }
 
+func TestALevelOrAThreadIsNoProcess(t *testing.T) {
+	for _, labels := range [][2]string{{"[DEBUG] ", "[ERROR] "}, {"[pool-1] ", "[pool-2] "}} {
+		log := labels[0] + `write: {"jsonrpc":"2.0","id":1,"method":"ping"}` + "\n" +
+			labels[1] + `read: {"jsonrpc":"2.0","id":1,"result":{}}` + "\n"
+		if _, findings := read(t, log, logs.Options{}); len(findings) != 1 || findings[0].Cause != "answered" {
+			t.Errorf("behind %q: got %v, want one answered call", labels, findings)
+		}
+	}
+}
+
+func TestALaterGapHidesNothingOfAGatewaysLine(t *testing.T) {
+	const cut = `[2026-11-27T15:01:48.520Z] "POST /mcp HTTP/1.1" 200 UT 154 0 15000 2 "-" "node" "id-1" "tools.test" "10.0.0.9:8080"` + "\n"
+	want := summary(t, cut)
+	if _, findings := read(t, cut+"...\n", logs.Options{}); verdicttest.Summary(findings) != want || want != "leg-lost likely" {
+		t.Errorf("got %v, want %q", findings, want)
+	}
+}
+
 func TestALabelIsTakenOffJSONRecords(t *testing.T) {
 	source, _ := read(t, behind("<agent> ", slices.Repeat([]string{aRequest, anAnswer}, 4)), logs.Options{})
 	if !strings.HasPrefix(source.Recorder, "process labels") {

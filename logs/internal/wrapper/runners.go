@@ -92,8 +92,16 @@ func openLabelled(u *Unwrapper, line *lines.Line) (wrapped, bool) {
 	if u.label == nil {
 		return wrapped{}, false
 	}
-	return cutLabel(u.label, line.Text)
+	w, ok := cutLabel(u.label, line.Text)
+	if level.MatchString(w.process) || threadName.MatchString(w.process) {
+		// The lines of one call are spread over these.
+		return wrapped{text: w.text}, ok
+	}
+	return w, ok
 }
+
+// [main], [pool-1-thread-2], [http-nio-8080-exec-3] or [MainThread]
+var threadName = regexp.MustCompile(`(?i)^main$|thread|pool|-exec-|dispatcher`)
 
 // findLabels learns from the start of a file whether its lines have numbers, or a label.
 func (u *Unwrapper) findLabels(opening [][]byte) {

@@ -42,6 +42,10 @@ func TestErrors(t *testing.T) {
 		},
 		{Name: "another route fails", Log: dialecttest.Lines(answered, exception, `  File "/app/shop.py", line 9, in cart`)},
 		{Name: "a shutdown cuts a GET", Log: dialecttest.Lines(session, "@3 "+toolCall, stopping, cut), Want: unknown},
+		{
+			Name: "at DEBUG, while a call goes on to its answer",
+			Log:  dialecttest.Lines(session, answered[:2], stopping, "@4 Closing standalone SSE writer", cut, answered[2]),
+		},
 		{Name: "and a call", Log: dialecttest.Lines(session, "@3 "+toolCall, stopping, cut, cut), Want: lost},
 	})
 }
@@ -58,6 +62,11 @@ func TestRefusals(t *testing.T) {
 		{Name: "another route", Log: dialecttest.Lines(session, uvicorn("POST", "/cart", "401"))},
 		{Name: "a probe", Log: dialecttest.Lines(session, post("400"), next)},
 		{Name: "a probe beside another client", Log: dialecttest.Lines(session, "@2 "+created, post("400"), post("200"), next)},
+		{
+			Name: "a cancellation after the DELETE",
+			Log: dialecttest.Lines(session, "@4 Terminating session: s1", uvicorn("DELETE", "/mcp", "200"),
+				"@9 Created new transport with session ID: s2", post("400")),
+		},
 		{Name: "a 400 in a session", Log: dialecttest.Lines(session, post("400"), post("200"), next), Want: "http-error likely"},
 		{Name: "a fallback", Log: []string{legacyStart, post("404"), uvicorn("POST", legacyPath, "202")}},
 		{Name: "a replica without sessions", Log: []string{started, post("404")}, Want: "session-expired likely"},

@@ -17,6 +17,8 @@ type process struct {
 	exception dialect.Place
 	// openedGets counts the standalone streams, and cutStreams the responses that the shutdown has cut.
 	openedGets, cutStreams int
+	// closedGets counts the standalone streams that the shutdown has closed, which only DEBUG shows.
+	closedGets int
 }
 
 var (
@@ -26,6 +28,8 @@ var (
 	processStopping = []byte("Shutting down")
 	// ERROR:    ASGI callable returned without completing response.
 	responseCut = []byte("ASGI callable returned without completing response")
+	// DEBUG Closing standalone SSE writer
+	getClosed = []byte("Closing standalone SSE writer")
 	// ERROR:    Exception in ASGI application
 	applicationFailed = []byte("Exception in ASGI application")
 	//   |   File "/app/.venv/lib/python3.12/site-packages/mcp/server/sse.py", line 189, in connect_sse
@@ -41,6 +45,8 @@ func (r *reader) readProcess(line *lines.Line, text []byte) bool {
 		// A forced shutdown raises in every open stream, idle or not.
 		r.process.exception = dialect.Place{}
 		r.process.isShuttingDown = true
+	case r.process.isShuttingDown && bytes.Contains(text, getClosed):
+		r.process.closedGets++
 	case bytes.Contains(text, responseCut) && r.process.isShuttingDown:
 		r.here = r.stampedPlace(line, text)
 		return r.streamCut()
@@ -69,6 +75,9 @@ func (r *reader) stampedPlace(line *lines.Line, text []byte) dialect.Place {
 // standalone GET gives the same line.
 func (r *reader) streamCut() bool {
 	r.process.cutStreams++
+	if r.process.cutStreams <= r.process.closedGets {
+		return false
+	}
 	call, found := r.running.Find(func(call *request) bool { return call.isAtDebug })
 	if !found && r.sessions.allKnown && r.process.cutStreams > r.mostOpenGets() {
 		call, found = r.running.Find(func(*request) bool { return true })

@@ -30,8 +30,8 @@ var Dialect = dialect.Dialect{
 		"when the client cancelled. After a round wait, such as 60 s, that was likely a timeout.\n" +
 		"- A POST for an unknown session is `session-expired`. So is uvicorn's 404 for the MCP endpoint.\n" +
 		"- Any other POST that uvicorn logs as refused is a finding, at most `likely`. A 401, 403 or 429 is none if a later " +
-		"POST from the same address succeeds, nor is a 400 or 405 if a handshake follows. Behind a proxy all clients " +
-		"may have one address, so that one's success hides another's refusal.\n" +
+		"POST from the same address succeeds, nor is a 400 or 405 if a handshake follows, or a 400 without a session " +
+		"just after its client's DELETE. Behind a proxy all clients may have one address, so that one's success hides another's refusal.\n" +
 		"- `Error in SSE writer` and a crashed session are `leg-lost`. `Exception in ASGI application` is `channel-lost` " +
 		"if its traceback passes through the HTTP+SSE stream. They name no request, so they go to the latest, as `likely`.\n" +
 		"- `Received exception from stream` with a validation error is `parse-error`, `likely`. The server sends no reply.\n" +

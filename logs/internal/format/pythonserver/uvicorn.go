@@ -22,6 +22,8 @@ type accessLog struct {
 	hasPosts, hasLegacyPosts bool
 	// refusals holds those that a later line may show to be harmless.
 	refusals []refusal
+	// lastLeaver is the address that has ended its session, if no POST has succeeded since.
+	lastLeaver string
 	// refusalAwaitsError says that a refusal has been stated, which the SDK then logs as an error of its stream too.
 	refusalAwaitsError bool
 }
@@ -98,7 +100,12 @@ func (r *reader) readAccess(text []byte) bool {
 	switch {
 	case x.verb == http.MethodGet && x.status == http.StatusOK:
 		r.process.openedGets++
+	case x.verb == http.MethodDelete && x.status == http.StatusOK:
+		access.lastLeaver = x.address
+	case isPost && x.status == http.StatusBadRequest && beginsSession && x.address == access.lastLeaver:
+		// The signal of a call that has returned can still send its cancellation, which then names no session.
 	case isPost && x.status/100 == 2:
+		access.lastLeaver = ""
 		access.hasPosts = true
 		access.hasLegacyPosts = access.hasLegacyPosts || x.legacySession != ""
 		r.postSucceeded(x)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
@@ -162,7 +163,7 @@ func (r *reader) answerSpoiled(id capture.ID) {
 	invalid := capture.Event{Kind: capture.KindInvalid, ID: id, Trigger: strayOutput}
 	c, lane := r.takeAnswered(id)
 	// A child may also log each answer that it has sent, which shows as one with the same id.
-	if c == nil && !r.hasStart && id != r.lastAnswered {
+	if c == nil && !r.hasStart && !slices.Contains(r.lastAnswered, id) {
 		r.posts.addUnnamed()
 		r.stateEarlierCall(r.held.place, "", invalid)
 		return

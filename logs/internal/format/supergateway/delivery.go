@@ -29,7 +29,8 @@ func (r *reader) childAnswered(message capture.Event) {
 		r.deliverAnswers()
 	}
 	r.crash.ruleOut(message.ID)
-	r.lastAnswered = message.ID
+	const mostCallsAtOnce = 64
+	r.lastAnswered = append(r.lastAnswered[max(0, len(r.lastAnswered)-mostCallsAtOnce):], message.ID)
 	c, lane := r.takeAnswered(message.ID)
 	if c != nil {
 		r.answers = append(r.answers, heldAnswer{message, c, lane})

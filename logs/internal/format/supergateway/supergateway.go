@@ -57,8 +57,8 @@ type reader struct {
 	answers []heldAnswer
 	// spoiled is the latest call whose answer shared its line with other text. Its caller still waits.
 	spoiled *call
-	// lastAnswered is the id of the child's latest answer.
-	lastAnswered capture.ID
+	// lastAnswered has the ids of the child's latest answers.
+	lastAnswered []capture.ID
 	// hasStderr says that the log holds a line of the gateway's stderr.
 	hasStderr bool
 	// namesSessions says that the idle timer is on, whose lines name the session of each POST.

@@ -233,6 +233,7 @@ func TestAFailureOfACallFromBeforeTheLog(t *testing.T) {
 		{Name: "its answer cannot be sent", Log: output(call, fromChild(hosttest.Result(1)), unsent, result), Want: "1 leg-lost likely"},
 		{Name: "text before its answer", Log: output(call, spoiled, result), Want: "malformed-response likely"},
 		{Name: "a child that logs its answer", Log: output(call, fromChild(hosttest.Result(1)), spoiled, result)},
+		{Name: "after it has answered another", Log: output(call, fromChild(hosttest.Result(1)), result, spoiled)},
 	})
 }
 
