@@ -68,6 +68,7 @@ func eliminate(p *pool, stuck []*call) {
 			}
 			switch {
 			case n < len(observations) && c.hadFailedWellBefore(observations[n].Stamp):
+				// What came that late cannot be why the call failed.
 			case n < len(observations) && observations[n].seq < to:
 				mayBeAbandoneds := observations[n].Kind == capture.KindEnd && abandonedAt < observations[n].seq
 				c.take(observations[n], waitersAt(observations[n].seq), !mayBeAbandoneds)

@@ -166,7 +166,7 @@ func (f *facts) waitedTooLong() bool {
 
 // wasStuckAtGap reports whether the request had waited too long already where the source's records go missing.
 func (f *facts) wasStuckAtGap() bool {
-	staysOpen := f.Method == "subscriptions/listen" || f.Method == "tasks/result"
+	staysOpen := wire.MayStayOpen(f.Method)
 	if !f.RestOfSession.SpansGap || f.Answer != nil || len(f.Opaque.Stamps) == 0 || !f.Sent.Time.Recorded || staysOpen {
 		return false
 	}

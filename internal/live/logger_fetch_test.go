@@ -22,6 +22,18 @@ type exchange struct {
 	Body        string `json:"body"`
 }
 
+// logAndJudge plays the exchanges through the logger, and returns its checked log with the findings on it.
+func logAndJudge(t *testing.T, scripts nodetest.Scripts, exchanges []exchange) (string, []finding) {
+	t.Helper()
+	text, err := json.Marshal(exchanges)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := string(scripts.Run(t, "scripted-fetch", string(text)))
+	checkEventLog(t, log)
+	return log, judge(t, mcpaudit.Reader("client.log", strings.NewReader(log)))
+}
+
 func TestLoggerWithAClientThatReadsEveryBody(t *testing.T) {
 	t.Parallel()
 	const asJSON, asStream = "application/json", "text/event-stream"
@@ -64,13 +76,7 @@ func TestLoggerWithAClientThatReadsEveryBody(t *testing.T) {
 	scripts := nodetest.Compile(t)
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
-			text, err := json.Marshal(test.exchanges)
-			if err != nil {
-				t.Fatal(err)
-			}
-			log := string(scripts.Run(t, "scripted-fetch", string(text)))
-			checkEventLog(t, log)
-			findings := judge(t, mcpaudit.Reader("client.log", strings.NewReader(log)))
+			log, findings := logAndJudge(t, scripts, test.exchanges)
 			if len(findings) != 1 || findings[0].Cause != test.want || !strings.Contains(log, test.logs) {
 				t.Errorf("got %v, want %s, and %s in:\n%s", findings, test.want, test.logs, log)
 			}
@@ -106,13 +112,7 @@ func TestLoggerWithInputThatNeverReachesTheServer(t *testing.T) {
 		"an accepted reply": {[]exchange{asks, reply(202)}, false},
 		"a refused reply":   {[]exchange{asks, reply(413)}, true},
 	} {
-		text, err := json.Marshal(test.exchanges)
-		if err != nil {
-			t.Fatal(err)
-		}
-		log := string(scripts.Run(t, "scripted-fetch", string(text)))
-		checkEventLog(t, log)
-		findings := judge(t, mcpaudit.Reader("client.log", strings.NewReader(log)))
+		log, findings := logAndJudge(t, scripts, test.exchanges)
 		waitsForInput := func(f finding) bool { return f.Interim != nil || f.Asked != nil }
 		if got := slices.ContainsFunc(findings, waitsForInput); got != test.isWaiting {
 			t.Errorf("%s: waiting is %v in:\n%s", name, got, log)

@@ -143,11 +143,11 @@ func orderNumbers(chain []Part) {
 
 // markGaps says of each part what the names show about a part that is missing before it.
 func markGaps(chain []Part) {
-	// hasNumber holds 1 for app.log.0, 2 for app.log.1, and so on.
 	type place struct {
 		date   string
 		number int
 	}
+	// hasNumber holds 1 for app.log.0, 2 for app.log.1, and so on.
 	hasNumber := map[place]bool{}
 	for _, p := range chain {
 		hasNumber[place{p.date, p.number}] = true

@@ -385,6 +385,11 @@ func (m *message) response(e *capture.Event) {
 // For other methods the same place can hold a resource URI or an argument.
 func HasName(method string) bool { return method == "tools/call" || method == "prompts/get" }
 
+// MayStayOpen reports whether a healthy server may leave a request of this method unanswered for any time.
+func MayStayOpen(method string) bool {
+	return method == "subscriptions/listen" || method == "tasks/result"
+}
+
 // ReadID reads the next value as a JSON-RPC id.
 func ReadID(w *jsonwalk.Walker) capture.ID {
 	switch w.Kind() {

@@ -33,8 +33,12 @@ func (st *story) emit(stream *dialect.Stream, stderr []dialect.Place) {
 	var lane *dialect.Lane
 	var spare *failure
 	for _, f := range st.failures {
-		if f.isAmong(others) {
-			f.explainAbort(others)
+		if f.Fact == catalog.Answered && others.Requests > 0 {
+			// Another dialect lists the requests, and their answers with them.
+			continue
+		}
+		if repeated := f.repeated(others); len(repeated) > 0 {
+			f.explainAbort(repeated)
 			if f.certainty == certain && f.Fact != catalog.Answered && f.Fact != catalog.Aborted && !f.isVague() {
 				spare = cmp.Or(spare, f)
 			}

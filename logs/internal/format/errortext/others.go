@@ -22,16 +22,8 @@ const (
 	neighbours = 8
 )
 
-// isAmong reports whether the failure is one that another dialect has found, with more of its story. Its failures
-// are in the order of their lines.
-func (f *failure) isAmong(others dialect.Findings) bool {
-	if f.Fact == catalog.Answered && others.Requests > 0 {
-		return true
-	}
-	return len(f.repeated(others)) > 0
-}
-
-// repeated returns the failures of other dialects that this one may be the same as.
+// repeated returns the failures of other dialects, which tell more of the story, that this one may be the same as.
+// Theirs are in the order of their lines.
 func (f *failure) repeated(others dialect.Findings) []dialect.Failure {
 	next := sort.Search(len(others.Failures), func(i int) bool { return others.Failures[i].Line >= f.at.Line })
 	var found []dialect.Failure
@@ -44,12 +36,12 @@ func (f *failure) repeated(others dialect.Findings) []dialect.Failure {
 }
 
 // explainAbort states a timeout for the call that was aborted just before it, unless another call has timed out.
-func (f *failure) explainAbort(others dialect.Findings) {
+func (f *failure) explainAbort(repeated []dialect.Failure) {
 	if f.Fact != catalog.TimedOut {
 		return
 	}
 	var latest *dialect.OpenRequest
-	for _, other := range f.repeated(others) {
+	for _, other := range repeated {
 		if other.Means == capture.MeansTimeout {
 			return
 		}
@@ -132,14 +124,12 @@ func (f *failure) endOpen(open []dialect.OpenRequest) int {
 	return chosen
 }
 
-// mayStayOpen are the methods to which a healthy server need not answer.
-var mayStayOpen = []string{"server/discover", "subscriptions/listen", "tasks/result"}
-
 func (f *failure) mayEnd(o dialect.OpenRequest) bool {
 	if f.Fact == catalog.NotSent || o.Sent.Line > f.at.Line {
 		return false
 	}
-	if f.Method == "" && slices.Contains(mayStayOpen, o.Method) {
+	needsNoAnswer := o.Method == "server/discover" || wire.MayStayOpen(o.Method)
+	if f.Method == "" && needsNoAnswer {
 		return false
 	}
 	namesAnother := differ(f.Method, o.Method) || differ(f.Tool, o.Tool) || differ(f.Server, o.Server()) ||

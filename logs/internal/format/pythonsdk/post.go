@@ -90,7 +90,7 @@ func (r *reader) wouldShowAnswer(p *post) bool {
 // mayStayOpen reports whether p is a call that a healthy session leaves unanswered.
 func (p *post) mayStayOpen() bool {
 	isSpentProbe := p.message.Method == "server/discover" && p.isPassedOver()
-	return isSpentProbe || p.message.Method == "subscriptions/listen" || p.message.Method == "tasks/result"
+	return isSpentProbe || wire.MayStayOpen(p.message.Method)
 }
 
 // isPassedOver reports whether p's session has gone on to a later call.

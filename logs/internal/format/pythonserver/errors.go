@@ -34,13 +34,9 @@ func (r *reader) takeCallBeingWritten() *request {
 
 // takeLatestOf returns the latest running request that may be a session's, or nil. Any is, if the session is "".
 func (r *reader) takeLatestOf(session string) *request {
-	call, found := r.running.Find(func(call *request) bool {
+	call, _ := r.running.Take(func(call *request) bool {
 		return session == "" || call.session == "" || call.session == session
 	})
-	if !found {
-		return nil
-	}
-	r.running.Remove(call)
 	return call
 }
 

@@ -78,14 +78,13 @@ func (r *reader) streamCut() bool {
 	if r.process.cutStreams <= r.process.closedGets {
 		return false
 	}
-	call, found := r.running.Find(func(call *request) bool { return call.isAtDebug })
+	call, found := r.running.Take(func(call *request) bool { return call.isAtDebug })
 	if !found && r.sessions.allKnown && r.process.cutStreams > r.mostOpenGets() {
-		call, found = r.running.Find(func(*request) bool { return true })
+		call, found = r.running.Take(func(*request) bool { return true })
 	}
 	if !found {
 		return false
 	}
-	r.running.Remove(call)
 	transport := capture.Streamable
 	if r.access.hasLegacyPosts && r.sessions.created == 0 {
 		transport = capture.Legacy
