@@ -733,7 +733,7 @@ func TestAnyEventsGiveSoundVerdicts(t *testing.T) {
 			Status: rapid.SampledFrom([]int{-1, 0, 200, 202, 307, 401, 404}).Draw(t, "status"), ContentType: pick(t, "", capture.EventStream, "application/json"),
 			EventID: capture.Secret(pick(t, "", "e")), Route: capture.Secret(pick(t, "", "/r")), Token: capture.Secret(pick(t, "", "1")),
 			End: capture.End(rapid.IntRange(0, 15).Draw(t, "end")), Body: capture.Body(rapid.IntRange(0, 3).Draw(t, "body")),
-			Flags: capture.Flags(rapid.Uint32().Draw(t, "flags")), Transport: capture.Transport(rapid.IntRange(0, 3).Draw(t, "transport")),
+			Flags: capture.Flags(rapid.Uint64().Draw(t, "flags")), Transport: capture.Transport(rapid.IntRange(0, 3).Draw(t, "transport")),
 			Means: capture.Meaning(rapid.IntRange(0, int(capture.MeansRecorderFault)).Draw(t, "means")),
 			Tie:   capture.Tie(rapid.IntRange(0, 2).Draw(t, "tie")), Failure: capture.Failure(rapid.IntRange(0, 2047).Draw(t, "failure")),
 			Task: capture.Secret(pick(t, "", "", "t")), Protocol: pick(t, "", "2026-07-28"), LimitMs: rapid.IntRange(0, 5).Draw(t, "limit"),

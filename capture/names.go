@@ -27,7 +27,7 @@ func parseName[T ~uint8](names []string, text []byte, v *T) error {
 	return nil
 }
 
-func namesOf[T ~uint8 | ~uint16 | ~uint32](names []string, set T) string {
+func namesOf[T ~uint8 | ~uint16 | ~uint32 | ~uint64](names []string, set T) string {
 	var held []string
 	for bit, name := range names {
 		if set&(1<<bit) != 0 {
@@ -37,7 +37,7 @@ func namesOf[T ~uint8 | ~uint16 | ~uint32](names []string, set T) string {
 	return strings.Join(held, ",")
 }
 
-func parseNames[T ~uint8 | ~uint16 | ~uint32](names []string, text []byte, set *T) error {
+func parseNames[T ~uint8 | ~uint16 | ~uint32 | ~uint64](names []string, text []byte, set *T) error {
 	*set = 0
 	for name := range strings.FieldsFuncSeq(string(text), func(r rune) bool { return r == ',' }) {
 		bit := slices.Index(names, name)

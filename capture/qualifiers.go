@@ -26,7 +26,7 @@ func (e *Event) Firmness() Tie {
 }
 
 // Flags qualify an [Event].
-type Flags uint32
+type Flags uint64
 
 // The flags of an event.
 const (
