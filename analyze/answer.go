@@ -11,6 +11,9 @@ import (
 // dropped are the flags of a response that clients skip.
 const dropped = capture.Unfinished | capture.Misnamed
 
+// oddlyFormed are the flags of a response that a client may fail its call over.
+const oddlyFormed = capture.Misshapen | capture.OddMeta | capture.ResultDefects
+
 // response takes a result or an error from the server's side.
 func (r *correlator) response(e *capture.Event, at place) {
 	r.implyRefusal(e, at)
@@ -144,11 +147,24 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 		if x == c.post && x.invalid != nil {
 			observed.Flags |= capture.AfterStray
 		}
-		observed.Flags &^= c.scope.takenOddities
+		observed.Flags &^= c.scope.takenOddities | c.unrelatedDefects()
 		c.answeredOn = x
 		c.Unfinished = nil
 		r.deliver(c, e, observed)
 	}
+}
+
+// unrelatedDefects returns those of a result that say nothing about an answer to c. A method that MCP does not define
+// may use the members content and tools in any way.
+func (c *call) unrelatedDefects() capture.Flags {
+	unrelated := capture.ResultDefects
+	if c.Protocol >= wire.FirstStateless && !isHandshake(c.Method) {
+		unrelated &^= capture.UntypedResult
+	}
+	if c.Method == methodCall || c.Method == methodTools || c.Method == "tasks/result" {
+		unrelated &= capture.UntypedResult
+	}
+	return unrelated
 }
 
 // isReplyToCancel reports whether e is an SDK's word that c was cancelled. A server's own -32800 is an ordinary error.
@@ -167,7 +183,7 @@ func (c *call) hasRetypedAnswer() bool {
 // answerMayBeRejected reports whether only what the caller sees will tell if the answer of c was of use.
 func (c *call) answerMayBeRejected() bool {
 	const doubtful = capture.Misshapen | capture.OddlySent | capture.Oversized | capture.BadHandshake | capture.AfterStray |
-		capture.OddMeta | capture.Mistyped
+		capture.OddMeta | capture.Mistyped | capture.ResultDefects
 	return c.hasRetypedAnswer() || c.RestOfSession.UnknownRevision || (c.Answer != nil && c.Answer.Flags.Has(doubtful))
 }
 

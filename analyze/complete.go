@@ -30,6 +30,7 @@ func (r *correlator) complete(c *call) {
 	c.completeAnswer()
 	r.completeGaps(c)
 	c.RestOfSession.MovedOn = c.movedOn()
+	c.RestOfSession.UsedList = c.usedList()
 	if c.Answer != nil && c.GaveUp == nil && !c.post.Refused() {
 		c.Stderr = nil
 		return
@@ -48,6 +49,13 @@ func (r *correlator) complete(c *call) {
 		c.completeOpen()
 	}
 	c.explainBy(r.outages)
+}
+
+// usedList reports whether the client of c called a tool after c had listed them. Without a session or a pipe, that
+// may have been another client.
+func (c *call) usedList() bool {
+	hasOneClient := c.home.session != "" || c.home.transport == capture.Stdio
+	return c.Method == methodTools && c.Answer != nil && hasOneClient && c.home.lastToolCall > c.Answer.seq
 }
 
 // movedOn reports whether the client sent a request after c or, if c has an answer, after that. One that it sent

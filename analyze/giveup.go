@@ -27,8 +27,8 @@ func (r *correlator) settled(e *capture.Event, at place) {
 	}
 	hasResult := c.Answer != nil && c.Answer.Kind == capture.KindResult
 	switch {
-	case c.Answer != nil && c.Answer.Flags.Has(capture.Misshapen|capture.OddMeta) && e.Means == capture.MeansResult:
-		c.Answer.Flags &^= capture.Misshapen | capture.Irregular | capture.OddMeta | capture.Mistyped
+	case c.Answer != nil && c.Answer.Flags.Has(oddlyFormed) && e.Means == capture.MeansResult:
+		c.Answer.Flags &^= oddlyFormed | capture.Irregular | capture.Mistyped
 	case c.Method == methodInitialize && hasResult && e.Means == capture.MeansFailure:
 		c.RestOfSession.Declined = e.ID.Known()
 	case hasResult && e.Failure == capture.FailedInput:
@@ -38,7 +38,7 @@ func (r *correlator) settled(e *capture.Event, at place) {
 		c.Answer.Flags |= capture.Misshapen
 		c.Answer.Tie = max(c.Answer.Tie, capture.BestFit)
 		fill(&c.Failed, r.observe(e))
-	case c.Answer != nil && (c.Answer.Kind == capture.KindError || !c.Answer.Flags.Has(capture.Misshapen|capture.OddMeta)):
+	case c.Answer != nil && (c.Answer.Kind == capture.KindError || !c.Answer.Flags.Has(oddlyFormed)):
 		return
 	case e.Means == capture.MeansResult:
 		r.deliver(c, e, r.observe(e))

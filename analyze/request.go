@@ -134,6 +134,8 @@ type RestOfSession struct {
 	GiveUpByTime bool
 	// MovedOn: the client sent further requests after this one, and after its answer.
 	MovedOn bool
+	// UsedList: the client called a tool after the answer to this tools/list.
+	UsedList bool
 	// Lived: the session answered a request that was sent after this one was over.
 	Lived bool
 	// Honoured: the server answered in the session after it had refused it to this

@@ -87,6 +87,9 @@ func (r *correlator) request(e *capture.Event, at place, x *exchange) {
 	}
 	fill(&s.firstSent, r.now.seq)
 	s.lastSent = r.now.seq
+	if c.Method == methodCall {
+		s.lastToolCall = r.now.seq
+	}
 	delete(s.orphans, e.ID)
 	l.current = s
 	c.channel = s.channel

@@ -69,6 +69,7 @@ func isWaiting(c *call) bool {
 // The methods that ownership treats apart.
 const (
 	methodCall         = "tools/call"
+	methodTools        = "tools/list"
 	methodInitialize   = "initialize"
 	methodInitialized  = "notifications/initialized"
 	methodDiscover     = "server/discover"
@@ -287,6 +288,8 @@ type scope struct {
 	// firstSent and lastSent are the positions of its first and its latest request.
 	// lastAnswered is that of the latest to get an answer.
 	firstSent, lastSent, lastAnswered int
+	// lastToolCall is the position of its latest tools/call.
+	lastToolCall int
 	// lastAccepted and lastServed are those of the latest exchanges with a 2xx and a 200.
 	lastAccepted, lastServed int
 	// lastPosted is that of the latest POST with a 2xx.

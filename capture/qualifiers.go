@@ -72,8 +72,7 @@ const (
 	// Undelivered marks an answer that was sent, and is seen not to have reached the client.
 	Undelivered
 	// Misshapen marks an answer that its client's parser rejects: a result that is no object, an error without its
-	// code or its message, an answer with a method, and for some clients text that is no Unicode, or a result that
-	// does not fit its request.
+	// code or its message, an answer with a method, and for some clients text that is no Unicode.
 	Misshapen
 	// InList marks a message of a batch.
 	InList
@@ -107,14 +106,26 @@ const (
 	LostLines
 	// BothOutcomes marks an [Irregular] answer with both a result and an error, such as "error":null. JSON-RPC forbids that.
 	BothOutcomes
+	// UnfitResult marks a result whose content or tools have a value of the wrong kind, such as text for a list.
+	UnfitResult
+	// LackingResult marks a result whose content or tools lack a member that they need, or have null for it.
+	LackingResult
+	// LooseResult marks a result with null for an optional member, or a tool's schema that is not of an object.
+	LooseResult
+	// UntypedResult marks a result without resultType, in traffic of 2026-07-28 or later.
+	UntypedResult
 )
+
+// ResultDefects are the ways in which a valid JSON-RPC result can break MCP's schema. Whether one matters depends on the
+// request and on the client: see [Habits].
+const ResultDefects = UnfitResult | LackingResult | LooseResult | UntypedResult
 
 var flagNames = []string{
 	"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers", "made-up", "implied",
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
 	"undelivered", "misshapen", "in-list", "oddly-sent", "large", "oversized", "bad-handshake", "spare",
 	"forwarded", "unsent", "fixed-credential", "after-stray", "fresh", "odd-meta", "mistyped", "lost-lines",
-	"both-outcomes",
+	"both-outcomes", "unfit-result", "lacking-result", "loose-result", "untyped-result",
 }
 
 // Has reports whether one of flags is set.

@@ -43,6 +43,9 @@ type Habits struct {
 	DropsIrregular bool
 	// SkipsSchema: it may take an answer that is marked [Misshapen], unless that is [Mistyped].
 	SkipsSchema bool
+	// RejectsResults are the [ResultDefects] over which it fails a call, and TakesResults those over which it does not.
+	// Every SDK rejects an [UnfitResult].
+	RejectsResults, TakesResults Flags
 	// NeedsUnicode: it rejects a message with bytes that are no UTF-8, or with half of a surrogate pair.
 	NeedsUnicode bool
 	// StopsAtFirstResponse: it reads a POST's stream only up to a response, whatever the id of that is.
@@ -65,43 +68,47 @@ type Habits struct {
 	OnLostLeg string
 }
 
+// takenByGo follows from its structs, in which null fits any field and none is required.
+const takenByGo = LackingResult | LooseResult | UntypedResult
+
 var habits = [...]Habits{
-	TypeScript: {DropsIrregular: true},
+	TypeScript: {DropsIrregular: true, RejectsResults: ResultDefects},
 	TypeScript1: {
-		DropsIrregular: true,
+		DropsIrregular: true, RejectsResults: ResultDefects,
 		OnLostLeg: "The TypeScript SDK waits out its timeout once the stream is lost " +
 			"(measured on 1.26.0, 1.29.0, 1.30.0 and 1.32.3).",
 	},
 	TypeScript2: {
-		DropsIrregular: true,
+		DropsIrregular: true, RejectsResults: ResultDefects,
 		OnLostLeg: "The TypeScript client waits out its timeout once the stream is lost " +
 			"(measured on 2.0.0 and 2.6.0).",
 	},
 	Python: {
 		SilentGiveUp: true, NeedsUnicode: true, StopsAtFirstResponse: true, OpensStreamEarly: true,
-		FallsBackOnAnyError: true,
+		FallsBackOnAnyError: true, RejectsResults: LackingResult | UntypedResult, TakesResults: LooseResult,
 		OnLostLeg: "If this client is the Python SDK, it waits out its timeout once the stream is lost " +
 			"(measured on 1.28.1).",
 	},
 	Python2: {
 		ClosesLegOnGiveUp: true, FailsOnLostLeg: true, NeedsUnicode: true, FallsBackOnAnyError: true,
+		RejectsResults: LackingResult | UntypedResult,
 		OnLostLeg: "The Python SDK 2.x fails the call as soon as the stream is lost " +
 			"(read in the source of 2.0.0).",
 	},
 	Go: {
 		ClosesLegOnGiveUp: true, AcceptsUnfinished: true, LogsAfterPost: true, FailsOnLostLeg: true, SkipsSchema: true,
-		FailsOnStray: true, KeepsIDType: true, FallsBackOnAnyError: true,
+		FailsOnStray: true, KeepsIDType: true, FallsBackOnAnyError: true, TakesResults: takenByGo,
 		OnLostLeg: "If this client is the Go SDK, it fails the call as soon as the stream is lost " +
 			"(measured on 1.9.1).",
 	},
 	AnyGo: {
 		ClosesLegOnGiveUp: true, AcceptsUnfinished: true, FailsOnLostLeg: true, SkipsSchema: true,
-		FailsOnStray: true, KeepsIDType: true, FallsBackOnAnyError: true,
+		FailsOnStray: true, KeepsIDType: true, FallsBackOnAnyError: true, TakesResults: takenByGo,
 		OnLostLeg: "The Go SDK and mcp-go both fail the call as soon as the stream is lost " +
 			"(measured on 1.9.1 and 1.10.0).",
 	},
 	MCPGo: {
-		ClosesLegOnGiveUp: true, FailsOnLostLeg: true, SkipsSchema: true,
+		ClosesLegOnGiveUp: true, FailsOnLostLeg: true, SkipsSchema: true, TakesResults: takenByGo,
 		OnLostLeg: "mcp-go fails the call as soon as the stream is lost (measured on 1.10.0).",
 	},
 	Rust: {
@@ -109,7 +116,7 @@ var habits = [...]Habits{
 		OnLostLeg: "The Rust SDK fails the call as soon as the stream is lost (measured in Codex 0.177.3).",
 	},
 	AISDK: {
-		DropsIrregular: true, HasNoTimeout: true,
+		DropsIrregular: true, HasNoTimeout: true, RejectsResults: LackingResult, TakesResults: UntypedResult,
 		OnLostLeg: "The AI SDK's client goes on waiting once the stream is lost " +
 			"(measured on @ai-sdk/mcp 1.0.102).",
 	},

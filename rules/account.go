@@ -23,7 +23,7 @@ func (a *account) proves(rule *Rule) bool {
 func (a *account) faultsAnswer() bool {
 	provesOne := len(a.matches) == 1 && a.proves(a.matches[0].rule)
 	// A client's log has an answer as its transport read it, before the client checked the result.
-	isRejected := a.Answer != nil && a.Answer.Flags.Has(capture.Misshapen) && a.misshapen() >= likely
+	isRejected := a.Answer != nil && a.Answer.Flags.Has(capture.Misshapen|capture.ResultDefects) && a.misshapen() >= likely
 	return a.Collision != nil || a.handshakeDeclined() || isRejected || (provesOne && a.matches[0].rule.standsIfAnswered)
 }
 

@@ -1,11 +1,13 @@
 package rules
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 // facts is a request with the statements about it that several rules share. Those
@@ -34,6 +36,14 @@ func factsOf(r *analyze.Request, opts Options) facts {
 func (f *facts) hides(things capture.Hidden) bool { return f.Lane.Hides.Any(things) }
 
 func (f *facts) habits() capture.Habits { return f.Lane.SDK.Habits() }
+
+// client returns the client's library, by its name where nothing else shows it. A name does not show the version.
+func (f *facts) client() capture.SDK {
+	if f.stdio {
+		return cmp.Or(f.Lane.SDK, wire.ClientOnPipe(f.Client))
+	}
+	return cmp.Or(f.Lane.SDK, wire.ClientNamed(f.Client))
+}
 
 // legacy reports whether the transport is HTTP+SSE.
 func (f *facts) legacy() bool { return f.Channel != nil }

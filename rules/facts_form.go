@@ -14,7 +14,7 @@ func (f *facts) misshapen() fit {
 		return ruledOut
 	}
 	if !f.hasWrongForm() {
-		return f.stoppedAtStray()
+		return max(f.stoppedAtStray(), f.brokeSchema())
 	}
 	timedOut := f.timedOut() >= likely && !f.signalAfterAnswer()
 	isIrregular := a.Flags.Has(capture.Irregular)
@@ -35,13 +35,34 @@ func (f *facts) misshapen() fit {
 	)
 }
 
+// brokeSchema is the fit of "the client read the result, and failed the call over what was in it". It needs an answer.
+func (f *facts) brokeSchema() fit {
+	a := f.Answer
+	habits := f.client().Habits()
+	defects := a.Flags & capture.ResultDefects &^ habits.TakesResults
+	if defects == 0 {
+		return ruledOut
+	}
+	// All clients that were measured but Go's reject a result that lacks something.
+	isRejected := defects.Has(habits.RejectsResults | capture.UnfitResult | capture.LackingResult)
+	// A person who pastes a log may cut members out, and hardly changes their kind.
+	mayBeTrimmed := f.Lane.Vantage == capture.AtClient && !defects.Has(capture.UnfitResult)
+	mayBeTaken := !isRejected || mayBeTrimmed || f.RestOfSession.UsedList
+	return min(
+		f.inTime(a.Stamp),
+		tied(a.Tie),
+		f.atMost(likely, f.Failed == nil, "the caller is not seen to have gone without it"),
+		f.atMost(unlikely, f.Failed == nil && mayBeTaken, "this client may have taken it"),
+	)
+}
+
 // stoppedAtStray is the fit of "the client failed over what came before the answer". It needs an answer.
 func (f *facts) stoppedAtStray() fit {
 	if !f.Answer.Flags.Has(capture.AfterStray) || f.RestOfSession.MovedOn || f.GaveUp != nil {
 		return ruledOut
 	}
 	// A pipe does not show whether its client is the Go SDK's.
-	mayBeGo := f.stdio && wire.ClientNamed(f.Client) == 0
+	mayBeGo := f.stdio && wire.ClientOnPipe(f.Client) == 0
 	return max(when(f.habits().FailsOnStray, likely), when(mayBeGo, unlikely))
 }
 
@@ -61,7 +82,7 @@ func (f *facts) hasWrongForm() bool {
 func (f *facts) hasRejectedValue() bool {
 	flags := f.Answer.Flags
 	wentWithout := f.Failed != nil || (f.timedOut() >= likely && !f.signalAfterAnswer())
-	rejectsMeta := wentWithout || (f.habits().DropsIrregular && f.Lane.Vantage == capture.AtWire)
+	rejectsMeta := wentWithout || (f.client().Habits().DropsIrregular && f.Lane.Vantage == capture.AtWire)
 	return (flags.Has(capture.OddMeta) && rejectsMeta) || (flags.Has(capture.BothOutcomes) && wentWithout) ||
 		(flags.Has(capture.Mistyped) && f.habits().SkipsSchema)
 }

@@ -169,8 +169,9 @@ var malformedResponse = Rule{
 		"So is a result that is no object, an error without its code or its message, and for a Python client a text " +
 		"that was cut in the middle of an emoji. The TypeScript clients also reject a result whose _meta is null, a " +
 		"JSON body with an extra member, and any result beside \"error\": null. Clients log it and go on waiting. " +
-		"Where HTTP shows the client to be a TypeScript or Python SDK, a tool's content that is no list is this cause " +
-		"too, and so under 2026-07-28 is a result without resultType: they fail the call at once. " +
+		"A tool's result or a list of tools that breaks MCP's schema is this cause too, and fails the call at once. Every SDK " +
+		"rejects a value of the wrong kind, such as content that is no list, and all but Go's a missing text or inputSchema. " +
+		"The TypeScript clients reject null for an optional member. They and Python's need resultType under 2026-07-28. " +
 		"An empty priming event, stray text on a line of its own on stdio, and a line " +
 		"that was cut by a broken stream or by the recorder are not this.",
 	NextStep:   "Open the response at the place given, and have the server write one valid JSON-RPC message there.",
@@ -194,6 +195,9 @@ var malformedResponse = Rule{
 			v.NextStep = "Look at the raw response for a header that is doubled, broken or over 16 kB, an encoding or a " +
 				"100 Continue that was not asked for, a type such as application/json-rpc, a byte order mark, lines that end in " +
 				"CR alone, or an event over 16 MB."
+		case f.misshapen() > ruledOut && !f.hasWrongForm() && f.brokeSchema() > ruledOut:
+			v.Summary = "The result breaks MCP's schema, over which a client fails the call."
+			v.NextStep = schemaStep(f.Answer.Flags)
 		case f.misshapen() > ruledOut && !f.hasWrongForm():
 			v.Summary = "Something that is no message came before the answer, and the Go SDK fails its connection over that."
 			v.NextStep = "Have the server send only JSON-RPC messages as data, and its keep-alives as SSE comments."
@@ -203,12 +207,26 @@ var malformedResponse = Rule{
 		case f.misshapen() > ruledOut:
 			v.Summary = "The answer has a form that MCP does not allow."
 			v.NextStep = "Have the server send one object in valid Unicode, with jsonrpc, id and nothing but a result " +
-				"that is an object, or an error with its code and message. A tool's content must be a list, and under " +
-				"2026-07-28 a result must have its resultType."
+				"that is an object, or an error with its code and message. A tool's content must be a list."
 		case f.stdio:
 			v.NextStep = keepStdoutClean
 		}
 	},
+}
+
+// schemaStep says how to mend the gravest defect of a result.
+func schemaStep(defects capture.Flags) string {
+	switch {
+	case defects.Has(capture.UnfitResult):
+		return `Have the server send content and tools as lists of objects. A part of the content is {"type": "text", "text": "..."}, ` +
+			"or of another type that MCP defines."
+	case defects.Has(capture.LackingResult):
+		return "Have the server give each text its string and each tool its inputSchema, and send no null for content, tools or isError."
+	case defects.Has(capture.UntypedResult):
+		return "Have the server put resultType into each result, as 2026-07-28 demands."
+	}
+	return `Have the server leave out what is unset instead of sending null, and give each inputSchema "type": "object". ` +
+		"Its properties must be an object, and so must a result's structuredContent."
 }
 
 var unterminatedEvent = Rule{

@@ -53,6 +53,12 @@ func stdio(s *Scene) {
 	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call"})
 }
 
+func resultOnPipe(s *Scene, client string, defects capture.Flags) {
+	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio}}
+	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call", Peer: client})
+	s.Add(20, capture.Event{Kind: capture.KindResult, ID: "3", Flags: defects})
+}
+
 // poll asks for the state of the task "t", and gets it.
 func poll(s *Scene, ms float64, status string) {
 	s.Post(ms, fmt.Sprintf(`{"jsonrpc":"2.0","id":%.0f,"method":"tasks/get","params":{"taskId":"t"}}`, ms)).
@@ -236,6 +242,14 @@ var scenarios = map[string][]scenario{
 		{"an error with a word for its code", "malformed-response proven", func(s *Scene) {
 			s.Call(0, 3).Stream(2).Event(9, `{"jsonrpc":"2.0","id":3,"error":{"code":"FAILED","message":"no"}}`).End(9, eof)
 			s.Timeout(1000, 3)
+		}},
+		{"content that is no list on a pipe", "malformed-response likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.UnfitResult) }},
+		{"a null member for a TypeScript host", "malformed-response likely", func(s *Scene) { resultOnPipe(s, "claude-code 2.1", capture.LooseResult) }},
+		{"a null member for any host", "answered likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.LooseResult) }},
+		{"content that is no list on HTTP+SSE", "malformed-response likely", func(s *Scene) {
+			stream := legacy(s)
+			s.Call(5, 3).Reply(6, 202, "")
+			stream.Event(9, `{"jsonrpc":"2.0","id":3,"result":{"content":"42"}}`)
 		}},
 		{"a list for one request", "malformed-response likely", func(s *Scene) { s.Call(0, 3).Reply(2, 200, "["+Result(3)+"]") }},
 		{"the same body for a TypeScript client", "answered proven", func(s *Scene) { s.Agent = "node"; s.Call(0, 3).Reply(2, 200, "["+Result(3)+"]") }},

@@ -105,7 +105,7 @@ func (x *Exchange) Open(leg int, at Stamp, r *Request) bool {
 	}
 	x.refused = refusedBy(open.SDK, h.Agent)
 	x.digester.Client = open.SDK
-	x.digester.expected = expectation{}
+	x.digester.Stateless = false
 	x.acceptEncoding = h.acceptEncoding
 	x.crossOrigin = r.crossOrigin()
 	x.sentCookie = h.Cookie != ""
@@ -163,9 +163,6 @@ func (x *Exchange) sent(r *Request, legacy bool) []capture.Event {
 	h := &r.Header
 	x.digester.Outlines = true
 	messages := x.digester.digest(r.Body, capture.Client, r.BodyCut)
-	if len(messages) == 1 {
-		x.digester.expected = expectationOf(&messages[0])
-	}
 	acceptsBoth := strings.Contains(h.Accept, capture.EventStream) && strings.Contains(h.Accept, "application/json")
 	for i := range messages {
 		m := &messages[i]

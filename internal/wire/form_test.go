@@ -5,7 +5,6 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/verdicttest"
-	"mcpaudit/internal/wire"
 )
 
 const (
@@ -97,49 +96,6 @@ func TestAClientThatTookAFormInItsHandshakeTakesItLater(t *testing.T) {
 	s.Call(30, 1).Reply(40, 200, answerWith(nullError))
 	if got := lastVerdict(s); got != "answered proven" {
 		t.Errorf("got %s", got)
-	}
-}
-
-func TestAResultMustFitItsRequest(t *testing.T) {
-	const (
-		inSession = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"lookup"}}`
-		custom    = `{"jsonrpc":"2.0","id":1,"method":"notes/read"}`
-		stateless = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"lookup",` +
-			`"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}}}`
-		content = `"content":[{"type":"text","text":"42"}]`
-	)
-	for _, c := range []struct {
-		request, result, agent string
-		want                   capture.Flags
-	}{
-		{inSession, content, node, 0},
-		{inSession, `"content":"42"`, node, capture.Misshapen},
-		{inSession, `"content":null`, python, capture.Misshapen},
-		{inSession, `"content":null`, goSDK, 0},
-		{inSession, `"content":"42"`, goSDK, capture.Misshapen | capture.Mistyped},
-		{inSession, `"content":"[REDACTED]"`, node, 0},
-		{custom, `"content":"42"`, node, 0},
-		{stateless, content, node, capture.Misshapen},
-		{stateless, content, "curl/8.5.0", 0},
-		{stateless, content + `,"resultType":"complete"`, node, 0},
-		{stateless, `"content":[]`, node, capture.Misshapen},
-		{stateless, ``, node, 0},
-	} {
-		var result capture.Event
-		x := wire.Exchange{Emit: func(e capture.Event) {
-			if e.Kind == capture.KindResult {
-				result = e
-			}
-		}}
-		request := wire.Request{Verb: "POST", URL: "https://tools.example.com/mcp", Body: []byte(c.request), IsKnownMCP: true}
-		request.Header.Agent = c.agent
-		x.Open(1, wire.Stamp{}, &request)
-		x.Headers(wire.Stamp{}, 200, &wire.Header{ContentType: "application/json"})
-		x.Chunk(wire.Stamp{}, []byte(answerWith(`"result":{`+c.result+`}`)))
-		x.End(wire.Stamp{}, wire.Ending{End: capture.EndEOF, Body: capture.BodyComplete})
-		if result.Kind == 0 || result.Flags != c.want {
-			t.Errorf("{%s} for %s to %s: got %+v, want the flags %v", c.result, c.agent, c.request, result, c.want)
-		}
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -223,6 +224,18 @@ func ClientOf(agent string) capture.SDK {
 
 // FirstStateless is the first revision of MCP without sessions. It brought the Mcp-Method header.
 const FirstStateless = "2026-07-28"
+
+// typeScriptHosts are the names of programs that start their stdio servers with the TypeScript SDK.
+var typeScriptHosts = []string{"claude-ai", "claude-code", "cursor-vscode", "gemini-cli-mcp-client", "opencode"}
+
+// ClientOnPipe is [ClientNamed] for stdio, where a host's name shows its library too. Over HTTP the same name may be
+// that of a hosted service.
+func ClientOnPipe(peer string) capture.SDK {
+	if name, _, _ := strings.Cut(peer, " "); slices.Contains(typeScriptHosts, name) {
+		return capture.TypeScript
+	}
+	return ClientNamed(peer)
+}
 
 // ClientNamed returns the library that gives a client this name by default, or 0.
 func ClientNamed(peer string) capture.SDK {

@@ -21,8 +21,8 @@ type Digester struct {
 	Outlines bool
 	// Client is the library that reads the answers, if that is known. They differ in what is [capture.Misshapen].
 	Client capture.SDK
-	// expected is what the request demands of its result, where one request owns the response.
-	expected expectation
+	// Stateless says that the client speaks 2026-07-28 or later. Digesting such a request sets it.
+	Stateless bool
 }
 
 // Digest returns one event per message in data, which may be a batch. What is
@@ -48,11 +48,12 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 	var m message
 	var flags capture.Flags
 	one := func() {
-		m = message{Event: capture.Event{From: from}, outlines: d.Outlines, client: d.Client, expected: d.expected}
+		m = message{Event: capture.Event{From: from}, outlines: d.Outlines, client: d.Client, stateless: d.Stateless}
 		m.read(w)
 		if w.Err() == nil {
 			e := m.event()
 			e.Flags |= flags
+			d.Stateless = d.Stateless || IsStatelessCall(&e)
 			d.events = append(d.events, e)
 			m = message{}
 		}
@@ -84,6 +85,12 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 	return d.events
 }
 
+// IsStatelessCall reports whether e is a client's request of 2026-07-28 or later, other than the probe for that.
+func IsStatelessCall(e *capture.Event) bool {
+	isProbe := e.Method == "server/discover" || e.Method == "initialize"
+	return e.Kind == capture.KindRequest && e.From == capture.Client && e.Protocol >= FirstStateless && !isProbe
+}
+
 func markAnswers(events []capture.Event, flags capture.Flags) {
 	for i := range events {
 		if e := &events[i]; e.Kind == capture.KindResult || e.Kind == capture.KindError {
@@ -95,9 +102,8 @@ func markAnswers(events []capture.Event, flags capture.Flags) {
 // salvaged returns the event of a message whose end is missing.
 func (m *message) salvaged() capture.Event {
 	m.versioned = true
-	m.expected = expectation{}
 	e := m.event()
-	e.Flags &^= capture.Misshapen | capture.OddMeta | capture.Mistyped | capture.BadHandshake
+	e.Flags &^= capture.Misshapen | capture.OddMeta | capture.Mistyped | capture.BadHandshake | capture.ResultDefects
 	if e.Kind == capture.KindInvalid || e.ID == capture.NullID {
 		return capture.Event{Kind: capture.KindOpaque, From: m.From}
 	}
@@ -118,11 +124,10 @@ type message struct {
 	resultType, status string
 	// bringsInput says that a request continues one whose result asked for input.
 	bringsInput bool
-	// outlines, client and expected are those of its Digester.
-	outlines bool
-	client   capture.SDK
-	expected expectation
-	shape    resultShape
+	// outlines, stateless and client are those of its Digester.
+	outlines, stateless bool
+	client              capture.SDK
+	shape               resultShape
 	// versioned says that it names JSON-RPC 2.0, and failed that it has an error object.
 	versioned, failed bool
 	form              form
@@ -209,11 +214,13 @@ func (m *message) meta(w *jsonwalk.Walker) {
 func (m *message) outcome(w *jsonwalk.Walker) {
 	for ok := w.Object(); ok && w.More(); {
 		name := w.Name()
-		m.shape.noteMember(name)
+		m.shape.noteMember(name, w)
 		switch string(name) {
 		case "content":
 			m.handshake.hasContent = true
-			m.shape.readContent(w)
+			m.shape.readList(w, (*resultShape).readBlock)
+		case "tools":
+			m.shape.readList(w, (*resultShape).readTool)
 		case "protocolVersion":
 			m.handshake.note(hasVersion, w.Kind() == '"')
 			m.Protocol = w.Word()
@@ -373,7 +380,9 @@ func (m *message) response(e *capture.Event) {
 	e.Protocol = m.Protocol
 	e.Task = m.Task
 	e.Flags |= m.unfinished()
-	e.Flags |= m.shape.flags(m.expected, m.client)
+	if m.From == capture.Server {
+		e.Flags |= m.shape.flags(m.stateless)
+	}
 	hasOddMeta := m.form.meta != 0 && m.form.meta != '{'
 	// The result of server/discover has a resultType, and other members.
 	if (m.handshake.isBad() || (hasOddMeta && m.Protocol != "")) && m.resultType == "" {

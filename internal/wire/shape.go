@@ -2,26 +2,14 @@ package wire
 
 import (
 	"regexp"
+	"slices"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/jsonwalk"
 )
 
-// expectation is what a client checks of a result once it has matched that to its request.
-type expectation struct {
-	hasResultType, hasContentList bool
-}
-
-func expectationOf(request *capture.Event) expectation {
-	// A client takes any odd result of server/discover for an older server's, and falls back.
-	isProbe := request.Method == "server/discover" || request.Method == "initialize"
-	return expectation{
-		hasResultType:  request.Protocol >= FirstStateless && !isProbe,
-		hasContentList: request.Method == "tools/call",
-	}
-}
-
-// resultShape is what a result shows of that. A person or a recorder may have blanked it out, which is no fault:
+// resultShape is what a client checks of a result once it has matched that to its request. Which request that is, and
+// which client, is for others to say. A person or a recorder may have blanked the result out, which is no fault:
 //
 //	"result":{}
 //	"result":{"content":"[REDACTED]"}
@@ -29,48 +17,180 @@ type resultShape struct {
 	hasResultType bool
 	// hasPayload says that it has a member in which a method of MCP returns its data.
 	hasPayload bool
-	// content is the kind of that member, as [jsonwalk.Walker.Kind] gives it, or 0 if it is absent or blanked out.
-	content byte
+	// hasBareStructure says that its structuredContent is no object, which it must be before 2026-07-28.
+	hasBareStructure bool
+	// defects are some of [capture.ResultDefects].
+	defects capture.Flags
 }
 
-func (s *resultShape) noteMember(name []byte) {
+// noteMember looks at a member of the result, and leaves its value unread.
+func (s *resultShape) noteMember(name []byte, w *jsonwalk.Walker) {
 	switch string(name) {
 	case "resultType":
 		s.hasResultType = true
-	case "structuredContent", "contents", "messages", "tools", "prompts", "resources", "resourceTemplates", "completion":
+	case "contents", "messages", "prompts", "resources", "resourceTemplates", "completion":
 		s.hasPayload = true
+	case "structuredContent":
+		s.hasPayload = true
+		// Text may be a placeholder.
+		s.hasBareStructure = w.Kind() != '{' && w.Kind() != '"'
+	case "isError":
+		if w.Kind() == 'n' {
+			s.defects |= capture.LackingResult
+		}
+	case "nextCursor":
+		s.noteOptional(w)
+	}
+}
+
+// noteOptional looks at a member that may be left out. Many serialisers write null for that.
+func (s *resultShape) noteOptional(w *jsonwalk.Walker) {
+	if w.Kind() == 'n' {
+		s.defects |= capture.LooseResult
 	}
 }
 
 // [REDACTED], <1204 bytes omitted>, ***, ...
-var placeholder = regexp.MustCompile(`(?i)^(?:\W*|x{3,})$|^(?:<.*>|\[[^{"]*\])$|redact|remov|omit|saniti[sz]|scrub|mask|truncat|hidden|elided`)
+var placeholder = regexp.MustCompile(`(?i)^(?:[\W_]*|x{3,})$|^(?:<.*>|\[[^{"]*\])$|redact|remov|omit|saniti[sz]|scrub|mask|truncat|hidden|elided|filtered|snip`)
 
 // longestPlaceholder spares a long text the search.
 const longestPlaceholder = 80
 
-func (s *resultShape) readContent(w *jsonwalk.Walker) {
-	kind := byte(w.Kind())
-	value := w.Raw()
-	if kind == '"' && len(value) >= len(`""`) && len(value) <= longestPlaceholder && placeholder.Match(value[1:len(value)-1]) {
-		return
-	}
-	s.content = kind
-	s.hasPayload = true
+func isPlaceholder(text []byte) bool {
+	return len(text) <= longestPlaceholder && placeholder.Match(text)
 }
 
-// flags returns what is wrong with the result for a client, which may be unknown.
-func (s *resultShape) flags(expected expectation, client capture.SDK) capture.Flags {
-	lacksType := expected.hasResultType && s.hasPayload && !s.hasResultType
-	hasOddContent := expected.hasContentList && s.content != 0 && s.content != '['
-	habits := client.Habits()
-	isTypeScriptSDK := habits.DropsIrregular && client != capture.AISDK
-	isPythonSDK := habits.NeedsUnicode
-	switch {
-	case (isTypeScriptSDK || isPythonSDK) && (lacksType || hasOddContent):
-		return capture.Misshapen
-	case habits.SkipsSchema && hasOddContent && s.content != 'n':
-		// Only null fits the slice in a Go struct.
-		return capture.Misshapen | capture.Mistyped
+// expect reports whether the next value is of the wanted kind. Any other it reads, and notes what is wrong with it.
+func (s *resultShape) expect(wanted byte, w *jsonwalk.Walker) bool {
+	kind := byte(w.Kind())
+	if kind == wanted {
+		return true
 	}
-	return 0
+	text := w.Bytes()
+	switch {
+	case kind == 'n':
+		s.defects |= capture.LackingResult
+	case kind != '"' || !isPlaceholder(text):
+		s.defects |= capture.UnfitResult
+	}
+	return false
+}
+
+// readList reads the member content or tools, each of whose objects goes to readItem.
+func (s *resultShape) readList(w *jsonwalk.Walker, readItem func(*resultShape, *jsonwalk.Walker)) {
+	if !s.expect('[', w) {
+		return
+	}
+	s.hasPayload = true
+	for w.Array(); w.More(); {
+		if s.expect('{', w) {
+			readItem(s, w)
+		}
+	}
+}
+
+// blockTypes are those of every revision up to 2026-07-28.
+var blockTypes = []string{"text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"}
+
+// readBlock reads a part of a tool's content:
+//
+//	{"type":"text","text":"3 orders"}
+func (s *resultShape) readBlock(w *jsonwalk.Walker) {
+	var hasMember, hasType, isText, hasText bool
+	for w.Object(); w.More(); {
+		hasMember = true
+		switch string(w.Name()) {
+		case "type":
+			hasType = true
+			name := w.Bytes()
+			isText = string(name) == "text"
+			if !slices.Contains(blockTypes, string(name)) && !isPlaceholder(name) {
+				s.defects |= capture.UnfitResult
+			}
+		case "text":
+			hasText = true
+			if s.expect('"', w) {
+				w.Skip()
+			}
+		case "annotations", "_meta":
+			s.noteOptional(w)
+			w.Skip()
+		default:
+			w.Skip()
+		}
+	}
+	if hasMember && !hasType {
+		s.defects |= capture.UnfitResult
+	}
+	if isText && !hasText {
+		s.defects |= capture.LackingResult
+	}
+}
+
+// readTool reads an entry of a list of tools:
+//
+//	{"name":"lookup","description":"Look up an order","inputSchema":{"type":"object"}}
+func (s *resultShape) readTool(w *jsonwalk.Walker) {
+	var hasName, hasSchema bool
+	for w.Object(); w.More(); {
+		switch string(w.Name()) {
+		case "name":
+			hasName = true
+			w.Skip()
+		case "inputSchema":
+			hasSchema = true
+			s.readSchema(w)
+		case "title", "description", "annotations", "outputSchema", "icons", "_meta":
+			s.noteOptional(w)
+			w.Skip()
+		default:
+			w.Skip()
+		}
+	}
+	if hasName && !hasSchema {
+		s.defects |= capture.LackingResult
+	}
+}
+
+// readSchema reads a tool's inputSchema, whose type must be "object". PHP writes empty properties as [].
+func (s *resultShape) readSchema(w *jsonwalk.Walker) {
+	if w.Kind() != '{' {
+		// The Go SDK takes any value there.
+		if kind := w.Kind(); !isPlaceholder(w.Bytes()) || kind != '"' {
+			s.defects |= capture.LackingResult
+		}
+		return
+	}
+	isOfObject := false
+	for w.Object(); w.More(); {
+		switch string(w.Name()) {
+		case "type":
+			isOfObject = string(w.Bytes()) == "object"
+		case "properties":
+			if kind := w.Kind(); kind == '[' || kind == 'n' {
+				s.defects |= capture.LooseResult
+			}
+			w.Skip()
+		case "required":
+			s.noteOptional(w)
+			w.Skip()
+		default:
+			w.Skip()
+		}
+	}
+	if !isOfObject {
+		s.defects |= capture.LooseResult
+	}
+}
+
+// flags returns the defects of the whole result, which may be one of 2026-07-28 or later.
+func (s *resultShape) flags(isStateless bool) capture.Flags {
+	defects := s.defects
+	if isStateless && s.hasPayload && !s.hasResultType {
+		defects |= capture.UntypedResult
+	}
+	if !isStateless && !s.hasResultType && s.hasBareStructure {
+		defects |= capture.LooseResult
+	}
+	return defects
 }

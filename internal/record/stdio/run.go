@@ -230,6 +230,9 @@ func (r *run) emit(e capture.Event) {
 	if client := wire.ClientNamed(e.Peer); e.From == capture.Client && client != 0 {
 		r.server.digester.Client = client
 	}
+	if wire.IsStatelessCall(&e) {
+		r.server.digester.Stateless = true
+	}
 	if e.From == capture.Server && isAnswer(&e) && r.strays.isInDoubt() {
 		e.Flags |= capture.AfterStray
 		if r.strays.notUnicode && r.server.digester.Client.Habits().NeedsUnicode {

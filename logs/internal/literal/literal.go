@@ -93,6 +93,8 @@ func (c *converter) value() {
 		c.quoted()
 	case isDictionary || isInstance:
 		c.open('{', '}')
+	case len(word) == 0 && nodeElision.Match(c.rest[:min(len(c.rest), longestAside)]):
+		c.elision()
 	case len(word) == 0:
 		c.open('[', ']')
 	case next == ':' || next == '=':
@@ -106,6 +108,18 @@ func (c *converter) value() {
 	default:
 		c.json = append(c.json, "null"...)
 	}
+}
+
+// nodeElision matches what Node prints for a value that lies too deep.
+//
+//	{ result: { content: [ [Object] ] } }
+var nodeElision = regexp.MustCompile(`^\[(?:Object|Array)\]`)
+
+// elision keeps that as text, which no reader takes for the value itself.
+func (c *converter) elision() {
+	length := bytes.IndexByte(c.rest, ']') + 1
+	c.json = strconv.AppendQuote(c.json, string(c.rest[:length]))
+	c.rest = c.rest[length:]
 }
 
 func (c *converter) takeWord() []byte {

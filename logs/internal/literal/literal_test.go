@@ -10,7 +10,7 @@ func TestAppendJSON(t *testing.T) {
 		"{\n  method: undefined,\n  params: `{\"a\":'b'}`\n}":      `{"method":null,"params":"{\u0022a\u0022:'b'}"}`,
 		`['\'\n\\\xe9\U0001f600é']`:                                `["'\u000a\u005cé😀é"]`,
 		"{ text: 'a\\n' +\n 'b'... 9 more characters, id: 3 }":     `{"text":"a\u000a","id":3}`,
-		`{ list: [ 1, [Object], ... 98 more items ], id: 3 }`:      `{"list":[1,[null]],"id":3}`,
+		`{ list: [ 1, [Object], ... 98 more items ], id: 3 }`:      `{"list":[1,"[Object]"],"id":3}`,
 		`Response(id=3, result={'text': 'cut sho`:                  `{"id":3,"result":{"text":"cut sho`,
 	} {
 		if got := string(AppendJSON(nil, []byte(literal))); got != want {

@@ -66,7 +66,7 @@ func toolCall(id int) string {
 func ask(id int) string { return verdicttest.Request(id, "elicitation/create") }
 
 func result(id int) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"content":"SECRET"}}`, id)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"content":[{"type":"text","text":"SECRET"}]}}`, id)
 }
 
 func cancel(id int, reason string) string {

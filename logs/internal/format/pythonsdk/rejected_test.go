@@ -22,7 +22,7 @@ func TestAResultOfTheWrongShape(t *testing.T) {
 		}
 	}
 	answered := connected("@1 "+call(1), "@2 "+sseHeaders, "@2 "+answer(1))
-	quoting := strings.Replace(answer(1), "{}", "{'content': [{'text': '1 validation error for CallToolResult'}]}", 1)
+	quoting := strings.Replace(answer(1), "{}", "{'content': [{'type': 'text', 'text': '1 validation error for CallToolResult'}]}", 1)
 	inJSON := fmt.Sprintf(`{"message":"failed","exc_info":%q}`, strings.Join(traceback(inCall), "\n"))
 	for _, c := range []dialecttest.Case{
 		{Name: "its message", Log: dialecttest.Lines(answered, message), Want: rejected},

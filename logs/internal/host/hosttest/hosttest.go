@@ -38,7 +38,7 @@ func Ask(id int) string {
 
 // Result returns an answer.
 func Result(id int) string {
-	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"content":"SECRET"}}`, id)
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"result":{"content":[{"type":"text","text":"SECRET"}]}}`, id)
 }
 
 // Cancel returns a cancellation, whose reason may be empty.
