@@ -96,7 +96,9 @@ func (r *correlator) replaceProbe(next *call) {
 		// An old server's CORS headers do not allow those of the new revision.
 		declined := c.post.Refused() || c.Answer != nil || c.post.Means == capture.MeansBlocked
 		if c.Method == methodDiscover {
-			return !c.metOutage() && (next.Method == methodInitialize || (declined && c.successor == nil))
+			fallsBack := next.Method == methodInitialize && !r.isLongAfterDecline(c, anonymousBackOff)
+			triesAgain := next.Method == methodDiscover && declined && c.successor == nil
+			return !c.metOutage() && (fallsBack || triesAgain)
 		}
 		// An old server on stdio may say nothing at all.
 		ignored := c.scope.transport == capture.Stdio
@@ -111,9 +113,22 @@ func (r *correlator) replaceProbe(next *call) {
 		// It asks for nothing, and if the initialize fails, that is the finding.
 		probe.RestOfSession.Replaced = true
 		probe.fallback = nil
+		if r.isLongAfterDecline(probe, promptFallback) {
+			probe.RestOfSession.MaybeTwoClients = true
+		}
 	default:
 		probe.successor = next
 	}
+}
+
+// promptFallback is above the time in which a client follows a declined probe with its initialize.
+const promptFallback = 2 * time.Second
+
+// isLongAfterDecline reports whether the server declined the probe c more than limit ago. Two things can rightly hold
+// a client up: a sign-in, and on stdio the start of a second process.
+func (r *correlator) isLongAfterDecline(c *call, limit time.Duration) bool {
+	isDeclined := (c.post.Refused() && !challenged(&c.post.Leg)) || c.Answer != nil
+	return isDeclined && c.scope.transport != capture.Stdio && !r.within(limit, c.declinedAt())
 }
 
 // metOutage reports whether a gateway has failed the probe c, and its client is not known to go on after that. The

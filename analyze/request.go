@@ -126,7 +126,7 @@ type RestOfSession struct {
 	Declined bool
 	// MaybeRepeated: a later request is like it, and may or may not be its next try.
 	MaybeRepeated bool
-	// MaybeTwoClients: its last try may be the first of another client that looks the same.
+	// MaybeTwoClients: its last try, or its fallback, may be the first try of another client that looks the same.
 	MaybeTwoClients bool
 	// MayHaveReadOn says that an answer came that the client most likely no longer read.
 	MayHaveReadOn bool

@@ -124,10 +124,17 @@ func (f *facts) closedBy(reason capture.Meaning) fit {
 // patience is how long a person waits before cancelling a call because it hangs.
 const patience = 10 * time.Second
 
+// quickStop is too short a wait for anyone to take a call for hung.
+const quickStop = 3 * time.Second
+
 // choseToStop reports whether a deliberate stop explains the request by itself.
-// After a long silence it may only have ended the wait for a leg that was lost unseen.
+// After a silence it may only have ended the wait for a leg that was lost unseen.
 func (f *facts) choseToStop() bool {
-	return f.deliberate() == shown && (f.waited() < patience || f.leg.Ended.Happened() || f.stillArriving() == shown)
+	longest := patience
+	if !f.stdio && f.hides(capture.HidesCleanEnds|capture.HidesBreaks) && !f.habits().FailsOnLostLeg {
+		longest = quickStop
+	}
+	return f.deliberate() == shown && (f.waited() < longest || f.leg.Ended.Happened() || f.stillArriving() == shown)
 }
 
 // waited returns how long the caller waited, or 0 if that is not known.

@@ -783,6 +783,16 @@ var scenarios = map[string][]scenario{
 			s.Send(-9, 3, "server/discover").Reply(-5, 504, "")
 			handshake(s)
 		}},
+		{"an initialize some seconds after the probe", "expected likely", func(s *Scene) {
+			s.Session = ""
+			s.Send(-5000, 3, "server/discover").Reply(-4998, 400, "")
+			handshake(s)
+		}},
+		{"an initialize long after the probe", "http-error proven", func(s *Scene) {
+			s.Session = ""
+			s.Send(-30000, 3, "server/discover").Reply(-29998, 400, "")
+			handshake(s)
+		}},
 		{"an ignored probe", "expected proven", func(s *Scene) { s.Session = ""; s.Send(-9, 3, "server/discover"); handshake(s) }},
 		{"fallback to HTTP+SSE", "expected proven", func(s *Scene) {
 			s.Session, s.Protocol = "", ""

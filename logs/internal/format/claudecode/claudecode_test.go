@@ -257,7 +257,7 @@ func TestTheFolderNamesTheServer(t *testing.T) {
 }
 
 func TestTheDebugLogTellsTwoCallsOfOneToolApart(t *testing.T) {
-	dialecttest.Run(t, Dialect, prefixed, []dialecttest.Case{{Name: "the second returns", Want: "cancelled proven", Log: []string{
+	dialecttest.Run(t, Dialect, prefixed, []dialecttest.Case{{Name: "the second returns", Want: "cancelled likely", Log: []string{
 		`@0 [DEBUG] MCP server "notes": Successfully connected (transport: http) in 9ms`,
 		"@999 [INFO] [Stall] tool_dispatch_start tool=mcp_tool toolUseId=toolu_01 permissionDecisionMs=14",
 		`@1000 [DEBUG] MCP server "notes": Calling MCP tool: find`,

@@ -68,6 +68,7 @@ func cases() []dialecttest.Case {
 		{Name: "the stream may be a cancelled call's", Log: dialecttest.Lines(streaming, posts(1100, hosttest.Cancel(2, "")), posts(1200, hosttest.Call(3)), fetched(1210, endpoint, 200, sse), broke), Want: "2 cancelled proven, 3 leg-lost likely"},
 		{Name: "stream breaks after its answer", Log: dialecttest.Lines(streaming, gets(3000, hosttest.Result(2)), broke)},
 		{Name: "stream may have ended cleanly", Log: dialecttest.Lines(streaming, stop), Want: "2 cancelled likely", Fits: []string{"leg-lost"}},
+		{Name: "a stop after some seconds", Log: dialecttest.Lines(streaming, posts(7340, hosttest.Cancel(2, ""))), Want: "2 cancelled likely", Fits: []string{"leg-lost"}},
 		{Name: "quick cancel", Log: dialecttest.Lines(streaming, posts(3000, hosttest.Cancel(2, ""))), Want: "2 cancelled proven"},
 		{Name: "404", Log: dialecttest.Lines(http, refused(1010, 404, hosttest.NoSession+"; will retry with new session ID")), Want: "2 session-expired proven"},
 		{Name: "400", Log: dialecttest.Lines(http, refused(1010, 400, hosttest.Unreadable+"; will retry with new session ID")), Want: "2 parse-error proven"},
