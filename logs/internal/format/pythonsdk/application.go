@@ -60,6 +60,7 @@ func (r *reader) readApplication(line *lines.Line, text []byte) bool {
 	}
 	texts := errorTexts(line, text)
 	r.watchForCrash(line, texts)
+	r.watchForRaisedProbe(texts)
 	if r.readRejection(line, texts) || r.explainInvalidBody(texts) || r.readDeadline(line, texts) || r.readCutBody(texts) {
 		return true
 	}

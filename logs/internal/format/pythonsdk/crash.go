@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
@@ -13,7 +14,7 @@ import (
 )
 
 // Any error that ends a session reaches the application inside an exception group, whose own words give no reason.
-// A bug of the application's gives the same words, so they count only against a call that has had no answer.
+// A bug of the application's gives the same words, so they do not count if each call is shown to have a sound answer.
 
 // crash is the sign that a session has ended in an error. It is held, since the next lines may give the reason.
 type crash struct {
@@ -100,8 +101,32 @@ func (r *reader) placeCrash() {
 	if call != nil {
 		r.stateCrash(call, held, calls)
 	} else if held.failure == 0 {
-		r.stream.Note("The application logged an exception group while no call is shown to have been waiting. " +
-			"Log its traceback, which holds the reason.")
+		r.placeCrashAfterResponse(held.at)
+	}
+}
+
+// unwindingTime is how long an error may take to leave its session, which first sends a DELETE.
+const unwindingTime = 5 * time.Second
+
+// placeCrashAfterResponse takes a group at which no call was waiting. The latest response may have raised it.
+func (r *reader) placeCrashAfterResponse(at mark) {
+	isJustBefore := func(p *post) bool {
+		pause, isTimed := at.Time.Since(p.lastHeard().Time)
+		return p.sent.isBefore(at) && (!isTimed || pause <= unwindingTime)
+	}
+	if call := r.latestResult.call; call != nil && isAwaited(call) && isJustBefore(call) && r.latestResult.isMisshapen() {
+		r.stateRejected(at, []*post{call})
+		return
+	}
+	r.stream.Note("The application logged an exception group while no call is shown to have been waiting. " +
+		"Log its traceback, which holds the reason.")
+	_, isAnswerHidden := r.posts.Find(func(p *post) bool {
+		return p.sent.step == r.latestCall.step && isAwaitedCall(p) && !p.mayStayOpen() && isJustBefore(p)
+	})
+	if isAnswerHidden {
+		// The call may have had a sound answer all the same, so the error is a request of its own.
+		ways := capture.FailedMessage | capture.FailedStream | capture.FailedConnection
+		r.claim(at, capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: ways})
 	}
 }
 

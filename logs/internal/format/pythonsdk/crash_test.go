@@ -46,7 +46,8 @@ func TestAnExceptionGroup(t *testing.T) {
 		{Name: "httpx's error inside", Log: withSession(call(1), groupOf("ConnectError('')")), Want: "1 connection-failed likely"},
 		{Name: "after a refusal", Log: withSession(call(1), httpx(endpoint, 500), group), Want: "1 http-error likely"},
 		{Name: "every call is answered", Log: withSession(call(1), success, answer(1), group)},
-		{Name: "so is the last, in JSON", Log: log(inJSON, group)},
+		{Name: "the last answer is hidden", Log: log(inJSON, group), Want: "undetermined undetermined"},
+		{Name: "and the error is the application's", Log: log(inJSON, groupOf("KeyError('order')"))},
 		{Name: "2.x shows that it was not", Log: log(inJSON, dropped, group), Want: "2 connection-failed likely"},
 		{Name: "a cut body inside", Log: log(inJSON, cut), Want: "2 connection-failed likely"},
 		{
@@ -134,12 +135,54 @@ func TestAnEmptyErrorInALogWithoutTimes(t *testing.T) {
 func TestAGroupAfterAnAnswerThatIsHidden(t *testing.T) {
 	groupAt := func(ms int) []string {
 		return []string{
-			"@0 Connecting to StreamableHTTP endpoint: " + endpoint, "@0 " + call(0), "@2 " + jsonHeaders, "@3 " + bodyOver,
+			"@0 Connecting to StreamableHTTP endpoint: " + endpoint, "@0 " + call(0),
+			`@2 receive_response_headers.complete return_value=(b'HTTP/1.1', 200, b'', [(b'Content-Type', b'application/json')])`,
+			"@2 " + httpx(endpoint, 200), "@2 receive_response_body.started request=<Request [b'POST']>", "@3 " + bodyOver,
 			fmt.Sprintf("@%d %s", ms, group),
 		}
 	}
 	checkAs(t, format, dialecttest.Case{Name: "after a round wait", Log: groupAt(30004), Want: "0 undetermined undetermined"})
+	checkAs(t, format, dialecttest.Case{Name: "at once", Log: groupAt(9), Want: "undetermined undetermined"})
 	checkAs(t, format, dialecttest.Case{Name: "at any other time", Log: groupAt(17400)})
+}
+
+func TestAGroupAfterAResult(t *testing.T) {
+	for content, want := range map[string]string{
+		"'3 orders'":                     "1 malformed-response likely",
+		"[{'type': 'json', 'json': 1}]":  "1 malformed-response likely",
+		"[{'type': 'text', 'text': ''}]": "",
+		"[]":                             "",
+	} {
+		result := strings.Replace(answer(1), "{}", "{'content': "+content+"}", 1)
+		check(t, []dialecttest.Case{{Name: content, Log: withSession(call(1), httpx(endpoint, 200), result, group), Want: want}})
+	}
+}
+
+func TestALogThatEndsAtADeclinedProbe(t *testing.T) {
+	const raised = "    | mcp.shared.exceptions.MCPError: Unsupported protocol version"
+	declined := connected(request2(1, "server/discover", statelessParams), httpx(endpoint, 400))
+	fallback := []string{request2(2, "initialize", "{}"), httpx(endpoint, 200), answer2(2)}
+	log := dialecttest.Lines
+	check(t, []dialecttest.Case{
+		{Name: "it may be cut", Log: declined},
+		{Name: "a group", Log: log(declined, group), Want: "1 http-error likely"},
+		{Name: "a traceback", Log: log(declined, raised), Want: "1 http-error likely"},
+		{Name: "another session's error", Log: log(declined, group, fallback)},
+	})
+}
+
+func TestARefusedNotificationInALogWithoutEvents(t *testing.T) {
+	const messages = "https://tools.example.com/messages/?session_id=5d0c"
+	send := func(message string) string {
+		return "Sending client message: SessionMessage(message=JSONRPCMessage(root=" + message + "))"
+	}
+	check(t, []dialecttest.Case{{
+		Name: "HTTP+SSE", Want: "http-error likely",
+		Log: []string{
+			send("JSONRPCRequest(method='initialize', params={}, jsonrpc='2.0', id=0)"), httpx(messages, 202),
+			send("JSONRPCNotification(method='notifications/initialized', params=None, jsonrpc='2.0')"), httpx(messages, 500),
+		},
+	}})
 }
 
 func TestAClientThatClosesWithNoDelete(t *testing.T) {

@@ -64,6 +64,8 @@ func (r *reader) sending(text []byte) {
 		r.placeCrash()
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
+		r.latestResult.call = nil
+		r.probeRaised = mark{}
 		r.latestCall = p.sent
 		r.heard.statelessCall = r.heard.statelessCall || (p.isStateless() && !p.isHandshake())
 		r.chooseSession(p)
@@ -86,7 +88,8 @@ func (r *reader) sending(text []byte) {
 			}
 		}
 	case capture.KindNotification:
-		if p.message.Method == "notifications/initialized" && r.isVersion2 {
+		if p.message.Method == "notifications/initialized" && (r.isVersion2 || r.currentSession().isLegacy) {
+			// Version 1 has a line of its own for this, but only on Streamable HTTP.
 			r.handshakeAnswered("")
 		}
 	}
@@ -187,6 +190,9 @@ func (r *reader) receiving(text []byte) {
 		other.hadTwin = other.hadTwin || len(calls) > 1
 	}
 	call.quotesValidationError = bytes.Contains(text, validationError)
+	if message.Kind == capture.KindResult && call.message.Method == "tools/call" {
+		r.latestResult.keep(call, r.json)
+	}
 	r.answered(call, message)
 }
 
