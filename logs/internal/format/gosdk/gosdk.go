@@ -22,8 +22,9 @@ var Dialect = dialect.Dialect{
 	Name: "the Go SDK",
 	Docs: "Wrap the transport. The log goes to the writer that you give it, and holds whole messages.\n\n" +
 		"```go\ntransport = &mcp.LoggingTransport{Transport: transport, Writer: os.Stderr}\n```\n\n" +
-		"- It proves cancellations, invalid events, failed connections and most failing statuses. A request whose " +
-		"POST failed has no id.\n" +
+		"- It proves invalid events, failed connections and most failing statuses. A request whose POST failed has no id.\n" +
+		"- `context canceled` makes `cancelled` only `likely`. A timer that calls `cancel`, or a failure " +
+		"elsewhere in an `errgroup`, gives the same words.\n" +
 		"- `request terminated without response` is the client's own error for a leg that ended, and makes `leg-lost` " +
 		"`likely`. A teardown and an answer under another event name log the same.\n" +
 		"- It has no clock, so there is no wasted wait unless a log platform stamps the lines. It hides the " +
@@ -37,6 +38,8 @@ var Dialect = dialect.Dialect{
 		"- Sessions that share one writer use the same ids, so nothing is proven of two calls that wait under one id " +
 		"when one is cancelled or a connection ends. Give each session its own file.\n" +
 		"- A read error that fits no call in the log is listed as a request with no id.\n" +
+		"- On stdio a stray line between two calls ends the connection, and logs the same as a server's last words at a " +
+		"healthy close. Only the application's error for its next call makes it a finding.\n" +
 		"- Scan the whole log: in one that `grep` has filtered, a call whose answer is left out looks unanswered.\n" +
 		"- A server's log is read too. It shows what the server wrote, not what arrived.",
 	Markers: []string{"write: {", "read: {", "write error: ", "read error: "},
@@ -172,6 +175,10 @@ func (r *reader) clientSent(message capture.Event) {
 		r.stateRequest(r.stream.Here().Mark(message))
 		return
 	case capture.KindCancel:
+		if catalog.Meaning(&message) == capture.MeansDefaultAbort {
+			// A timer that calls cancel gives "context canceled" too, as does a failure elsewhere in an errgroup.
+			message.Flags |= capture.Inferred
+		}
 		if r.countWaiting(message.ID) > 1 {
 			r.sharedIDs.Add(message.ID, r.stream.Here().Time)
 		}

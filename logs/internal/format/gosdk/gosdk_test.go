@@ -104,6 +104,14 @@ func TestMessages(t *testing.T) {
 			Want: "1 malformed-response likely, 2 malformed-response likely",
 		},
 		{
+			Name: "a cancelled context may be a timer's doing",
+			Log: []string{
+				"write" + first,
+				`write: {"jsonrpc":"2.0","method":"notifications/cancelled","params":{"reason":"context canceled","requestId":1}}`,
+			},
+			Want: "1 cancelled likely",
+		},
+		{
 			Name: "a deadline while closing",
 			Log:  []string{"write" + first, "lookup failed: context deadline exceeded", "read error: EOF"},
 			Want: "1 server-silent likely",
