@@ -20,8 +20,9 @@ var Dialect = dialect.Dialect{
 	Docs: "OTLP JSON, as one document or as the collector's file exporter writes it. A span counts if it has " +
 		"`mcp.method.name`. Trace both the client and the server, with every span sampled.\n\n" +
 		"- The client's span shows the outcome: an answer, a timeout, a cancellation or a transport error.\n" +
-		"- A span that has failed without a message or a code is `undetermined`, and a warning where it lasted a round " +
-		"time or its class is one that no answer has.\n" +
+		"- A span that has failed without a message or a code is `undetermined`. It is a warning where it lasted a round " +
+		"time, its class is one that no answer has, the server's span outlasted it or did not fail, or the file's other " +
+		"spans give error answers their code. Otherwise it may be an error answer.\n" +
 		"- The Python SDK 2.x marks only a timeout. Any other end of its span is at most `likely` an answer.\n" +
 		"- After a timeout, the server's span tells a tool that finished late (`likely` `server-slow`) from one that " +
 		"finished in time. Only its length is used, since the two clocks may differ.\n" +
@@ -67,6 +68,7 @@ func (r *reader) Read(line *lines.Line) bool {
 func (r *reader) Finish() {
 	spans := withoutRepeats(r.spans)
 	skews := pair(spans)
+	noteMarkedAnswers(spans)
 	for _, s := range spans {
 		isNotification := strings.HasPrefix(s.method, "notifications/")
 		switch {

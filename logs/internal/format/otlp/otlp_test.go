@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -53,6 +54,14 @@ func cases() []dialecttest.Case {
 		{
 			Name: "a failure without words, of a class that is no answer", Want: "undetermined undetermined",
 			Fits: []string{"connection-failed"}, Log: []string{client(10, "error.type=TypeError", "status=")},
+		},
+		{
+			Name: "a failure without words may be an answer", Want: "undetermined undetermined", Fits: []string{"answered"},
+			Log: []string{client(10, "status=")},
+		},
+		{
+			Name: "or a tool's error that the server does not mark", Want: "undetermined undetermined", Fits: []string{"answered"},
+			Log: []string{client(10, "status="), server(2, 8)},
 		},
 		{
 			Name: "a server's error about its own database",
@@ -189,3 +198,18 @@ func FuzzOTLP(f *testing.F) {
 func after(ms int) time.Time { return dialecttest.Start.Add(time.Duration(ms) * time.Millisecond) }
 
 func TestContract(t *testing.T) { dialecttest.Check(t, Dialect) }
+
+func TestAFailureWithoutWordsThatIsNoAnswer(t *testing.T) {
+	raised := document("c1", "", 3, 0, 10, "tools/call", "error.type=McpError", "status=")
+	bare := document("c1", "", 3, 0, 10, "tools/call", "status=")
+	for name, spans := range map[string][]string{
+		"the handler did not fail":      {raised, document("s1", "c1", 2, 2, 8, "tools/call")},
+		"the handler was still running": {bare, document("s1", "c1", 2, 2, 800, "tools/call")},
+		"an error answer has its code":  {raised, document("c2", "", 3, 20, 30, "tools/call", "rpc.response.status_code=-32602", "status=")},
+	} {
+		_, findings := dialecttest.Read(t, strings.Join(spans, "\n")+"\n", Dialect)
+		if first := findings[0]; first.Cause == "answered" || slices.Contains(first.Candidates, "answered") {
+			t.Errorf("%s: got %s with the candidates %v", name, first.Cause, first.Candidates)
+		}
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,7 +46,7 @@ var (
 
 // outcome returns how the call ended for its sender.
 func (s *span) outcome() capture.Event {
-	isMarked := s.failed || s.errorType != "" || s.errorCode != ""
+	isMarked := s.isMarked()
 	switch {
 	case s.isPythonSDK && !isMarked:
 		return s.unmarkedPythonOutcome()
@@ -156,10 +157,36 @@ func (s *span) wordlessFailure() capture.Event {
 		return capture.Event{Kind: capture.KindSettled, Means: capture.MeansTimeout, Flags: capture.Inferred}
 	}
 	ways := capture.FailedConnection | capture.FailedAuth | capture.FailedStatus | capture.FailedStream | capture.FailedProcess
-	if !clientsOwnType.MatchString(s.errorType) {
+	if s.mayHaveFailedByAnswer() {
 		ways |= capture.FailedByAnswer
 	}
 	return capture.Event{Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: ways}
+}
+
+// mayHaveFailedByAnswer reports whether a failure without words can be a JSON-RPC error or a tool's error.
+func (s *span) mayHaveFailedByAnswer() bool {
+	if clientsOwnType.MatchString(s.errorType) || s.tracerMarksAnswers {
+		return false
+	}
+	server := s.partner
+	if server == nil {
+		return true
+	}
+	// Not every server marks a tool's error, but no client raises an exception of it.
+	mayBeToolError := s.method == "tools/call" && s.errorType == ""
+	return server.length() <= s.length() && (server.isMarked() || mayBeToolError)
+}
+
+func (s *span) isMarked() bool { return s.failed || s.errorType != "" || s.errorCode != "" }
+
+// noteMarkedAnswers finds out whether the clients give an error answer its code, and a tool's error its type, as the
+// conventions ask. A failure with neither is then no answer.
+func noteMarkedAnswers(spans []*span) {
+	marksCodes := slices.ContainsFunc(spans, func(s *span) bool { return s.isSender && s.errorCode != "" })
+	marksToolErrors := slices.ContainsFunc(spans, func(s *span) bool { return s.isSender && s.errorType == "tool_error" })
+	for _, s := range spans {
+		s.tracerMarksAnswers = marksCodes && (marksToolErrors || s.method != "tools/call" || s.errorType != "")
+	}
 }
 
 // served returns how the call ended for the server, which need not be what its caller saw.

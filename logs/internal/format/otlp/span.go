@@ -17,6 +17,8 @@ type span struct {
 	// hasSide says that its kind is client or server, and isSender that it is of the side that sent the message.
 	hasSide, isSender bool
 	isPythonSDK       bool
+	// tracerMarksAnswers says that other spans show how it would be marked if an error answer had ended it.
+	tracerMarksAnswers bool
 	// partner is the other side's span of the same message.
 	partner *span
 
