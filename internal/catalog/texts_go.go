@@ -32,6 +32,15 @@ var goSDK = program{name: "Go SDK", sdk: capture.Go, entries: []Entry{
 		Marker: "mismatching session IDs", Pattern: `(?:connection closed: )?` + goCalling + `mismatching session IDs`,
 	},
 	{
+		// A tool that reads a backend's error page as JSON may answer in the same words, of "<".
+		ID: "go-stray-line", Fact: AnswerUnreadable, Inferred: true, Source: "mcp/transport.go",
+		Note:   "On stdio the client closes over any line that is no message, such as a server's stray text.",
+		Sample: `calling "tools/call": invalid character 'S' looking for beginning of value`,
+		Marker: "calling ",
+		Pattern: `(?:connection closed: )?` + goCalling + `(?:invalid character '[^<][^']*' (?:looking for beginning of value|in literal)|` +
+			`invalid trailing data at the end of stream|invalid message version tag |inbound JSON-RPC frame exceeded)`,
+	},
+	{
 		// A call that is made after the connection has closed gets the same words.
 		ID: "go-closed", Fact: Closed, Source: "mcp/transport.go",
 		Sample:  `connection closed: calling "tools/call": EOF`,
@@ -42,6 +51,13 @@ var goSDK = program{name: "Go SDK", sdk: capture.Go, entries: []Entry{
 		ID: "go-eof", Fact: Closed, Source: "mcp/transport.go",
 		Sample: `calling "initialize": EOF`,
 		Marker: `": EOF`, Pattern: goCalling + `EOF`,
+	},
+	{
+		// Go names the ends of a pipe |0 and |1. A server may answer in the same words, of a pipe of its own.
+		ID: "go-pipe-broke", Fact: Closed, Inferred: true, Source: "mcp/transport.go, 1.4.0",
+		Sample:  `calling "tools/call": write |1: broken pipe`,
+		Marker:  "calling ",
+		Pattern: goCalling + `(?:unexpected EOF|(?:read|write) \|\d: [\w ]+|io: read/write on closed pipe)` + textEnd,
 	},
 	{
 		// A server may answer in the same words, of what it was sent.

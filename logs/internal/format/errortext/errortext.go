@@ -95,7 +95,7 @@ func (r *reader) Read(line *lines.Line) bool {
 }
 
 func (r *reader) readJSON(line *lines.Line) bool {
-	if !mayMatter(line.String(), line.Number) {
+	if !mayMatter(line.String(), line.Number) && !mayQuoteRich(line.String()) {
 		return false
 	}
 	found, ok := errorInJSON(line)

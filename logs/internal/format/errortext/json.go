@@ -10,6 +10,7 @@ import (
 
 	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/lines"
+	"mcpaudit/logs/internal/pylog"
 )
 
 // maxDepth is how far into a JSON line an error is looked for.
@@ -85,7 +86,7 @@ func candidatesInObject(object *lines.Line, depth int) []candidate {
 			text := lines.Scalar(value)
 			switch {
 			case strings.Contains(text, "\n"):
-				stacks = append(stacks, text)
+				stacks = append(stacks, pylog.WithoutRich(text))
 			case name == "message":
 				messages = append(messages, withClass(object, text))
 			default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"mcpaudit/internal/catalog"
 	"mcpaudit/logs/internal/lines"
 	"mcpaudit/logs/internal/pylog"
 )
@@ -111,7 +112,19 @@ func (r *record) take(line string, number int) bool {
 
 // expectsMore reports whether the head only announces the error that text holds.
 func (r *record) expectsMore(text string) bool {
-	return strings.HasSuffix(strings.TrimSpace(r.head), ":") || (hasTime(r.head) && exceptionLine.MatchString(text))
+	endsInColon := strings.HasSuffix(strings.TrimSpace(r.head), ":")
+	return (endsInColon && !areTwoErrors(r.head, text)) || (hasTime(r.head) && exceptionLine.MatchString(text))
+}
+
+// areTwoErrors reports whether a head is an error by itself, and the next line another one behind a logger's words.
+// The time of that line may have passed for the margin.
+//
+//	mcp.client.streamable_http ERROR Error reading SSE stream:
+//	agent ERROR lookup failed: Timed out while waiting for response to ClientRequest. Waited 1.0 seconds.
+func areTwoErrors(head, next string) bool {
+	_, isHeadKnown := catalog.Read(head)
+	reading, isNextKnown := catalog.Read(next)
+	return isHeadKnown && isNextKnown && !reading.Leads
 }
 
 // endsBody reports whether a quoted body has no further line after this one.

@@ -108,9 +108,14 @@ func (r *record) unwrap() {
 // level=error msg="[12/25/26 10:00:00] ERROR    call failed: Timed out while   app.py:12\n                   waiting for"
 var quotedLines = regexp.MustCompile(`=(?:"((?:[^"\\]|\\.)*\\n(?:[^"\\]|\\.)*)|'((?:[^'\\]|\\.)*\\n(?:[^'\\]|\\.)*))`)
 
+// mayQuoteRich quickly rules out the lines that have no wrapped record or box in a quoted value.
+func mayQuoteRich(line string) bool {
+	return strings.Contains(line, `\n`) && containsAny(line, []string{`\n         `, `\n│`, ".py:"})
+}
+
 // withoutRichInFields unwraps what rich has printed within the quoted values of a line, which stay quoted.
 func withoutRichInFields(line string) string {
-	if !strings.Contains(line, `\n`) || !containsAny(line, []string{`\n         `, `\n│`, ".py:"}) {
+	if !mayQuoteRich(line) {
 		return line
 	}
 	return quotedLines.ReplaceAllStringFunc(line, func(field string) string {

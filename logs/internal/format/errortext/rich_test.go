@@ -94,6 +94,9 @@ func TestWhatRichPrintsIsReadAsPlainLines(t *testing.T) {
 		if got := verdicts(t, start+"level=error msg="+strconv.Quote(c.log+"\n")+" user=7"); got != c.want {
 			t.Errorf("%s, in a field: got %q, want %q", c.name, got, c.want)
 		}
+		if got := verdicts(t, start+`{"level":"error","msg":`+dialecttest.Quote(c.log+"\n")+"}"); got != c.want {
+			t.Errorf("%s, in a member: got %q, want %q", c.name, got, c.want)
+		}
 	}
 }
 

@@ -74,6 +74,12 @@ func TestTheGoClientsOwnErrors(t *testing.T) {
 		goCall + `unrecognized content type "json"`:                                                       "malformed-response likely",
 		goCall + `json: cannot unmarshal string into Go struct field .content of type []*mcp.wireContent`: "malformed-response likely",
 		goCall + `json: cannot unmarshal string into Go struct field Order.id of type int`:                "undetermined undetermined",
+		goCall + "invalid character 'S' looking for beginning of value":                                   "malformed-response likely",
+		goCall + "invalid trailing data at the end of stream":                                             "malformed-response likely",
+		"connection closed: " + goCall + `invalid message version tag ""; expected "2.0"`:                 "malformed-response likely",
+		goCall + "write |1: broken pipe":                                                                  "process-exited likely",
+		goCall + "unexpected EOF":                                                                         "process-exited likely",
+		goCall + "unexpected EOF in the query":                                                            "undetermined undetermined",
 		goCall + `mismatching session IDs "7QW3" and "9ZK1"`:                                              "malformed-response likely",
 		"connection closed: " + goCall + "invalid character 'Q' looking for beginning of value":           "malformed-response likely",
 		goCall + `sending "tools/call": failed to decode response: invalid character 'Q' in literal`:      "malformed-response proven",
@@ -101,5 +107,13 @@ func TestAResponseWithoutATypeProvesNoCause(t *testing.T) {
 		"MCPError: Unexpected content type: ":                       "accepted-unanswered likely",
 		"transport error: unexpected content type: ":                "accepted-unanswered likely",
 		"Streamable HTTP error: Unexpected content type: text/html": "content-type proven",
+	})
+}
+
+func TestAnErrorThatEndsInAColonDoesNotHideTheNext(t *testing.T) {
+	checkVerdicts(t, map[string]string{
+		"2026-12-25 10:00:00,368 mcp.client.streamable_http ERROR Error reading SSE stream:\n" +
+			"2026-12-25 10:00:01,348 agent ERROR lookup failed: Timed out while waiting for response to ClientRequest. " +
+			"Waited 1.0 seconds.": "leg-lost likely",
 	})
 }
