@@ -176,3 +176,17 @@ func (f Fact) IsGiveUp() bool {
 func (f Fact) IsPostFailure() bool {
 	return f == Refused || f == Unauthorized || f == WrongType || f == Unreachable
 }
+
+// failsRequest reports whether the fact is a request's failure, short of a timeout.
+func (f Fact) failsRequest() bool {
+	switch f {
+	case LegBroke, LegEnded, ResumeFailed, AnswerUnreadable, Closed, Exited, UpstreamFailed:
+		return true
+	}
+	return f.IsPostFailure()
+}
+
+// failsNoRequest reports whether the fact, by itself, is no request's failure.
+func (f Fact) failsNoRequest() bool {
+	return f == Answered || f == LateAnswer || f == CancelNotSent || f == Undelivered || f == Harmless
+}
