@@ -80,8 +80,9 @@ func (r *reader) noteStreamError(failure capture.Failure) {
 	}
 }
 
-// placeCrash gives the held crash to a call, unless another failure explains it.
-func (r *reader) placeCrash() {
+// placeCrash gives the held crash to a call, unless another failure explains it. clientGoesOn says that a call
+// has followed with no new handshake.
+func (r *reader) placeCrash(clientGoesOn bool) {
 	held := r.crash
 	r.crash = crash{}
 	if !held.at.isSet() {
@@ -101,7 +102,7 @@ func (r *reader) placeCrash() {
 	if call != nil {
 		r.stateCrash(call, held, calls)
 	} else if held.failure == 0 {
-		r.placeCrashAfterResponse(held.at)
+		r.placeCrashAfterResponse(held.at, clientGoesOn)
 	}
 }
 
@@ -109,7 +110,7 @@ func (r *reader) placeCrash() {
 const unwindingTime = 5 * time.Second
 
 // placeCrashAfterResponse takes a group at which no call was waiting. The latest response may have raised it.
-func (r *reader) placeCrashAfterResponse(at mark) {
+func (r *reader) placeCrashAfterResponse(at mark, clientGoesOn bool) {
 	isJustBefore := func(p *post) bool {
 		pause, isTimed := at.Time.Since(p.lastHeard().Time)
 		return p.sent.isBefore(at) && (!isTimed || pause <= unwindingTime)
@@ -120,6 +121,10 @@ func (r *reader) placeCrashAfterResponse(at mark) {
 	}
 	r.stream.Note("The application logged an exception group while no call is shown to have been waiting. " +
 		"Log its traceback, which holds the reason.")
+	if response := r.responses.latest; clientGoesOn || (response != nil && at.isBefore(response.at)) {
+		// The words have ended no session. They may be those of a tool's error, which the application has logged.
+		return
+	}
 	_, isAnswerHidden := r.posts.Find(func(p *post) bool {
 		return p.sent.step == r.latestCall.step && isAwaitedCall(p) && !p.mayStayOpen() && isJustBefore(p)
 	})

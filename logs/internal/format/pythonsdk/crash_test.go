@@ -47,6 +47,8 @@ func TestAnExceptionGroup(t *testing.T) {
 		{Name: "after a refusal", Log: withSession(call(1), httpx(endpoint, 500), group), Want: "1 http-error likely"},
 		{Name: "every call is answered", Log: withSession(call(1), success, answer(1), group)},
 		{Name: "the last answer is hidden", Log: log(inJSON, group), Want: "undetermined undetermined"},
+		{Name: "and the session goes on", Log: log(inJSON, group, request2(3, "tools/call", "{}"), success)},
+		{Name: "and it ends only later", Log: log(inJSON, group, deletion)},
 		{Name: "and the error is the application's", Log: log(inJSON, groupOf("KeyError('order')"))},
 		{Name: "2.x shows that it was not", Log: log(inJSON, dropped, group), Want: "2 connection-failed likely"},
 		{Name: "a cut body inside", Log: log(inJSON, cut), Want: "2 connection-failed likely"},

@@ -61,7 +61,7 @@ func (r *reader) sending(text []byte) {
 		r.ambiguous |= dialect.Cancels
 		return
 	case capture.KindRequest:
-		r.placeCrash()
+		r.placeCrash(!p.isHandshake())
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
 		r.latestResult.call = nil

@@ -46,7 +46,7 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"- `unhandled errors in a TaskGroup` gives no reason, and a bug of the application's gives the same words. It fails the " +
 	"latest call that still waits, at most `likely`, or one whose answer is hidden and that was sent a round time ago. " +
 	"Within 5 s after a tool's result with invalid `content` it is `malformed-response`, `likely`, and after a hidden " +
-	"answer it is an `undetermined` request of its own. Otherwise the report only notes it. Log the traceback.\n" +
+	"answer it is an `undetermined` request of its own, unless the session goes on. Otherwise the report only notes it. Log the traceback.\n" +
 	"- A log that ends at a declined `server/discover` is a finding if the application logs an exception group or the " +
 	"SDK's exception. Without one it may have been cut before the `initialize`.\n" +
 	"- An error that leaves `async with` is logged after the DELETE that it causes, so a log without times proves no " +
@@ -235,7 +235,7 @@ func (r *reader) Finish() {
 	r.placeRejection()
 	r.placeInvalidBody(false)
 	r.placeDeadline()
-	r.placeCrash()
+	r.placeCrash(false)
 	r.stateProbeWasLast()
 	r.placeHeldTimeouts()
 	r.finishResponses()

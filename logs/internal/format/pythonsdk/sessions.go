@@ -138,7 +138,7 @@ func (r *reader) makeCurrent(s *session) {
 
 func (r *reader) connecting(url []byte) {
 	r.checkStartLevel()
-	r.placeCrash()
+	r.placeCrash(false)
 	r.heard.sdk = true
 	r.placeEndsIfExplained()
 	// A refusal that stands raises, and the application may then connect again.
