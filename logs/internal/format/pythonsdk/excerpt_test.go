@@ -67,3 +67,13 @@ func TestATimerInAnExcerptMayBeAnEarlierCalls(t *testing.T) {
 		checkAs(t, format, c)
 	}
 }
+
+func TestAnAnswerOutranksTheAcceptanceOfItsCall(t *testing.T) {
+	const initialized = "Sending client message: root=JSONRPCNotification(method='notifications/initialized', params=None, jsonrpc='2.0')"
+	// The first response is that of another session's initialize, which was sent before the first line.
+	shifted := []string{call(1), httpx(endpoint, 200), initialized, httpx(endpoint, 200), answer(1), call(2), httpx(endpoint, 202)}
+	check(t, []dialecttest.Case{
+		{Name: "answered", Log: dialecttest.Lines(shifted, httpx(endpoint, 200), answer(2))},
+		{Name: "never answered", Log: shifted, Want: "2 accepted-unanswered likely"},
+	})
+}

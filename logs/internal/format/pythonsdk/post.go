@@ -33,6 +33,8 @@ type post struct {
 	isSettled, isResumed bool
 	// isAnswered says that its answer has overtaken its 202.
 	isAnswered bool
+	// wasAccepted says that it was given a 202 on Streamable HTTP.
+	wasAccepted bool
 	// isUntyped says that the log does not have the content type of its response.
 	isUntyped bool
 	// hadProgress says that an event has shown its response to be a stream.
@@ -235,7 +237,11 @@ func (r *reader) stateOf(p *post, at mark, e capture.Event) {
 
 // factOf ties an event to the latest leg of p, whose start has been stated.
 func (r *reader) factOf(p *post, e capture.Event) capture.Event {
-	if p.isResumed && (e.Kind == capture.KindHeaders || e.Kind == capture.KindEnd) {
+	namesItsCall := e.Kind == capture.KindResult || e.Kind == capture.KindError
+	isOfResumedLeg := p.isResumed && (e.Kind == capture.KindHeaders || e.Kind == capture.KindEnd)
+	// A 202 has no body, so the answer came on another stream, or the 202 was a notification's.
+	isBesideLeg := p.wasAccepted && namesItsCall
+	if isOfResumedLeg || isBesideLeg {
 		e.ID = p.message.ID
 		e.Session = p.session.id
 		e.URL = p.session.url
@@ -243,7 +249,6 @@ func (r *reader) factOf(p *post, e capture.Event) capture.Event {
 		e.Leg = p.leg
 	}
 	e.Tie = max(e.Tie, p.tie)
-	namesItsCall := e.Kind == capture.KindResult || e.Kind == capture.KindError
 	if r.responses.hasUnknownSession && !namesItsCall {
 		e.Tie = max(e.Tie, capture.BestFit)
 	}

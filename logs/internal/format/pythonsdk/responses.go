@@ -248,6 +248,7 @@ func (r *reader) assign(x *response, p *post) {
 	p.passOnChallenge()
 	p.stage = ended
 	p.answerCame = x.at
+	p.wasAccepted = x.status == http.StatusAccepted && !p.session.isLegacy
 	p.isUntyped = x.contentType == capture.TypeUnknown
 	if x.status >= http.StatusMultipleChoices {
 		r.responses.latestRefusal = x.status
