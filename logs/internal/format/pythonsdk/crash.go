@@ -115,10 +115,6 @@ func (r *reader) placeCrashAfterResponse(at mark, clientGoesOn bool) {
 		pause, isTimed := at.Time.Since(p.lastHeard().Time)
 		return p.sent.isBefore(at) && (!isTimed || pause <= unwindingTime)
 	}
-	if call := r.latestResult.call; call != nil && isAwaited(call) && isJustBefore(call) && r.latestResult.isMisshapen() {
-		r.stateRejected(at, []*post{call})
-		return
-	}
 	r.stream.Note("The application logged an exception group while no call is shown to have been waiting. " +
 		"Log its traceback, which holds the reason.")
 	if response := r.responses.latest; clientGoesOn || (response != nil && at.isBefore(response.at)) {

@@ -64,7 +64,6 @@ func (r *reader) sending(text []byte) {
 		r.placeCrash(!p.isHandshake())
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
-		r.latestResult.call = nil
 		r.probeRaised = mark{}
 		r.latestCall = p.sent
 		r.heard.statelessCall = r.heard.statelessCall || (p.isStateless() && !p.isHandshake())
@@ -190,9 +189,6 @@ func (r *reader) receiving(text []byte) {
 		other.hadTwin = other.hadTwin || len(calls) > 1
 	}
 	call.quotesValidationError = bytes.Contains(text, validationError)
-	if message.Kind == capture.KindResult && call.message.Method == "tools/call" {
-		r.latestResult.keep(call, r.json)
-	}
 	r.answered(call, message)
 }
 

@@ -45,8 +45,8 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"In a log without times, the first two count if a call is shown to be waiting.\n" +
 	"- `unhandled errors in a TaskGroup` gives no reason, and a bug of the application's gives the same words. It fails the " +
 	"latest call that still waits, at most `likely`, or one whose answer is hidden and that was sent a round time ago. " +
-	"Within 5 s after a tool's result with invalid `content` it is `malformed-response`, `likely`, and after a hidden " +
-	"answer it is an `undetermined` request of its own, unless the session goes on. Otherwise the report only notes it. Log the traceback.\n" +
+	"Within 5 s after a hidden answer it is an `undetermined` request of its own, unless the session goes on. " +
+	"Otherwise the report only notes it. Log the traceback.\n" +
 	"- A log that ends at a declined `server/discover` is a finding if the application logs an exception group or the " +
 	"SDK's exception. Without one it may have been cut before the `initialize`.\n" +
 	"- An error that leaves `async with` is logged after the DELETE that it causes, so a log without times proves no " +
@@ -125,8 +125,6 @@ type reader struct {
 	serverRequests int
 	// recentlyAnswered holds the calls whose answers were the latest on a stream.
 	recentlyAnswered []*post
-	// latestResult is that of a tool, if no request has been sent since.
-	latestResult toolResult
 	// probeRaised is the application's error after a declined server/discover, if no request has been sent since.
 	probeRaised mark
 

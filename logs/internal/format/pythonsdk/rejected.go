@@ -176,35 +176,3 @@ func (r *reader) inputNotGiven(reading catalog.Reading) bool {
 	r.stateOf(latest, r.here(), failure)
 	return true
 }
-
-// toolResult is kept for an error that does not say what was wrong, since few results are ever looked into.
-type toolResult struct {
-	call *post
-	json []byte
-}
-
-func (t *toolResult) keep(call *post, json []byte) {
-	t.call = call
-	t.json = append(t.json[:0], json...)
-}
-
-// contentTypes are those that a tool's result may hold, from mcp/types.py.
-var contentTypes = []string{"text", "image", "audio", "resource_link", "resource"}
-
-// isMisshapen reports whether the result has content that the SDK rejects.
-//
-//	{"jsonrpc":"2.0","id":3,"result":{"content":"3 orders"}}
-//	{"jsonrpc":"2.0","id":3,"result":{"content":[{"type":"json","json":{}}]}}
-func (t *toolResult) isMisshapen() bool {
-	message := lines.Parse(t.json)
-	result := message.Object("result")
-	if !message.IsJSON || !result.Has("content") {
-		return false
-	}
-	for item := range result.Elements("content") {
-		if !slices.Contains(contentTypes, item.Str("type")) {
-			return true
-		}
-	}
-	return !lines.StartsWith(result.Raw("content"), "[")
-}
