@@ -38,8 +38,11 @@ type client struct {
 	deleting *openDelete
 	// runs holds the numbers of its lines, by the name of their logger. After a fallback it has two.
 	runs map[string][]run
-	// promises tell of missing lines where those have no numbers.
+	// promises tell of kinds of line that are missing altogether.
 	promises promises
+	// uncheckedAnswers holds the unsettled calls whose response the client may have been right to drop.
+	uncheckedAnswers map[streamKey]bool
+	teardowns        teardowns
 }
 
 // callKey is an id at one server.

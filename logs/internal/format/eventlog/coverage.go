@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"mcpaudit/capture"
 	"mcpaudit/logs/internal/dialect"
 )
 
@@ -77,32 +76,4 @@ func (c *coverage) shows() (shows dialect.Shows, advice string) {
 		shows |= dialect.GiveUps
 	}
 	return shows, advice
-}
-
-// promises compares the kinds that one client's logger declares with those that its lines hold. Grep keeps a
-// declaration, since that names every kind.
-type promises struct {
-	declaresHeaders, declaresResponse  bool
-	hasHeaders, hasResponse, hasResult bool
-}
-
-func (p *promises) note(n *entry) {
-	switch n.kind {
-	case "logger":
-		p.declaresHeaders = p.declaresHeaders || slices.Contains(n.declared, "headers")
-		p.declaresResponse = p.declaresResponse || slices.Contains(n.declared, "response")
-	case "headers":
-		p.hasHeaders = true
-	case "response":
-		p.hasResponse = true
-	case "settled":
-		p.hasResult = p.hasResult || n.fact.Means == capture.MeansResult
-	}
-}
-
-// areBroken reports whether a call has been answered, and a declared kind that it must have had is on no line.
-func (p *promises) areBroken() bool {
-	lacksHeaders := p.declaresHeaders && !p.hasHeaders && (p.hasResponse || p.hasResult)
-	lacksResponse := p.declaresResponse && !p.hasResponse && p.hasResult
-	return lacksHeaders || lacksResponse
 }

@@ -61,6 +61,7 @@ func (r *events) startDelete(c *client, open capture.Event, here dialect.Place) 
 	others := slices.DeleteFunc(r.users[key], func(user *client) bool { return user == c })
 	delete(r.users, key)
 	for _, user := range append(others, c) {
+		user.teardowns.noteDelete(open.Session)
 		leg := r.mainLane(user).Leg(r.stream.NewLeg())
 		leg.At(user.tick.placeDelete(here)).Emit(capture.Client, open)
 		c.deleting.legs = append(c.deleting.legs, leg.At(user.tick.placeAfterAll(here)))

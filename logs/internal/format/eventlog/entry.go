@@ -28,6 +28,8 @@ type entry struct {
 	isUnknown bool
 	// callFailed marks a call that settled with an error.
 	callFailed bool
+	// isRejected marks a result that its client is known to reject.
+	isRejected bool
 	// deleteStatus is that of a session_delete, and declared are the kinds that a logger line lists.
 	deleteStatus int
 	declared     []string
@@ -46,7 +48,9 @@ func (n *entry) read(kind string, f *fields) {
 	n.pid = f.word(f.pid)
 	n.hostname = f.word(f.hostname)
 	n.server = f.word(f.server)
-	n.sequence, _ = strconv.Atoi(string(bytes.Trim(f.sequence, `"`)))
+	// An export from a table may write 12 as 12.0, or as "12".
+	sequence, _ := strconv.ParseFloat(string(bytes.Trim(f.sequence, `"`)), 64)
+	n.sequence = int(sequence)
 	n.fact.ID = lines.ID(f.id)
 	switch n.kind {
 	case "logger":
@@ -62,6 +66,11 @@ func (n *entry) read(kind string, f *fields) {
 		n.readUnread(f)
 	case "body_read":
 		// It is no fact of its own, and only settles an earlier one.
+	case "waiting":
+		// It only shows that the log goes on.
+	case "exit":
+		n.fact.Kind = capture.KindDisconnect
+		n.fact.End = capture.EndClientAbort
 	case "notification":
 		n.post = lines.Scalar(f.post)
 		n.fact = capture.Event{Kind: capture.KindNotification, Method: f.word(f.method)}
@@ -164,6 +173,11 @@ func onlySomeClientsRead(contentType string) bool {
 	return isList && !isRead(first) && slices.ContainsFunc(strings.Split(others, ","), isRead)
 }
 
+// defectsByName has the values of a response's field "rejected".
+var defectsByName = map[string]capture.Flags{
+	"unfit": capture.UnfitResult, "loose": capture.LooseResult, "untyped": capture.UntypedResult,
+}
+
 func (n *entry) readResponse(f *fields) {
 	e := &n.fact
 	e.Kind = capture.KindResult
@@ -185,6 +199,12 @@ func (n *entry) readResponse(f *fields) {
 	}
 	if string(f.oddMeta) == "true" {
 		e.Flags |= capture.OddMeta
+	}
+	if defect, isKnown := defectsByName[f.word(f.rejected)]; isKnown && e.Kind == capture.KindResult {
+		n.isRejected = true
+		e.Flags |= defect
+		// The logger has gone by the result's form, and has not seen its caller fail.
+		e.Tie = capture.BestFit
 	}
 	n.readPending(f)
 }
@@ -279,6 +299,11 @@ func otherError(text string) capture.Event {
 	return capture.Event{Kind: capture.KindEnd, End: capture.EndError, Text: text}
 }
 
+// anyFailureButAnswer is what can lie behind the error of a call that had no answer.
+const anyFailureButAnswer = capture.FailedConnection | capture.FailedAuth | capture.FailedSession | capture.FailedStatus |
+	capture.FailedContentType | capture.FailedStream | capture.FailedResume | capture.FailedMessage | capture.FailedProcess |
+	capture.FailedByClient
+
 func (n *entry) readSettled(f *fields) {
 	e := &n.fact
 	switch strings.ToLower(f.word(f.outcome)) {
@@ -289,6 +314,9 @@ func (n *entry) readSettled(f *fields) {
 		// A logger may call every rejection an error, and give its words.
 		said := catalog.Settling(errorText(f.error))
 		said.ID = e.ID
+		if string(f.unanswered) == "true" && said.Means == capture.MeansFailure && said.Failure == 0 {
+			said.Failure = anyFailureButAnswer
+		}
 		*e = said
 		return
 	case "timeout":

@@ -4,6 +4,7 @@ package eventlog
 
 import (
 	"bytes"
+	"regexp"
 
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/lines"
@@ -58,11 +59,21 @@ type reader struct {
 	embedded lines.Line
 }
 
+// A logger that builds its JSON by hand may leave a comma behind:
+//
+//	{"mcp_event":"settled","id":1,"outcome":"timeout",}
+var trailingComma = regexp.MustCompile(`,\s*}\s*$`)
+
+func hasTrailingComma(line *lines.Line) bool { return !line.IsJSON && trailingComma.Match(line.Text) }
+
 func (r *reader) Read(line *lines.Line) bool {
-	if line.Len() == 0 {
-		// A text logger, or grep, has put something before the JSON.
+	if line.Len() == 0 || hasTrailingComma(line) {
+		// A text logger, or grep, may have put something before the JSON.
 		start := max(0, bytes.IndexByte(line.Text, '{'))
 		r.embedded.Set(line.Number, line.Text[start:])
+		if hasTrailingComma(&r.embedded) {
+			r.embedded.Set(line.Number, trailingComma.ReplaceAll(r.embedded.Text, []byte("}")))
+		}
 		if !r.embedded.IsJSON {
 			return false
 		}

@@ -52,6 +52,41 @@ func inSession(client string, lines ...string) []string {
 
 var cases = []dialecttest.Case{
 	{Name: "the log begins with a call's error", Want: "1 undetermined undetermined", Fits: []string{"answered"}, Log: []string{failed}},
+	{Name: "or with one that was no answer", Want: "1 undetermined undetermined", Fits: []string{"http-error"}, Log: []string{failed + `,"unanswered":true`}},
+	{
+		Name: "a result that the client rejects", Want: "1 malformed-response likely",
+		Log: []string{`@1000 "request","id":1,"method":"tools/call"`, streamed, answered + `,"rejected":"loose"`},
+	},
+	{
+		Name: "or that of a method whose schema only the logger knows", Want: "1 malformed-response likely",
+		Log: []string{`@1000 "request","id":1,"method":"prompts/list"`, streamed, answered + `,"rejected":"unfit"`},
+	},
+	{Name: "the process exits", Want: "1 client-closed proven", Log: []string{allKinds, request, streamed, `@5000 "exit","id":1`}},
+	{Name: "a timeout after an unchecked response", Want: "1 response-ignored likely", Log: []string{allKinds, request, streamed, answered, timedOut}},
+	{
+		Name: "or after a checked one", Want: "1 response-ignored proven",
+		Log: inSession("a", allKinds, `@0 "logger","events":["dropped"]`, request, streamed, answered, timedOut),
+	},
+	{
+		Name: "a DELETE without a response would have no line", Want: "1 leg-lost likely", Fits: []string{"session-teardown"},
+		Log: inSession("a", allKinds, request, streamed, ended, timedOut),
+	},
+	{
+		Name: "the DELETE came later", Want: "1 leg-lost proven",
+		Log: inSession("a", allKinds, request, streamed, ended, timedOut, `@62000 "session_delete","status":200`),
+	},
+	{Name: "a trailing comma", Want: "1 leg-lost proven", Log: []string{allKinds, request, streamed, ended + ",", timedOut}},
+	{
+		Name: "a no-break space in a session's hash", Requests: 1,
+		Log: []string{allKinds, request + `,"session":"sha256 9f86d081884c7d65"`, streamed, answered + ",\"session\":\"sha256\u00a09f86d081884c7d65\""},
+	},
+	{
+		Name: "a type close to JSON's that the client refuses", Want: "1 content-type likely",
+		Log: []string{
+			allKinds, request, `@1010 "headers","id":1,"status":200,"content_type":"application/json-rpc","unread":true`,
+			`@1100 "cancel","id":1,"reason":"AbortError: This operation was aborted"`,
+		},
+	},
 	{
 		Name: "another client deletes the session", Want: "1 session-teardown proven",
 		Log: dialecttest.Lines(inSession("a", allKinds, request, streamed), inSession("b", `@1500 "session_delete","status":200`),

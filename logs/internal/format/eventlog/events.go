@@ -31,8 +31,7 @@ func newEvents(s *dialect.Stream) *events {
 func (r *events) take(n *entry) {
 	c := r.clientOf(n)
 	r.state(c, n)
-	c.noteSequence(n)
-	c.promises.note(n)
+	c.noteLine(n)
 }
 
 func (r *events) state(c *client, n *entry) {
@@ -62,6 +61,8 @@ func (r *events) state(c *client, n *entry) {
 	if c.isUnreadAnswer(n) {
 		return
 	}
+	r.doubtIgnoredAnswer(c, n)
+	c.teardowns.note(n)
 	place := c.tick.place(r.stream.Here(), e.Kind)
 	c.last = r.stream.Here()
 	c.lastIsEnd = e.Kind == capture.KindEnd
@@ -75,11 +76,32 @@ func (r *events) state(c *client, n *entry) {
 		r.notification(c, n)
 	case n.kind == "notification_status":
 		r.notificationStatus(c, n)
+	case n.kind == "exit":
+		r.processExit(c, e)
+	case n.isRejected:
+		lane := r.laneOf(c, e)
+		lane.Emit(e.From, *e)
+		inferFailure(lane, e, capture.FailedMessage)
 	case n.unreadType != "":
 		r.holdUnread(c, n)
 	default:
 		r.laneOf(c, e).Emit(e.From, *e)
 	}
+}
+
+// inferFailure states that a call failed over a fact, of which its logger sees nothing more.
+func inferFailure(lane *dialect.Lane, cause *capture.Event, failure capture.Failure) {
+	lane.Inferred().Emit(capture.Client, capture.Event{
+		Kind: capture.KindSettled, Means: capture.MeansFailure, Failure: failure,
+		Record: cause.Record, Time: cause.Time, ID: cause.ID, Session: cause.Session, Route: cause.Route, URL: cause.URL,
+	})
+}
+
+// processExit states that the process ended while a call waited, which ends the wait of all that share its lane.
+func (r *events) processExit(c *client, e *capture.Event) {
+	lane := r.laneOf(c, e)
+	e.ID = ""
+	lane.Emit(capture.Client, *e)
 }
 
 // noteCoverage takes what an event says about the log as a whole.
@@ -120,17 +142,14 @@ func (r *events) Finish() {
 		for _, response := range c.unread {
 			r.stateRefused(response)
 		}
-		r.stateGaps(c)
-		isThinnedOut := c.runs == nil && c.promises.areBroken()
-		if isThinnedOut {
-			r.stream.Note(linesAreMissing)
+		hidden := r.stateMissingLines(c)
+		if c.teardowns.mayBeHidden() {
+			hidden |= dialect.Deletes
 		}
 		for _, lane := range c.lanes {
 			lane.Show(shows)
 			lane.SetAdvice(advice)
-			if isThinnedOut {
-				lane.Hide(declarable &^ dialect.GiveUps)
-			}
+			lane.Hide(hidden)
 			if c.subscribes && !r.coverage.has("acknowledged") {
 				// A logger that knows only progress leaves out a subscription's first notification.
 				lane.Hide(dialect.Progress)

@@ -14,6 +14,7 @@ type fields struct {
 	method, name, protocol, status, contentType, code, error      []byte
 	end, lastEventID, reason, outcome, why, events, task, pending []byte
 	post, unread, followUp, oddMeta, sequence                     []byte
+	rejected, unanswered                                          []byte
 }
 
 // named returns the field with a name, or nil if events have none such.
@@ -71,6 +72,10 @@ func (f *fields) named(name []byte) *[]byte {
 		return &f.followUp
 	case "odd_meta":
 		return &f.oddMeta
+	case "rejected":
+		return &f.rejected
+	case "unanswered":
+		return &f.unanswered
 	case "mcp_seq":
 		return &f.sequence
 	case "post":
@@ -81,10 +86,17 @@ func (f *fields) named(name []byte) *[]byte {
 	return nil
 }
 
+var noBreakSpace = []byte("\u00a0")
+
 // read takes the fields from a line, in one pass. A name in another letter case counts if there is no exact one.
 func (f *fields) read(line *lines.Line) {
 	*f = fields{line: line}
+	// Text that was copied from a web page has these, and a session with one would pass for another session.
+	hasNoBreakSpace := bytes.Contains(line.Text, noBreakSpace)
 	for name, value := range line.Members() {
+		if hasNoBreakSpace {
+			value = bytes.ReplaceAll(value, noBreakSpace, []byte(" "))
+		}
 		if field := f.named(name); field != nil {
 			*field = value
 		} else if hasCapital(name) {

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 )
 
-// Some clients read a response of type Application/JSON, and others know only lower case. A logger that wraps fetch
-// cannot tell which its client is, so it marks the response as unread, and logs the read if one comes.
+// Some clients read a response of type Application/JSON or application/json-rpc, and others know only the exact types.
+// A logger that wraps fetch cannot tell which its client is, so it marks the response as unread, and logs the read if one comes.
 
 // unreadResponse is the start of such a response, which is held until it is known how the client took it.
 type unreadResponse struct {
@@ -30,6 +31,7 @@ func (n *entry) readUnread(f *fields) {
 		return
 	}
 	sentType, _, _ := strings.Cut(f.word(f.contentType), ";")
+	sentType, _, _ = strings.Cut(sentType, ",")
 	n.unreadType = strings.TrimSpace(sentType)
 }
 
@@ -54,6 +56,10 @@ func (r *events) releaseUnread(c *client, n *entry) {
 	switch n.kind {
 	case "body_read", "progress", "response", "dropped":
 		response.lane.Emit(capture.Server, response.headers)
+	case "cancel":
+		r.stateRefused(response)
+		// The call had failed by then. A client that closes fires the signals of all its fetches.
+		n.fact = capture.Event{}
 	default:
 		r.stateRefused(response)
 	}
@@ -62,9 +68,14 @@ func (r *events) releaseUnread(c *client, n *entry) {
 // stateRefused states a response under the type that its client saw, which is none that it knows. That is inferred,
 // since the log may have lost the line of the read.
 func (r *events) stateRefused(response unreadResponse) {
-	r.stream.Note("The client left a response unread whose Content-Type has capitals. Have the server send it in lower case.")
+	r.stream.Note("The client left a response unread for its Content-Type. " +
+		"Have the server send application/json or text/event-stream, once and in lower case.")
 	headers := response.headers
 	headers.ContentType = response.sentType
 	headers.Flags |= capture.Inferred
 	response.lane.Emit(capture.Server, headers)
+	if headers.ContentType == capture.EventStream || wire.IsJSON(headers.ContentType) {
+		// Other clients read this type, so only the caller's failure stands for the refusal.
+		inferFailure(response.lane, &headers, capture.FailedContentType)
+	}
 }

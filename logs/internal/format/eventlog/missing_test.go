@@ -16,6 +16,10 @@ func TestMissingLinesProveNothing(t *testing.T) {
 		declared      = `@0 "logger","events":["headers","progress","response","leg_end","session_delete","settled","server_request"]`
 		earlier       = `@100 "request","id":0,"method":"ping"`
 		earlierResult = `@200 "settled","id":0,"outcome":"result"`
+		earlierStart  = `@110 "headers","id":0,"status":200,"content_type":"application/json"`
+		earlierAnswer = `@190 "response","id":0`
+		earlierEnd    = `@195 "leg_end","id":0,"end":"eof"`
+		toolCall      = `@1000 "request","id":1,"method":"tools/call"`
 		other         = `,"client":"b","mcp_seq":`
 	)
 	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
@@ -54,6 +58,26 @@ func TestMissingLinesProveNothing(t *testing.T) {
 				numbered(1, declared), numbered(2, request), numbered(3, streamed),
 				`@2000 "request","id":5` + other + "1", `@2100 "response","id":5` + other + "3", numbered(4, timedOut),
 			},
+		},
+		{
+			Name: "numbers with a point", Want: "1 server-silent likely",
+			Log: []string{numbered(1, declared), numbered(2, request) + ".0", numbered(3, streamed) + ".0", numbered(5, timedOut) + ".0"},
+		},
+		{
+			Name: "without numbers, no call has settled", Want: "1 still-open likely",
+			Log: []string{declared, earlier, earlierStart, earlierAnswer, earlierEnd, request, streamed},
+		},
+		{
+			Name: "no leg has ended", Want: "1 undetermined undetermined", Fits: []string{"leg-lost"},
+			Log: []string{declared, earlier, earlierStart, earlierAnswer, earlierResult, request, streamed, timedOut},
+		},
+		{
+			Name: "no request was sent", Want: "1 undetermined undetermined", Fits: []string{"client-closed", "server-silent"},
+			Log: []string{allKinds, streamed, `@2000 "leg_end","id":1,"end":"client-abort"`},
+		},
+		{
+			Name: "a handshake that worked has no response", Requests: 2,
+			Log: inSession("a", declared, `@100 "request","id":0,"method":"initialize"`, earlierStart, earlierEnd, toolCall, streamed, ended),
 		},
 		{
 			Name: "without numbers, an earlier answer lacks its lines", Want: "1 undetermined undetermined",
