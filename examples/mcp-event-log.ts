@@ -42,7 +42,7 @@ export interface EventLog {
   fetch: Fetch;
   /**
    * Adds what the caller saw. Call it before `client.connect`, which keeps the handlers that it finds.
-   * Only the client shows that `maxTotalTimeout` has ended a call, or that it has rejected a result.
+   * Only the client shows that `maxTotalTimeout` has ended a call, and every result that it rejects.
    */
   attach(transport: Transport, client?: Client): void;
 }
@@ -80,6 +80,11 @@ interface Call {
   legOpen?: boolean;
   isPoll: boolean;
   answered?: boolean;
+  hasJSONBody?: boolean;
+  /** The fault of its result over which the client will fail it. */
+  rejectedAs?: string | undefined;
+  /** Is set while its wait is being logged, and ends that. */
+  stopFollowing?: (() => void) | undefined;
   /** Whether the client will say how the call ends, and whether it has been handed a result to check. */
   isWatched?: boolean;
   isBeingChecked?: boolean;
@@ -156,6 +161,14 @@ const DEFAULT_ABORT = "AbortError: This operation was aborted";
 const READ_TYPES = ["application/json", "text/event-stream"];
 /** The statuses after which the same POST is another try of the same call. */
 const RETRIED = [307, 308, 401, 403, 429, 502, 503];
+/** The member of each method's result that must be a list. */
+const LIST_IN_RESULT: Record<string, string> = {
+  "tools/call": "content", "tools/list": "tools", "prompts/get": "messages", "prompts/list": "prompts",
+  "resources/read": "contents", "resources/list": "resources",
+};
+const BLOCK_TYPES = ["text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"];
+/** A healthy client gives these up unanswered, as it falls back or closes. */
+const MAY_GO_UNANSWERED = ["server/discover", "initialize", "subscriptions/listen", "tasks/result"];
 /** Without `attach`, a call that is never answered may never be seen to end. */
 const MAX_CALLS = 10_000;
 const MAX_SESSIONS = 8;
@@ -163,7 +176,7 @@ const MAX_SESSIONS = 8;
 const MIN_SESSION = 8;
 /** How long a failing response is held back, at most, to read the error code in its body. */
 const ERROR_BODY_MS = 100;
-/** When a notification's POST is logged as still open. The last is just past mcpaudit's default for --stuck-after. */
+/** When a call or a notification's POST is logged as still waiting. The last is just past mcpaudit's default for --stuck-after. */
 const STILL_OPEN_MS = [2_000, 5_000, 10_000, 20_000, 31_000];
 
 // Finer than Date.now(): a DELETE can lead the end of a stream by half a millisecond.
@@ -204,6 +217,33 @@ function isMessage({ jsonrpc, method, result, error }: Message): boolean {
 function hasOddMeta({ result }: Message): boolean {
   const { progressToken = "", "io.modelcontextprotocol/related-task": task = {} } = result?._meta ?? {};
   return !["string", "number"].includes(typeof progressToken) || !isObject(task);
+}
+
+function isContentBlock(block: Fields | null): boolean {
+  return BLOCK_TYPES.includes(String(block?.type)) && (block?.type !== "text" || typeof block.text === "string");
+}
+
+/** Reports whether a result has a value of the wrong kind, over which every client fails its call. */
+function isUnfit(method: unknown, result: Fields): boolean {
+  const member = LIST_IN_RESULT[String(method)];
+  const list = member === undefined ? undefined : result[member];
+  if (list !== undefined && !Array.isArray(list)) return true;
+  return method === "tools/call" && (result.isError === null || list?.every(isContentBlock) === false);
+}
+
+/** Names a common fault of a result over which only the official SDK fails its call. */
+function strictFault({ request: { method, protocol }, hasJSONBody }: Call, message: Message): string | undefined {
+  const { resultType, content, structuredContent = {} } = message.result as Fields;
+  const isStateless = protocol !== undefined;
+  // The SDK takes an odd result of a handshake for an older server's, or closes, which the log shows.
+  if (method === "server/discover" || method === "initialize") return undefined;
+  if (isStateless && resultType === undefined) return "untyped";
+  // In an event stream such a result is dropped, and the timeout shows that.
+  if (!isStateless && hasOddMeta(message)) return hasJSONBody ? "loose" : undefined;
+  const hasNull = Array.isArray(content) && content.some((block: Fields | null) => block?.annotations === null);
+  // From 2026-07-28 on, structuredContent may be any value.
+  const isLoose = hasNull || (!isStateless && !isObject(structuredContent));
+  return method === "tools/call" && isLoose ? "loose" : undefined;
 }
 
 /** Returns the JSON-RPC messages in a text, or none if it holds anything else. */
@@ -258,11 +298,13 @@ class EventSplitter {
 
 /** Returns a response whose body reports each read as it starts, each chunk, and then how it ended. */
 function observeBody(response: Response, onText: (text: string) => void, onEnd: OnEnd, onRead?: () => void): Response {
-  const reader = (response.body as ReadableStream<Uint8Array>).getReader();
+  const body = response.body as ReadableStream<Uint8Array>;
+  let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   const decoder = new TextDecoder();
   const source: UnderlyingDefaultSource<Uint8Array> = {
     async pull(controller) {
       onRead?.();
+      reader ??= body.getReader();
       const { done, value } = await reader.read().catch((error: unknown) => {
         onEnd("error", error);
         throw error;
@@ -276,7 +318,7 @@ function observeBody(response: Response, onText: (text: string) => void, onEnd: 
     },
     cancel(reason) {
       onEnd("client-abort");
-      return reader.cancel(reason);
+      return (reader ?? body).cancel(reason);
     },
   };
   const observed = new Response(new ReadableStream(source, { highWaterMark: 0 }), response);
@@ -321,10 +363,17 @@ function loggedTypes({ headers }: Response): string {
 /** Clients read the body of any success but a 202, and some frameworks answer each POST with 201. */
 const hasAnswerBody = ({ ok, status, body }: Response): boolean => ok && status !== 202 && body !== null;
 
-/** Returns a type such as Application/JSON as it was sent. Some clients read it, and others know only lower case. */
-function typeInCapitals({ headers }: Response): string | undefined {
-  const type = headers.get("content-type")?.split(/[;,]/)[0]?.trim() ?? "";
-  return READ_TYPES.includes(type.toLowerCase()) && !READ_TYPES.includes(type) ? type : undefined;
+/** Returns the type that only a lenient client finds in a Content-Type such as Application/JSON or application/json-rpc. */
+function lenientType({ headers }: Response): string | undefined {
+  const sent = headers.get("content-type") ?? "";
+  const isExact = !sent.includes(",") && READ_TYPES.includes(sent.split(";")[0]?.trim() ?? "");
+  return isExact ? undefined : READ_TYPES.find((type) => sent.toLowerCase().includes(type));
+}
+
+/** Returns the type of such a response for the log. Capitals are kept, since they may be all that a client refuses. */
+function refusableType(response: Response): string {
+  const type = response.headers.get("content-type")?.split(/[;,]/)[0]?.trim() ?? "";
+  return READ_TYPES.includes(type.toLowerCase()) ? type : loggedTypes(response);
 }
 
 /** Says what a call still waits for, if it goes on as a task or needs the client's input. */
@@ -347,27 +396,26 @@ function abortReason(signal: AbortSignal): string {
   return /\btimeoutHandler\b/.test(stack) ? "SdkError: Request timed out" : String(signal.reason);
 }
 
-/** The notifications of all logs whose POST has no outcome yet. They share one listener, which goes with the last. */
-const openNotifications = new Set<NotificationOutcome>();
+/** What all logs have to say if the process exits. They share one listener, which goes with the last. */
+const exitReports = new Set<() => void>();
 
-/** A caller whose connect hangs has no client to close, so it may give up by ending its process. */
-function abortOpenNotifications(): void {
-  for (const notified of openNotifications) notified({ end: "client-abort" });
+function reportExit(): void {
+  for (const report of exitReports) report();
 }
 
-/** Logs how long a notification's POST has waited, until the returned function logs its outcome. */
-function followNotification(logStatus: NotificationOutcome): NotificationOutcome {
-  // No timer of the SDK covers this POST, and a signal ends the process with no line, so nothing else may show the wait.
-  const reminders = STILL_OPEN_MS.map((wait) => setTimeout(logStatus, wait, { end: "open" }).unref());
-  const notified: NotificationOutcome = (fields) => {
+/**
+ * Reports a wait as it goes on, and an exit in its midst, until the returned function is called. A signal ends the
+ * process with no line, and a listener for it would keep the process alive, so only the reminders show that wait.
+ */
+function followWait(onStillOpen: () => void, onExit: () => void): () => void {
+  const reminders = STILL_OPEN_MS.map((wait) => setTimeout(onStillOpen, wait).unref());
+  if (exitReports.size === 0) process.on("exit", reportExit);
+  exitReports.add(onExit);
+  return () => {
     reminders.forEach(clearTimeout);
-    openNotifications.delete(notified);
-    if (openNotifications.size === 0) process.off("exit", abortOpenNotifications);
-    logStatus(fields);
+    exitReports.delete(onExit);
+    if (exitReports.size === 0) process.off("exit", reportExit);
   };
-  if (openNotifications.size === 0) process.on("exit", abortOpenNotifications);
-  openNotifications.add(notified);
-  return notified;
 }
 
 /** Ties a call of the client's `request` to the message that it sends. The transport fills it in. */
@@ -418,6 +466,8 @@ class Logger {
   private attached = false;
   /** Whether the transport has sent a message without this log's fetch. */
   private bypassesFetch = false;
+  /** Whether the client is the AI SDK's, which takes some results that the official SDK rejects. */
+  private isLenient = false;
   private notifications = 0;
   /** Lines are numbered, so that mcpaudit can tell when some are missing. */
   private lines = 0;
@@ -446,6 +496,7 @@ class Logger {
     if (messages.length > 0) this.origin = new URL(request?.url ?? String(input)).origin;
     if (!this.fetching) this.log("logger", undefined, { events: FETCH_KINDS });
     this.fetching = true;
+    this.isLenient ||= headers.get("user-agent")?.includes("ai-sdk/") === true;
 
     const resumed = headers.get("last-event-id");
     const owners = this.ownersOf(messages, session, resumed);
@@ -454,7 +505,7 @@ class Logger {
     const signal = init?.signal ?? request?.signal;
     for (const call of owners) {
       call.signal = signal;
-      call.legOpen = true;
+      this.openLeg(call);
     }
     if (signal && owners.length > 0) this.watchSignal(signal);
 
@@ -524,7 +575,7 @@ class Logger {
         this.endLeg(call, "client-abort");
         this.settle(call, "error");
       }
-      this.calls.clear();
+      for (const call of this.calls.values()) this.forget(call);
       onclose?.();
     };
   }
@@ -544,7 +595,10 @@ class Logger {
     const asksForInput = result?.resultType === "input_required";
     if (asksForInput) this.askedForInput = call;
     call.isBeingChecked = call.isWatched === true && !error && !asksForInput;
-    if (!call.isBeingChecked) this.settle(call, error ? "error" : "result");
+    if (call.isBeingChecked) return;
+    // The caller will not get that result, and without the client nothing shows its error.
+    if (call.rejectedAs) this.forget(call);
+    else this.settle(call, error ? "error" : "result");
   }
 
   private callerFailed(call: Call, error: string): void {
@@ -616,10 +670,27 @@ class Logger {
     const follow_up = protocol === undefined ? undefined : params?.inputResponses !== undefined || params?.requestState !== undefined;
     const request = { method: ifForm(METHOD, method), name, protocol: ifForm(REVISION, protocol), task, follow_up };
     const call: Call = { id, session, request, progressToken: params?._meta?.progressToken, isPoll: method === "tasks/get" };
+    this.calls.get(id)?.stopFollowing?.();
     this.calls.set(id, call);
-    if (this.calls.size > MAX_CALLS) this.calls.delete(this.calls.keys().next().value as Id);
+    if (this.calls.size > MAX_CALLS) this.forget(this.calls.values().next().value as Call);
+    this.follow(call);
     this.log("request", call, request);
     return call;
+  }
+
+  private follow(call: Call): void {
+    if (call.answered || this.calls.get(call.id) !== call) return;
+    call.stopFollowing ??= followWait(() => this.log("waiting", call), () => this.log("exit", call));
+  }
+
+  private unfollow(call: Call): void {
+    call.stopFollowing?.();
+    call.stopFollowing = undefined;
+  }
+
+  private forget(call: Call): void {
+    this.unfollow(call);
+    this.calls.delete(call.id);
   }
 
   /** Logs that a notification's POST starts. If that of notifications/initialized fails, so does the connect. */
@@ -630,7 +701,12 @@ class Logger {
     const post = ++this.notifications;
     const logStatus = (fields: Fields): void => this.log("notification_status", undefined, { session, post, ...fields });
     this.log("notification", undefined, { session, post, method: ifForm(METHOD, method) });
-    return followNotification(logStatus);
+    // No timer of the SDK covers this POST, and a caller whose connect hangs may give up by ending its process.
+    const stopFollowing = followWait(() => logStatus({ end: "open" }), () => logStatus({ end: "client-abort" }));
+    return (fields) => {
+      stopFollowing();
+      logStatus(fields);
+    };
   }
 
   private cancelled(id: Id, reason: string, session: string | undefined): void {
@@ -652,7 +728,7 @@ class Logger {
     } else if (reason === "" || reason.startsWith("AbortError")) {
       // A timer that calls abort() gives this reason too, so the outcome stays open.
       this.log("cancel", call, { reason: DEFAULT_ABORT });
-      this.calls.delete(call.id);
+      this.forget(call);
     } else {
       this.log("cancel", call, { reason: "cancelled by the caller" });
       this.settle(call, "abort");
@@ -679,8 +755,10 @@ class Logger {
 
   private settle(call: Call, outcome: string, error?: string): void {
     if (this.calls.get(call.id) !== call) return;
-    this.calls.delete(call.id);
-    this.log("settled", call, { outcome, error });
+    this.forget(call);
+    // A log may be cut just before this line, which must then tell a failure from the server's own error.
+    const lacksAnswer = outcome === "error" && !call.answered && !MAY_GO_UNANSWERED.includes(String(call.request.method));
+    this.log("settled", call, { outcome, error, unanswered: lacksAnswer || undefined });
   }
 
   /** A client that closes between the result of its initialize and its next message has failed to connect. */
@@ -688,7 +766,7 @@ class Logger {
     const call = this.handshake;
     this.handshake = undefined;
     if (!call) return;
-    this.calls.delete(call.id);
+    this.forget(call);
     if (this.attached || outcome === "error") this.log("settled", call, { outcome });
   }
 
@@ -746,18 +824,39 @@ class Logger {
       return;
     }
     const state = pendingFields(message.result);
-    this.log("response", call ?? owner, { id: message.id ?? null, ...errorFields(message), ...state, odd_meta: hasOddMeta(message) || undefined });
+    if (call) call.rejectedAs = this.rejection(call, message);
+    const form = { odd_meta: hasOddMeta(message) || undefined, rejected: call?.rejectedAs };
+    this.log("response", call ?? owner, { id: message.id ?? null, ...errorFields(message), ...state, ...form });
     if (!call) return;
     call.answered = true;
+    this.unfollow(call);
     if (call.request.method === "initialize" && !message.error) this.handshake = call;
     if (state.pending && !call.isPoll) this.tasks.add(call.id);
     if (this.tasks.size > MAX_CALLS) this.tasks.delete(this.tasks.values().next().value as Id);
-    if (!this.attached) this.calls.delete(call.id);
+    if (!this.attached) this.forget(call);
+  }
+
+  /** Names the fault over which the client will fail a call. A client that was attached shows that by itself. */
+  private rejection(call: Call, message: Message): string | undefined {
+    if (call.isWatched || !isObject(message.result)) return undefined;
+    if (isUnfit(call.request.method, message.result as Fields)) return "unfit";
+    return this.isLenient ? undefined : strictFault(call, message);
+  }
+
+  private openLeg(call: Call): void {
+    call.legOpen = true;
+    this.follow(call);
+  }
+
+  private closeLeg(call: Call): void {
+    call.legOpen = false;
+    // Only an open leg shows `fetch` alone that a caller still waits, unless the answer is due on the stream of HTTP+SSE.
+    if (!this.attached && !this.hasChannel) this.unfollow(call);
   }
 
   private endLeg(call: Call, end: string, failure?: unknown): void {
     if (!call.legOpen) return;
-    call.legOpen = false;
+    this.closeLeg(call);
     // The DELETE may be what has ended the leg, and the process may not live to see its response.
     if (this.deletion && !call.answered) {
       this.log("session_delete", undefined, this.deletion);
@@ -777,17 +876,14 @@ class Logger {
     const contentType = headers.get("content-type")?.split(";")[0]?.trim().toLowerCase() ?? "";
     const failure = owners.length > 0 ? await errorIn(response) : undefined;
     // No client looks at the type of a resuming GET's response, or at that of a POST's on HTTP+SSE.
-    const capitals = mayAnswer && owners.length > 0 && !resumes && !this.hasChannel ? typeInCapitals(response) : undefined;
-    const typeFields = capitals ? { content_type: capitals, unread: true } : { content_type: loggedTypes(response) };
+    const readAs = mayAnswer && owners.length > 0 && !resumes && !this.hasChannel ? lenientType(response) : undefined;
+    const typeFields = readAs ? { content_type: refusableType(response), unread: true } : { content_type: loggedTypes(response) };
     for (const call of owners) {
       call.session ??= hash(headers.get("mcp-session-id"));
       call.turnedAway = RETRIED.includes(status);
       this.log("headers", call, { status, ...typeFields, ...errorFields(failure) });
     }
-    if (capitals) {
-      const read = this.logFirstRead(response, owners);
-      return capitals.toLowerCase() === "application/json" ? this.observeJSON(read, owners) : this.observeStream(read, owners, signal);
-    }
+    if (readAs) return this.observeRefusable(response, readAs, owners, signal);
     // On HTTP+SSE the server may run a call that was challenged, so the call is kept for what the stream brings.
     const isChallengeBesideChannel = (status === 401 || status === 403) && this.hasChannel && owners.length > 0;
     if (failure && this.callAnsweredBy(failure) && !isChallengeBesideChannel) this.received(failure);
@@ -798,40 +894,27 @@ class Logger {
     if (mayAnswer && contentType === "application/json" && owners.length > 0) {
       return this.observeJSON(response, owners);
     }
-    for (const call of owners) call.legOpen = false;
-    const lenientType = READ_TYPES.find((type) => headers.get("content-type")?.includes(type));
-    // The SDK 2.x reads even a body that it refuses, so an attached log leaves a JSON one to the transport.
-    const isLeftToTransport = this.attached && lenientType === "application/json";
-    if (mayAnswer && lenientType && !isLeftToTransport && owners.length > 0) {
-      const read = this.reopenWhenRead(response, owners);
-      return lenientType === "application/json" ? this.observeJSON(read, owners) : this.observeStream(read, owners, signal);
-    }
+    for (const call of owners) this.closeLeg(call);
     // With `attach`, the log has what the caller saw.
     return isChallengeBesideChannel && !this.attached ? this.observeChallenge(response, owners) : response;
   }
 
-  /**
-   * Is for a type such as "text/html, application/json", which the AI SDK reads and the official SDK refuses.
-   * Refusing a body is not closing a leg, so the leg counts as open only once the client reads from it.
-   */
-  private reopenWhenRead(response: Response, owners: Call[]): Response {
-    const reopen = (): void => owners.forEach((call) => (call.legOpen = true));
-    return observeBody(response, reopen, (end) => end !== "client-abort" && reopen());
-  }
-
-  /** Is for a type in capitals. Its leg counts as open only once the client asks for the body, which may stay silent. */
-  private logFirstRead(response: Response, owners: Call[]): Response {
-    let isRead = false;
+  /** Refusing a body is not closing a leg, so the leg counts as open only once the client asks for the body, which may stay silent. */
+  private observeRefusable(response: Response, readAs: string, owners: Call[], signal: Call["signal"]): Response {
+    let isReadLogged = false;
     const onRead = (): void => {
-      if (isRead) return;
-      isRead = true;
+      if (isReadLogged) return;
+      isReadLogged = true;
       for (const call of owners) {
-        call.legOpen = true;
+        this.openLeg(call);
         this.log("body_read", call);
       }
     };
-    for (const call of owners) call.legOpen = false;
-    return observeBody(response, () => undefined, () => undefined, onRead);
+    for (const call of owners) this.closeLeg(call);
+    const read = observeBody(response, () => undefined, () => undefined, onRead);
+    const observed = readAs === "application/json" ? this.observeJSON(read, owners) : this.observeStream(read, owners, signal);
+    // The SDK 2.x drains a body that it refuses with text(). Clients take an answer with json(), or as a stream.
+    return Object.defineProperty(observed, "text", { value: () => response.text() });
   }
 
   /** A client that reads a challenge's body fails its call only at that body's end, and takes an answer until then. */
@@ -844,6 +927,7 @@ class Logger {
 
   private observeJSON(response: Response, owners: Call[]): Response {
     const chunks: string[] = [];
+    for (const call of owners) call.hasJSONBody = true;
     const onEnd: OnEnd = (end, failure) => {
       if (end === "eof") this.takeData(chunks.join(""), owners[0]);
       for (const call of owners) this.endLeg(call, end, failure);

@@ -25,5 +25,5 @@ for (const { afterMs, posts, resumes, session, status, contentType, body } of ex
   next = new Response(body, { status: status || 200, headers: { "content-type": contentType } });
   const headers: Record<string, string> = session ? { "mcp-session-id": session } : {};
   const init = resumes ? { headers: { ...headers, "last-event-id": resumes } } : { headers, method: "POST", body: posts };
-  await (await log.fetch("http://scripted.invalid/mcp", init)).text();
+  await (await log.fetch("http://scripted.invalid/mcp", init)).arrayBuffer();
 }

@@ -1,13 +1,16 @@
 // Makes one call with a real client to a server that answers it under a given Content-Type, for the tests in
-// internal/live. It takes the client, the way of logging and that type, and prints what the caller saw and the event log.
+// internal/live. It takes the client, the way of logging, that type and optionally the result as JSON.
+// It prints what the caller saw and the event log.
 import type { Fetch } from "../mcp-event-log.js";
 import { connect, type Job } from "./clients.js";
 
-const [client, log, contentType] = process.argv.slice(2) as [Job["client"], Job["log"], string];
+const [client, log, contentType, result] = process.argv.slice(2) as [Job["client"], Job["log"], string, string?];
+const LISTED = { resultType: "complete", ttlMs: 0, cacheScope: "private" };
 const RESULTS: Record<string, object> = {
   initialize: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "typed", version: "1" } },
-  "tools/list": { tools: [{ name: "lookup", inputSchema: { type: "object" } }] },
-  "tools/call": { content: [] },
+  "server/discover": { ...LISTED, supportedVersions: ["2026-07-28"], capabilities: { tools: {} } },
+  "tools/list": { ...LISTED, tools: [{ name: "lookup", inputSchema: { type: "object" } }] },
+  "tools/call": result ? (JSON.parse(result) as object) : { content: [] },
 };
 
 const server: Fetch = async (_url, init) => {
