@@ -1,6 +1,7 @@
 package analyze
 
 import (
+	"strings"
 	"time"
 
 	"mcpaudit/capture"
@@ -44,7 +45,12 @@ func (r *Request) mayHaveTimedOutBeforeClosing() bool {
 // own side may then have closed it.
 func (r *Request) allowForFetchTimer() {
 	leg := r.Leg()
-	if leg == nil || leg == r.Channel || r.Lane.Vantage != capture.AtClient || leg.End != capture.EndError || leg.Text != "" || leg.KnownText != "" {
+	if leg == nil || leg == r.Channel || r.Lane.Vantage != capture.AtClient || leg.End != capture.EndError {
+		return
+	}
+	// Node says "TypeError: terminated" of any break, and only its cause tells its own timer from the other side.
+	hasNoCause := (leg.Text == "" && leg.KnownText == "") || strings.HasSuffix(leg.Text, "terminated")
+	if !hasNoCause {
 		return
 	}
 	if r.Lane.SDK != 0 && !r.Lane.SDK.Habits().DropsIrregular {

@@ -303,3 +303,18 @@ func TestALogThatHidesTheTransportDoesNotRuleOutALostChannel(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestACallThatOnlyItsCancellationShowsJoinsTheClientsMessages(t *testing.T) {
+	messages := NewScene()
+	messages.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtClient, Hides: capture.HidesHTTP}}
+	messages.Add(0, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "1", Method: "tools/call"})
+	messages.Add(60000, capture.Event{Kind: capture.KindCancel, From: capture.Client, ID: "1", Means: capture.MeansTimeout})
+	exchanges := NewScene()
+	exchanges.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtClient, Hides: capture.HidesOpenLegs}}
+	exchanges.Timeout(60003, 1)
+	messages.Source.Recorder = "one client"
+	exchanges.Source.Recorder = "one client"
+	if findings := Judge(messages.Input(), exchanges.Input()); len(findings) != 1 {
+		t.Errorf("got %q, want one request", Summary(findings))
+	}
+}

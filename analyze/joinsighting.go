@@ -193,7 +193,19 @@ func (s *sighting) writer() string {
 // for one. A client that writes such a log, as MCP Inspector does, has its messages in another.
 func (s *sighting) listsExchanges() bool {
 	hides := s.request.Lane.Hides
-	return hides.Any(capture.HidesOpenLegs) && !hides.Any(capture.HidesHeaders)
+	if !hides.Any(capture.HidesOpenLegs) {
+		return false
+	}
+	if !s.request.Unseen {
+		return !hides.Any(capture.HidesHeaders)
+	}
+	// The headers of a request that only its cancellation shows are hidden, whatever its log has of the others'.
+	for _, lane := range s.source.Lanes {
+		if !lane.Hides.Any(capture.HidesHeaders) {
+			return true
+		}
+	}
+	return false
 }
 
 // isOfSameKindOfClient reports whether the two are from two logs of one kind, which one kind of client wrote.

@@ -341,6 +341,12 @@ var channelLost = Rule{
 		}
 		return min(f.unanswered(), lost)
 	},
+	advise: func(f *facts, v *Verdict) {
+		if f.leg.Means == capture.MeansClientTimer {
+			v.Summary = "The client's own HTTP library closed the one stream that carries every answer, after a silence."
+			v.NextStep = "Have the server send keep-alives on that stream. Node's fetch waits 300 s, its bodyTimeout."
+		}
+	},
 }
 
 var processExited = Rule{

@@ -60,7 +60,11 @@ func (r Reading) bareEvent() capture.Event {
 	case StreamBroke:
 		return capture.Event{Kind: capture.KindEnd, End: capture.EndError}
 	case ChannelBroke:
-		return capture.Event{Kind: capture.KindEnd, End: capture.EndError, Transport: capture.Legacy}
+		e := capture.Event{Kind: capture.KindEnd, End: capture.EndError, Transport: capture.Legacy}
+		if strings.Contains(r.Text, "Body Timeout Error") {
+			e.Means = capture.MeansClientTimer
+		}
+		return e
 	case LegBroke:
 		return capture.Event{Kind: capture.KindEnd, End: capture.EndError, Flags: capture.CallStream}
 	case LegEnded:

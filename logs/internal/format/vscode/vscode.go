@@ -23,7 +23,7 @@ var Dialect = dialect.Dialect{
 		"level it shows only the handshake and failures. Run **Developer: Set Log Level** and choose Trace, for that " +
 		"channel and for the extension host, then restart the server.\n\n" +
 		"VS Code sets no timeout, so a hang ends with the user's Stop. It never logs a stream's clean end. A " +
-		"cancellation after 10 s or more over HTTP is therefore only `likely`, with `leg-lost` among the candidates. " +
+		"cancellation after 3 s or more over HTTP is therefore only `likely`, with `leg-lost` among the candidates. " +
 		"A response line names no request: where several were out and their answers do not tell them apart, the " +
 		"verdict is `likely`. `Error reading from async stream` and a 405 to the GET are about the standalone stream, " +
 		"and give no finding.",

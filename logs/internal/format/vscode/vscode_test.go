@@ -66,6 +66,10 @@ func cases() []dialecttest.Case {
 		{Name: "idle stream breaks", Log: dialecttest.Lines(streaming, "@2000 Error reading from async stream, we will reconnect: TypeError: terminated", gets(3000, hosttest.Result(2)))},
 		{Name: "stream breaks", Log: dialecttest.Lines(streaming, broke, stop), Want: "2 leg-lost proven"},
 		{Name: "the stream may be a cancelled call's", Log: dialecttest.Lines(streaming, posts(1100, hosttest.Cancel(2, "")), posts(1200, hosttest.Call(3)), fetched(1210, endpoint, 200, sse), broke), Want: "2 cancelled proven, 3 leg-lost likely"},
+		{
+			Name: "stream breaks on the dot of fetch's timer", Want: "2 leg-lost likely", Fits: []string{"client-closed"},
+			Log: dialecttest.Lines(streaming, "@301400 Error reading SSE stream: TypeError: terminated", posts(420000, hosttest.Cancel(2, ""))),
+		},
 		{Name: "stream breaks after its answer", Log: dialecttest.Lines(streaming, gets(3000, hosttest.Result(2)), broke)},
 		{Name: "stream may have ended cleanly", Log: dialecttest.Lines(streaming, stop), Want: "2 cancelled likely", Fits: []string{"leg-lost"}},
 		{Name: "a stop after some seconds", Log: dialecttest.Lines(streaming, posts(7340, hosttest.Cancel(2, ""))), Want: "2 cancelled likely", Fits: []string{"leg-lost"}},
