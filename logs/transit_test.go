@@ -322,9 +322,45 @@ func TestTiesOfUnknownOrderLoseNoFailureInAFileWithoutAWrapper(t *testing.T) {
 		"2026-03-17T13:00:01.100Z" + server + "Connection error: fetch failed\n",
 		"2026-03-17T13:00:01.100Z" + server + "Tool 'find' failed after 0s: fetch failed\n",
 	}
-	for tie, want := range map[string]string{all[3] + all[4]: "likely", all[4] + all[3]: "proven"} {
-		if got := summary(t, tie+all[2]+all[1]+all[0]); got != "connection-failed "+want {
+	for _, tie := range []string{all[3] + all[4], all[4] + all[3]} {
+		if got := summary(t, tie+all[2]+all[1]+all[0]); got != "connection-failed likely" {
 			t.Errorf("got %q for the tie\n%s", got, tie)
+		}
+	}
+}
+
+func TestNothingRestsOnTheUnknownOrderOfATie(t *testing.T) {
+	type event struct {
+		second int
+		text   string
+	}
+	incident := []event{
+		{5000, aRequest}, {5001, aResponse},
+		{5005, `{"mcp_event":"session_delete","status":200}`}, {5005, `{"mcp_event":"leg_end","id":1,"end":"eof"}`},
+		{5060, `{"mcp_event":"settled","id":1,"outcome":"timeout"}`},
+	}
+	// These are more lines without a tie than are searched for a sign of the order.
+	healthyFrom := func(second int) (all []event) {
+		for id := range 600 {
+			ofCall := strings.NewReplacer(`"id":1`, fmt.Sprintf(`"id":%d,"client":"other"`, id))
+			all = append(all, event{second + 2*id, ofCall.Replace(aRequest)}, event{second + 2*id + 1, ofCall.Replace(anAnswer)})
+		}
+		return all
+	}
+	for name, all := range map[string][]event{
+		"alone": incident, "among other calls": slices.Concat(healthyFrom(0), incident, healthyFrom(6000)),
+	} {
+		var bare, wrapped string
+		for _, e := range slices.Backward(all) {
+			at := time.Date(2026, 3, 1, 9, 0, e.second, 0, time.UTC)
+			line := `{"time":"` + at.Format("2006-01-02T15:04:05.000Z") + `",` + e.text[1:]
+			bare += line + "\n"
+			wrapped += asJSON(shippers["Loki"](at, "/log/a.log", line)) + "\n"
+		}
+		for _, log := range []string{bare, wrapped} {
+			if got := summary(t, log); got == "" || strings.Contains(got, "proven") {
+				t.Errorf("%s: got %q for %.40s", name, got, log)
+			}
 		}
 	}
 }

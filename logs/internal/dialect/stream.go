@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
@@ -282,6 +283,21 @@ func doubtOrder(e *capture.Event) {
 	if e.Kind != capture.KindResult {
 		e.Tie = max(e.Tie, capture.BestFit)
 	}
+	if endsAWait(e) && e.Time.Recorded {
+		// Whichever of these came first names the cause. Ranges that overlap leave that open.
+		e.Time = e.Time.Within(tieWidth)
+	}
+}
+
+// tieWidth is more than a reader moves a fact by to place it among others of its time, as with [Place.JustBefore].
+const tieWidth = 10 * time.Nanosecond
+
+func endsAWait(e *capture.Event) bool {
+	switch e.Kind {
+	case capture.KindEnd, capture.KindDisconnect, capture.KindCancel, capture.KindSettled:
+		return true
+	}
+	return e.Verb == http.MethodDelete
 }
 
 // restsOnText reports whether e is a failure that the rest of its line could have made another.

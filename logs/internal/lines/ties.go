@@ -30,9 +30,9 @@ var signs = []struct {
 func TiesRunBackwards(processes [][]Timed) (backwards, isKnown bool) {
 	// A log has some votes for the wrong side, as where threads write side by side.
 	const lead = 4
-	hasTies := slices.ContainsFunc(processes, func(all []Timed) bool { return len(ties(all)) < len(all) })
-	if !hasTies {
-		return false, true
+	if !slices.ContainsFunc(processes, func(all []Timed) bool { return len(ties(all)) < len(all) }) {
+		// These lines are a sample, and the rest of the log may have ties.
+		return false, false
 	}
 	var ownTimes votes
 	for n, sign := range signs {

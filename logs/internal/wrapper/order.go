@@ -89,11 +89,15 @@ func (u *Unwrapper) tiesRunBackwards(held []inner) bool {
 	if isKnown {
 		return backwards
 	}
+	tied := tiedLines(held)
+	if len(tied) == 0 {
+		return false
+	}
 	turned := slices.Clone(held)
 	slices.Reverse(turned)
 	isSounder, differs := u.compareOrders(turned, slices.Clone(held))
 	if differs {
-		u.doubtTies(held)
+		u.doubtPlaces(tied)
 	}
 	return backwards || isSounder
 }
@@ -104,7 +108,12 @@ func (u *Unwrapper) holdTied(line *lines.Line) {
 	if n := len(u.tied.lines); n > 0 {
 		in.key = u.tied.lines[n-1].key
 	}
-	if written := Timestamp(line); written != "" && written != u.tiedAt {
+	switch written := Timestamp(line); written {
+	case "":
+		// It is a further line of a record.
+	case u.tiedAt:
+		u.tiedKeys[in.key] = true
+	default:
 		u.tiedAt = written
 		in.key++
 	}
@@ -120,11 +129,20 @@ func (u *Unwrapper) settleTied() {
 		return
 	}
 	held := u.tied.drain()
+	tied := slices.DeleteFunc(slices.Clone(held), func(in inner) bool { return !u.tiedKeys[in.key] })
+	clear(u.tiedKeys)
+	if len(tied) == 0 {
+		u.joinByKey(held)
+		return
+	}
 	asInFile := slices.Clone(held)
 	slices.SortFunc(asInFile, func(a, b inner) int { return cmp.Or(byKey(a, b), cmp.Compare(a.number, b.number)) })
+	isSounder, differs := u.compareOrders(asInFile, held)
+	if differs {
+		u.doubtPlaces(tied)
+	}
 	// Such a file has mostly been turned round line by line, so that order stands unless the other is sounder.
-	if isSounder, _ := u.compareOrders(asInFile, held); isSounder {
-		u.doubtTies(held)
+	if isSounder {
 		held = asInFile
 	}
 	u.joinByKey(held)
@@ -149,10 +167,8 @@ func (u *Unwrapper) tallyOnTrial(held []inner) *dialect.Tally {
 	return tally
 }
 
-// doubtTies tells the log of the lines that share their time with another of their process.
-func (u *Unwrapper) doubtTies(held []inner) {
-	u.log.Note("The export runs newest first, and does not show the order of its lines of equal time. " +
-		"The likelier order is taken, and they prove no fault. To be sure, export it oldest first.")
+// tiedLines returns the lines that share their time with another of their process.
+func tiedLines(held []inner) (tied []inner) {
 	type moment struct {
 		process string
 		key     int64
@@ -163,8 +179,18 @@ func (u *Unwrapper) doubtTies(held []inner) {
 	}
 	for _, in := range held {
 		if counts[moment{in.process, in.key}] > 1 {
-			u.log.DoubtPlace(in.number)
+			tied = append(tied, in)
 		}
+	}
+	return tied
+}
+
+// doubtPlaces tells the log that these lines may be out of their order.
+func (u *Unwrapper) doubtPlaces(tied []inner) {
+	u.log.Note("The export runs newest first, and does not show the order of its lines of equal time. " +
+		"The likelier order is taken, and they prove no fault. To be sure, export it oldest first.")
+	for _, in := range tied {
+		u.log.DoubtPlace(in.number)
 	}
 }
 

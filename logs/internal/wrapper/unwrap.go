@@ -24,6 +24,8 @@ type Unwrapper struct {
 	holdsTied bool
 	// tiedAt is the latest time among them, as written.
 	tiedAt string
+	// tiedKeys are the keys that several records among those lines share.
+	tiedKeys map[int64]bool
 
 	// falls says that the times of the file do not always rise, and sortsPrefixed that its lines with a time in front
 	// are sorted for that reason.
@@ -83,7 +85,10 @@ const maxWrappers = 3
 
 // New returns an Unwrapper that offers its lines to log.
 func New(log *dialect.Log) *Unwrapper {
-	u := &Unwrapper{log: log, files: map[string]logFile{}, sideBySide: map[string]bool{}, mcpWriters: map[origin]bool{}}
+	u := &Unwrapper{
+		log: log, files: map[string]logFile{}, sideBySide: map[string]bool{}, mcpWriters: map[origin]bool{},
+		tiedKeys: map[int64]bool{},
+	}
 	log.Unwrap = u.bare
 	return u
 }
