@@ -1,6 +1,7 @@
 package accesslog
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -257,15 +258,16 @@ func TestAFailureThatMayHaveBeenRetriedIsNotProven(t *testing.T) {
 	// By nginx's cached clock this one starts 1 ms before the failure in that second has ended.
 	atOnce := strings.Replace(line(1, 200, "s1", 140), `.012","remote_addr"`, `.023","remote_addr"`, 1)
 	for name, test := range map[string]struct{ log, want string }{
-		"the same at once":    {line(1, 503, "s1", 140) + atOnce, "http-error likely"},
-		"the same again":      {line(1, 503, "s1", 140) + line(2, 200, "s1", 95) + line(3, 200, "s1", 140), "http-error likely"},
-		"the same after 408":  {line(1, 408, "s1", 140) + line(3, 200, "s1", 140), "http-error likely"},
-		"another call":        {line(1, 503, "s1", 140) + line(2, 200, "s1", 95), "http-error proven"},
-		"another session":     {line(1, 503, "s1", 140) + line(2, 200, "s2", 140), "http-error proven"},
-		"much later":          {line(1, 502, "s1", 140) + line(300, 200, "s1", 140), "http-error proven"},
-		"a renewed session":   {line(1, 404, "s1", 140) + line(2, 200, "", 166) + line(3, 200, "s2", 140), "session-expired likely"},
-		"only a new session":  {line(1, 404, "s1", 140) + line(2, 200, "", 166) + line(3, 200, "s2", 95), "session-expired proven"},
-		"a status that lasts": {line(1, 504, "s1", 140) + line(2, 200, "s1", 140), "proxy-timeout proven"},
+		"the same at once":   {line(1, 503, "s1", 140) + atOnce, "http-error likely"},
+		"the same again":     {line(1, 503, "s1", 140) + line(2, 200, "s1", 95) + line(3, 200, "s1", 140), "http-error likely"},
+		"the same after 408": {line(1, 408, "s1", 140) + line(3, 200, "s1", 140), "http-error likely"},
+		"another call":       {line(1, 503, "s1", 140) + line(2, 200, "s1", 95), "http-error proven"},
+		"another session":    {line(1, 503, "s1", 140) + line(2, 200, "s2", 140), "http-error proven"},
+		"much later":         {line(1, 502, "s1", 140) + line(300, 200, "s1", 140), "http-error proven"},
+		"a renewed session":  {line(1, 404, "s1", 140) + line(2, 200, "", 166) + line(3, 200, "s2", 140), "session-expired likely"},
+		"only a new session": {line(1, 404, "s1", 140) + line(2, 200, "", 166) + line(3, 200, "s2", 95), "session-expired proven"},
+		"the same after 504": {line(1, 504, "s1", 140) + line(2, 200, "s1", 140), "proxy-timeout likely"},
+		"another after 504":  {line(1, 504, "s1", 140) + line(2, 200, "s1", 95), "proxy-timeout proven"},
 	} {
 		var got string
 		_, findings := dialecttest.Read(t, test.log, Nginx)
@@ -324,6 +326,64 @@ func TestSuccessElsewhereExcusesNoRefusal(t *testing.T) {
 		later := strings.Replace(line("/other/mcp", 200, "s3"), "1798226821", "1798226881", 1)
 		if _, findings := dialecttest.Read(t, test.log+later, Nginx); slices.ContainsFunc(findings, isFault) != test.fault {
 			t.Errorf("%s: got %v", name, findings)
+		}
+	}
+}
+
+// post is a line of nginx's with the given end, in milliseconds.
+type post struct {
+	end, took, status, sent, got int
+	verb, path, session          string
+}
+
+func postsLog(posts ...post) (log string) {
+	for _, p := range posts {
+		log += fmt.Sprintf(`{"msec":"%.3f","remote_addr":"10.0.0.2","request":"%s %s HTTP/1.1","status":"%d",`+
+			`"request_time":"%.3f","body_bytes_sent":"%d","request_completion":"OK","http_mcp_session_id":%q,`+
+			`"sent_http_content_type":"text/event-stream","content_length":"%d"}`+"\n",
+			1798226800+float64(p.end)/1000, cmp.Or(p.verb, "POST"), cmp.Or(p.path, "/mcp"), p.status,
+			float64(p.took)/1000, cmp.Or(p.got, 80), p.session, p.sent)
+	}
+	return log
+}
+
+func TestWhichPostFollowsARefusal(t *testing.T) {
+	redirect := post{end: 1000, path: "/billing/mcp", status: 307, sent: 148}
+	handshake := post{end: 1030, path: "/search/mcp", status: 200, sent: 148}
+	nextRedirect := post{end: 1040, path: "/billing/mcp", status: 307, sent: 54, session: "s1"}
+	initialized := post{end: 1050, path: "/search/mcp", status: 202, sent: 54, session: "s1"}
+	challenge := post{end: 1000, path: "/mcp/messages?sessionId=a", status: 401}
+	for name, test := range map[string]struct {
+		posts []post
+		fault bool
+	}{
+		"another server's handshake":    {[]post{redirect, handshake, initialized}, true},
+		"a server that has moved":       {[]post{redirect, handshake, nextRedirect, initialized}, false},
+		"a call without a handshake":    {[]post{redirect, handshake}, false},
+		"a POST of another size":        {[]post{redirect, {end: 1030, path: "/search/mcp", status: 200, sent: 300}}, true},
+		"HTTP+SSE, in the same session": {[]post{challenge, {end: 9000, path: challenge.path, status: 202}}, false},
+		"HTTP+SSE, in another":          {[]post{challenge, {end: 1100, path: "/mcp/messages?sessionId=b", status: 202}}, true},
+	} {
+		log := postsLog(append(test.posts, post{end: 60000, status: 200, session: "s2"})...)
+		if _, findings := dialecttest.Read(t, log, Nginx); slices.ContainsFunc(findings, isFault) != test.fault {
+			t.Errorf("%s: got %v", name, findings)
+		}
+	}
+}
+
+func TestAClockThatStepsBackALittle(t *testing.T) {
+	first := post{end: 1000, status: 200, session: "s1"}
+	lost := post{end: 10000, took: 3304, status: 200, got: lastChunkSize, session: "s1"}
+	other := post{end: 9800, status: 200, session: "s2"}
+	last := post{end: 20000, status: 200, session: "s2"}
+	for name, later := range map[string]post{
+		"a 202":    {end: 9990, status: 202, session: "s1"},
+		"a DELETE": {end: 9900, verb: "DELETE", status: 200, session: "s1"},
+	} {
+		_, findings := dialecttest.Read(t, postsLog(first, lost, other, later, last), Nginx)
+		faults := slices.DeleteFunc(findings, func(f verdicttest.Finding) bool { return !isFault(f) })
+		if len(faults) != 1 || !faults[0].Fits("leg-lost") {
+			t.Errorf("%s: got %v", name, faults)
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"slices"
 	"time"
+
+	"mcpaudit/internal/wire"
 )
 
 const (
@@ -58,10 +60,9 @@ func mayPass(r *record) bool {
 	switch r.status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests,
 		http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable:
-		// The wait until a gateway's timer ran out is a hang, whatever came of another try.
-		return r.ending.timer == nil
+		return true
 	}
-	return r.status == http.StatusNotFound && r.text[sentSession] != ""
+	return wire.IsProxyTimeout(r.status) || (r.status == http.StatusNotFound && r.text[sentSession] != "")
 }
 
 // mayBeNextTry reports whether nothing tells a POST that worked from its sender's failed one.
@@ -71,7 +72,7 @@ func mayBeNextTry(failed *record, next exchange) bool {
 	if !failed.mayEndBefore(next.record) || isOtherNotification || !looksTheSame(failed, next.record) {
 		return false
 	}
-	sameSession := failed.text[sentSession] == next.text[sentSession]
+	sameSession := failed.session() == next.session()
 	if failed.status == http.StatusNotFound {
 		return !sameSession && next.text[sentSession] != ""
 	}

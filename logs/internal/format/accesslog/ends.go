@@ -64,6 +64,7 @@ type heldEnd struct {
 	// isOutOfOrder says that an earlier line has a later end. If the clock was set back, the span of the request
 	// misses what came during its wait.
 	isOutOfOrder bool
+	clockSteps   int
 }
 
 // lastCancel returns the latest that a cancellation can have started and still explain the end.
@@ -76,16 +77,17 @@ func (h *heldEnd) lastCancel() int64 {
 }
 
 type possibleCancel struct {
-	client client
-	nano   int64
-	line   int
+	client     client
+	nano       int64
+	line       int
+	clockSteps int
 }
 
 // cancelList is sorted by [comparePossibleCancels] once the log has been read.
 type cancelList []possibleCancel
 
 func (list *cancelList) add(x exchange) {
-	*list = append(*list, possibleCancel{x.client(), x.start.Time.Nano, x.start.Line})
+	*list = append(*list, possibleCancel{x.client(), x.start.Time.Nano, x.start.Line, x.clockSteps})
 }
 
 // between returns a client's first that started in a span of time.
@@ -135,7 +137,7 @@ func (l *lateEnds) noteSlowRefusal(x exchange, leg dialect.Emitter) {
 func heldEndOf(x exchange, leg dialect.Emitter, end capture.Event) heldEnd {
 	held := heldEnd{
 		leg: leg, event: end, client: x.client(), start: x.start.Time, end: x.end.Time,
-		session: strings.Clone(x.text[sentSession]), opensSession: x.isInitialize(),
+		session: strings.Clone(x.text[sentSession]), opensSession: x.isInitialize(), clockSteps: x.clockSteps,
 	}
 	if id := x.messages[0].ID; !id.Known() {
 		held.standIn = id
@@ -214,7 +216,8 @@ func (l *lateEnds) emitCancel(held *heldEnd) {
 	}
 	from := max(held.end.Nano-int64(sameAct), held.start.Nano+int64(sameAct))
 	cancel, found := l.possibleCancels.between(held.client, from, held.lastCancel())
-	if !found {
+	// Across a step of the clock, the two only seem to be close in time.
+	if !found || cancel.clockSteps != held.clockSteps {
 		return
 	}
 	at := dialect.Place{Line: cancel.line, Time: capture.At(time.Unix(0, cancel.nano))}

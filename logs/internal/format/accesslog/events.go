@@ -28,6 +28,7 @@ type eventWriter struct {
 	retries  retries
 	backOffs backOffs
 	ends     lateEnds
+	clock    clockWatch
 }
 
 func newEventWriter(s *dialect.Stream, advice string) *eventWriter {
@@ -49,6 +50,7 @@ type exchange struct {
 
 // write reports whether the record may be about MCP.
 func (w *eventWriter) write(r *record) bool {
+	w.clock.see(r)
 	w.ends.cover(r.end.Time)
 	if r.isFailedPreflight() {
 		// The POST that it asked about was never sent, and its caller had the failure.

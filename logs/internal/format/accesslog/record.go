@@ -21,6 +21,8 @@ type record struct {
 	// took is the time between them, or 0 if it is not known.
 	took   time.Duration
 	ending ending
+	// clockSteps counts the times that the log's clock has been set back before this line.
+	clockSteps int
 }
 
 // ending is how a response ended, as far as its line says.
@@ -111,6 +113,14 @@ func (r *record) url() string {
 		return "http://" + r.text[host] + path
 	}
 	return r.text[scheme] + "://" + r.text[host] + path
+}
+
+// session returns the session that the request names, in its header or as HTTP+SSE does in its query.
+func (r *record) session() string {
+	if header := r.text[sentSession]; header != "" {
+		return header
+	}
+	return string(wire.LegacySession(r.text[target]))
 }
 
 // mediaType returns the response's content type.

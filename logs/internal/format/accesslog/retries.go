@@ -27,6 +27,7 @@ type retries struct {
 	waiting  list.List
 	bySender map[client][]*list.Element
 	excused  int
+	detours  detours
 }
 
 type refusal struct {
@@ -41,6 +42,7 @@ type refusal struct {
 // it kept and that were not excused.
 func (r *retries) hold(x exchange, emit func(exchange)) bool {
 	sender := x.sender()
+	r.excused -= r.detours.see(x.record, emit)
 	if mayBeExcused(x.record) {
 		r.add(x, sender)
 		if r.waiting.Len() > maxRefusals {
@@ -81,7 +83,11 @@ func followedBy(held []*list.Element, next *record) *list.Element {
 // gateway, and several sessions share an address.
 func mayFollow(refused, next *record) bool {
 	if wire.IsRedirect(refused.status) {
-		return refused.text[sentSession] == next.text[sentSession]
+		// A client that follows it sends the same POST.
+		return refused.session() == next.session() && looksTheSame(refused, next)
+	}
+	if wire.LegacySession(refused.text[target]) != "" {
+		return refused.session() == next.session()
 	}
 	// The URL for the POSTs of HTTP+SSE can be any.
 	return isSameServer(refused, next) || wire.LegacySession(next.text[target]) != ""
@@ -102,7 +108,7 @@ func maySendElsewhere(refused, next *record) bool {
 }
 
 // isKnownAgain reports whether a line has enough to know the same POST by.
-func isKnownAgain(r *record) bool { return r.number(requestSize) > 0 || r.text[sentSession] != "" }
+func isKnownAgain(r *record) bool { return r.number(requestSize) > 0 || r.session() != "" }
 
 func mayBeExcused(r *record) bool {
 	switch r.status {
@@ -122,7 +128,7 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	refused := &held.record
 	window := retryWindow
 	// A log that tells no clients apart would take anybody's handshake for the sign-in.
-	showsClient := refused.address() != "" || refused.text[userAgent] != "" || refused.text[sentSession] != ""
+	showsClient := refused.address() != "" || refused.text[userAgent] != "" || refused.session() != ""
 	if refused.status == http.StatusUnauthorized && showsClient {
 		window = signInWindow
 	}
@@ -133,13 +139,17 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	signedIn := mayBeRepeated && isKnownAgain(refused)
 	accepted := next.status == http.StatusAccepted
 	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized && refused.text[sentSession] == ""
-	fellBack := accepted && (wire.LegacySession(next.text[target]) != "" || maySendElsewhere(refused, next))
+	fellBack := accepted && wire.LegacySession(refused.text[target]) == "" &&
+		(wire.LegacySession(next.text[target]) != "" || maySendElsewhere(refused, next))
 	switch {
+	case inTime && redirected && mayBeOtherServersHandshake(refused, next):
+		r.detours.add(refused, held.sign, next)
+		r.excuse(element, false)
 	case inTime && (redirected || signedIn || finishesHandshake || fellBack):
 		r.excuse(element, finishesHandshake)
 	case inTime && !held.initialized && next.status == http.StatusOK && next.text[sentSession] == "":
 		held.initialized = true
-	case inTime && refused.status == http.StatusUnauthorized && refused.text[sentSession] != "":
+	case inTime && refused.status == http.StatusUnauthorized && refused.session() != "":
 		// Other calls go on while this one waits for its token.
 	case refused.mayEndBefore(next):
 		emit(r.remove(element))
@@ -149,7 +159,7 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 // mayHaveSignedIn reports whether nothing tells a POST that worked from the challenged one before it. Behind a load
 // balancer all clients have one address, so that excuses nothing without [isKnownAgain].
 func mayHaveSignedIn(refused, next *record) bool {
-	sameSession := refused.text[sentSession] == next.text[sentSession]
+	sameSession := refused.session() == next.session()
 	return refused.status == http.StatusUnauthorized && next.succeeded() && looksTheSame(refused, next) && sameSession &&
 		isSameServer(refused, next)
 }
@@ -202,6 +212,7 @@ func (r *retries) remove(element *list.Element) exchange {
 }
 
 func (r *retries) finish(emit func(exchange)) {
+	r.excused -= r.detours.settle(len(r.detours.waiting), emit)
 	for r.waiting.Len() > 0 {
 		emit(r.remove(r.waiting.Front()))
 	}
