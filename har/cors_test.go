@@ -25,3 +25,26 @@ func TestACallThatItsBrowserBlockedIsListedOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestAPreflightThatForbidsCookiesCountsIfNoPostFollows(t *testing.T) {
+	const page = `{"name":"Origin","value":"http://chat.test"},{"name":"User-Agent","value":"Mozilla/5.0"}`
+	const anyOrigin = `{"name":"Access-Control-Allow-Origin","value":"*"}`
+	const preflight = `{"startedDateTime":"2026-01-05T00:00:00.001Z","time":2,"request":{"method":"OPTIONS",
+		"url":"http://tools.test/mcp","headers":[` + page + `,{"name":"Access-Control-Request-Method","value":"POST"}]},
+		"response":{"status":204,"headers":[` + anyOrigin + `]}}`
+	const post = `{"startedDateTime":"2026-01-05T00:00:00.005Z","time":2,"request":{"method":"POST",
+		"url":"http://tools.test/mcp","headers":[` + page + `],
+		"postData":{"text":"{\"jsonrpc\":\"2.0\",\"method\":\"notifications/initialized\"}"}},
+		"response":{"status":202,"headers":[` + anyOrigin + `]}}`
+	for name, test := range map[string]struct{ data, want string }{
+		"no POST":           {file("mitmproxy", preflight, call(1)), "connection-failed likely"},
+		"a POST":            {file("mitmproxy", preflight, post, call(1)), ""},
+		"a POST above it":   {file("mitmproxy", post, preflight, call(1)), ""},
+		"a person's curl":   {file("mitmproxy", strings.Replace(preflight, "Mozilla", "curl", 1), call(1)), ""},
+		"the browser's own": {file("WebInspector", preflight, call(1)), ""},
+	} {
+		if got := Summary(Judge(read(t, test.data, har.Options{}))); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
+	}
+}

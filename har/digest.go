@@ -45,6 +45,8 @@ type digest struct {
 	refusal string
 	// unsent says that it is a preflight that failed, and stands for the POST, and blocked that CORS was the reason.
 	unsent, blocked bool
+	// forbidsCookies says that it is a preflight that fails only a POST with cookies.
+	forbidsCookies bool
 	// withheld says that CORS keeps its 202 from the page.
 	withheld bool
 }
@@ -62,7 +64,7 @@ func (t *translator) digest(e *entry, d *digest, sent []byte) bool {
 	x.EventTime = nil
 	t.events = t.events[:0]
 	at := wire.Stamp{Record: d.number}
-	if e.request.AsksToPostMCP() && (d.status <= 0 || !e.request.IsAllowedBy(d.status, &e.header)) {
+	if e.request.AsksToPostMCP() && (d.status <= 0 || d.forbidsCookies || !e.request.IsAllowedBy(d.status, &e.header)) {
 		e.request = *e.request.UnsentPost()
 		d.unsent = true
 		d.blocked = d.status > 0 && !wire.IsOutage(d.status)

@@ -31,6 +31,7 @@ type translator struct {
 	hasFractions bool
 	blanks       blanks
 	redirects    []redirect
+	preflights   wire.Preflights
 	// hidden counts the requests' responses whose body is missing, and detached
 	// says that some body is in a file that could not be had.
 	hidden   int
@@ -78,6 +79,11 @@ func (t *translator) take(b *batch) {
 }
 
 func (t *translator) takeExchange(e *entry, d *digest) {
+	t.preflights.See(&e.request)
+	if e.request.AsksToPostMCP() && d.status > 0 && e.request.IsAllowedBy(d.status, &e.header) {
+		t.awaitPost(e, *d)
+		return
+	}
 	isMCP := t.digestFollowing(e, d)
 	if !isMCP {
 		return
@@ -86,6 +92,20 @@ func (t *translator) takeExchange(e *entry, d *digest) {
 		t.undecided.add(*d)
 	} else {
 		t.translate(d)
+	}
+}
+
+// awaitPost takes a preflight that has allowed a POST, at least one without cookies.
+func (t *translator) awaitPost(preflight *entry, d digest) {
+	if !preflight.request.ForbidsCookies(&preflight.header) {
+		return
+	}
+	d.forbidsCookies = true
+	request := preflight.request
+	if t.digest(preflight, &d, nil) {
+		// The next entry uses that room again.
+		d.events = slices.Clone(d.events)
+		t.preflights.Await(&request, func() { t.translate(&d) })
 	}
 }
 
@@ -294,6 +314,7 @@ func (t *translator) finish(creator string) {
 		t.recorder = recorderOf(creator)
 	}
 	t.undecided.drain(t.translate)
+	t.preflights.Finish()
 	t.exports.flush(t.emit)
 	t.blanks.flush(t)
 	t.order.flush(t.emit)

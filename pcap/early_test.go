@@ -69,6 +69,19 @@ func TestAPostThatIsRefusedBeforeItsBody(t *testing.T) {
 			accept(n, 1)
 			channel.send(push(answer(1)))
 		}},
+		"and sent again with a token": {"", func(n *network) {
+			channel := openChannel(n)
+			refuse(n, legacyHead(legacyTarget, expect), 401)
+			c, s := n.dial()
+			c.send(legacyHead(legacyTarget, "Authorization: Bearer made-up\r\n") + callBody(1))
+			s.send(accepted)
+			channel.send(push(answer(1)))
+		}},
+		"and refused with a token too": {"auth-rejected proven", func(n *network) {
+			openChannel(n)
+			refuse(n, legacyHead(legacyTarget, expect), 401)
+			refuse(n, legacyHead(legacyTarget, expect+"Authorization: Bearer made-up\r\n"), 401)
+		}},
 		"over HTTP/2": {"http-error proven", func(n *network) {
 			openChannel(n)
 			c, s := dialH2(n)

@@ -1,6 +1,7 @@
 package pcap
 
 import (
+	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
@@ -390,6 +391,34 @@ func TestARefusedPreflightStandsForItsPost(t *testing.T) {
 	events := readPackets(t, n.packets).events
 	if len(events) != 3 || events[2].Means != capture.MeansBlocked {
 		t.Errorf("got %+v", events)
+	}
+}
+
+func TestAPreflightThatForbidsCookiesCountsIfNoPostFollows(t *testing.T) {
+	const page = "Origin: http://chat.test\r\nUser-Agent: Mozilla/5.0\r\n"
+	const anyOrigin = "Access-Control-Allow-Origin: *\r\n"
+	const withCookies = "Access-Control-Allow-Origin: http://chat.test\r\nAccess-Control-Allow-Credentials: true\r\n"
+	for name, test := range map[string]struct {
+		allowed string
+		posts   bool
+		want    string
+	}{
+		"no POST":             {allowed: anyOrigin, want: "connection-failed likely"},
+		"a POST":              {allowed: anyOrigin, posts: true},
+		"cookies are allowed": {allowed: withCookies},
+	} {
+		var n network
+		c, s := n.dial()
+		c.send("OPTIONS /mcp HTTP/1.1\r\nHost: tools.test\r\n" + page + "Access-Control-Request-Method: POST\r\n\r\n")
+		s.send("HTTP/1.1 204 No Content\r\n" + test.allowed + "\r\n")
+		if test.posts {
+			const body = `{"jsonrpc":"2.0","method":"notifications/initialized"}`
+			c.send(fmt.Sprintf("POST /mcp HTTP/1.1\r\nHost: tools.test\r\n%sContent-Length: %d\r\n\r\n%s", page, len(body), body))
+			s.send("HTTP/1.1 202 Accepted\r\n" + anyOrigin + "Content-Length: 0\r\n\r\n")
+		}
+		if got := readPackets(t, n.packets).summary(); got != test.want {
+			t.Errorf("%s: got %q, want %q", name, got, test.want)
+		}
 	}
 }
 

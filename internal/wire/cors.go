@@ -18,12 +18,16 @@ type corsHeaders struct {
 	askedMethod, askedHeaders     string
 	allowedOrigin, allowedHeaders string
 	allowedCredentials            string
+	// offersOtherRoute says that the response has Alt-Svc, so that the POST may go over HTTP/3.
+	offersOtherRoute bool
 }
 
 func (c *corsHeaders) set(name, value string) {
 	switch name {
 	case "origin":
 		c.origin = value
+	case "alt-svc":
+		c.offersOtherRoute = true
 	case "sec-fetch-site":
 		c.fetchSite = value
 	case "access-control-request-method":
@@ -118,6 +122,82 @@ func (r *Request) IsAllowedBy(status int, response *Header) bool {
 		return true
 	}
 	return given.allowsOrigin(asked.origin) && given.allowsHeaders(asked.askedHeaders)
+}
+
+// OffersOtherRoute reports whether a client may send its next request where a capture of TCP does not see it.
+func (h *Header) OffersOtherRoute() bool { return h.cors.offersOtherRoute }
+
+// Preflights finds those that allowed a POST only without cookies, and that no POST followed. A preflight never has
+// cookies itself, so only the missing POST shows that its page wanted to send them. The zero value is empty.
+type Preflights struct {
+	pages map[pageAtServer]*pageState
+	// waiting has the pages in the order in which they first waited.
+	waiting []*pageState
+}
+
+type pageAtServer struct{ origin, endpoint string }
+
+type pageState struct {
+	// sendsNoCookies says that a POST of the page has gone without any.
+	sendsNoCookies bool
+	// emitUnsent is nil unless a preflight waits for its POST.
+	emitUnsent func()
+	isListed   bool
+}
+
+func (p *Preflights) pageOf(r *Request) *pageState {
+	key := pageAtServer{r.Header.cors.origin, Endpoint(r.URL)}
+	if p.pages[key] == nil {
+		if p.pages == nil {
+			p.pages = map[pageAtServer]*pageState{}
+		}
+		p.pages[pageAtServer{strings.Clone(key.origin), strings.Clone(key.endpoint)}] = new(pageState)
+	}
+	return p.pages[key]
+}
+
+// ForbidsCookies reports whether the response to the preflight r would stop a page that sends them.
+func (r *Request) ForbidsCookies(response *Header) bool {
+	asked, given := r.Header.cors, response.cors
+	// Behind a proxy, the POST may have gone to another replica.
+	if asked.origin == "" || r.Header.isForwarded || !IsBrowser(r.Header.Agent) {
+		return false
+	}
+	// With cookies, a star stands for no header.
+	given.allowedHeaders = strings.ReplaceAll(given.allowedHeaders, "*", "")
+	return !given.allowsCredentials(asked.origin) || !given.allowsHeaders(asked.askedHeaders)
+}
+
+// Await takes a preflight that [Request.ForbidsCookies], and what to do if no POST follows it.
+func (p *Preflights) Await(preflight *Request, emitUnsent func()) {
+	page := p.pageOf(preflight)
+	if page.sendsNoCookies || page.emitUnsent != nil {
+		return
+	}
+	page.emitUnsent = emitUnsent
+	if !page.isListed {
+		page.isListed = true
+		p.waiting = append(p.waiting, page)
+	}
+}
+
+// See takes every request.
+func (p *Preflights) See(r *Request) {
+	if r.Header.cors.origin == "" || !strings.EqualFold(r.Verb, http.MethodPost) {
+		return
+	}
+	page := p.pageOf(r)
+	page.emitUnsent = nil
+	page.sendsNoCookies = page.sendsNoCookies || r.Header.Cookie == ""
+}
+
+// Finish emits the POSTs that never came.
+func (p *Preflights) Finish() {
+	for _, page := range p.waiting {
+		if page.emitUnsent != nil {
+			page.emitUnsent()
+		}
+	}
 }
 
 // UnsentPost returns the POST for which the preflight r stands if it fails. [Exchange.Open] takes it like any other.

@@ -22,6 +22,8 @@ type Capture struct {
 	// exchanges counts all requests, and legs those that may be MCP.
 	exchanges, legs  int
 	refused          refusedRequests
+	challenges       earlyChallenges
+	preflights       wire.Preflights
 	lostLegs         lostLegs
 	contacts         map[contactKey]*contact
 	bareFailures     []*bareFailure
@@ -33,6 +35,8 @@ type Capture struct {
 // Finish emits what had to wait for the end of the capture.
 func (c *Capture) Finish() {
 	c.refused.emitAll()
+	c.challenges.emitUnmet(c.Emit)
+	c.preflights.Finish()
 	c.emitBareFailures()
 }
 

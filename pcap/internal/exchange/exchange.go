@@ -32,6 +32,8 @@ type Exchange struct {
 	hasFailed bool
 	// preflight is its request, if that is a browser's for a POST of MCP.
 	preflight *wire.Request
+	// challenge is set if it got a 401 before its body was sent.
+	challenge *earlyChallenge
 
 	lastSeen  wire.Stamp
 	responded bool
@@ -55,6 +57,7 @@ type Exchange struct {
 func (c *Conn) Begin(request *Head) *Exchange {
 	c.Capture.Blind.SawHTTP = true
 	c.Capture.refused.forget(request)
+	c.Capture.challenges.meet(c, request)
 	c.Capture.exchanges++
 	if c.ServerName == "" {
 		c.ServerName = request.hostname()
@@ -117,6 +120,7 @@ func (x *Exchange) open(whole bool) {
 		request.Body = plain
 		request.BodyCut = request.BodyCut || !intact
 	}
+	shared.preflights.See(&request)
 	if request.AsksToPostMCP() {
 		preflight := request
 		x.preflight = &preflight
@@ -149,8 +153,17 @@ func (x *Exchange) openLeg(request *wire.Request) *wire.Exchange {
 
 // settlePreflight emits the POST that a browser will not send after this response, if there is one.
 func (x *Exchange) settlePreflight(response *Head) {
-	if x.preflight != nil && !response.Cut && !x.preflight.IsAllowedBy(response.Status, &response.Header) {
-		x.openLeg(x.preflight.UnsentPost()).EndUnsent(response.At, response.Status)
+	if x.preflight == nil || response.Cut {
+		return
+	}
+	at, status := response.At, response.Status
+	emitUnsent := func() { x.openLeg(x.preflight.UnsentPost()).EndUnsent(at, status) }
+	mayGoUnseen := x.conn.Secure && response.Header.OffersOtherRoute()
+	switch {
+	case !x.preflight.IsAllowedBy(status, &response.Header):
+		emitUnsent()
+	case x.preflight.ForbidsCookies(&response.Header) && !mayGoUnseen:
+		x.conn.Capture.preflights.Await(x.preflight, emitUnsent)
 	}
 }
 
@@ -168,12 +181,19 @@ func (x *Exchange) emit(e capture.Event) {
 	}
 	x.answered = x.answered || isAnswer(&e)
 	x.follow(&e)
+	if x.challenge != nil {
+		x.challenge.events = append(x.challenge.events, e)
+		return
+	}
 	x.conn.post(e)
 }
 
 // Respond takes the head of the final response.
 func (x *Exchange) Respond(head *Head) {
 	x.hasFailed = head.Status >= http.StatusBadRequest
+	if head.Status == http.StatusUnauthorized && x.AwaitsBody() && len(x.requestBody) == 0 {
+		x.challenge = x.conn.Capture.challenges.add(x.conn, x.request)
+	}
 	x.open(false)
 	x.lastSeen = head.At
 	x.responded = true
