@@ -29,7 +29,7 @@ type Dialog struct {
 
 	// sending is the request whose body is under way.
 	sending *call
-	early   earlyReply
+	early   exchange.EarlyReply
 	// pending are the calls whose response has not ended, oldest first.
 	pending []*call
 	// interim says that the response under way is not the final one.
@@ -82,11 +82,11 @@ func (d *Dialog) Data(from tcp.Side, at wire.Stamp, data []byte) {
 		return
 	}
 	if d.isServer(from) {
-		d.releaseEarly()
+		d.early.Release()
 	}
 	d.take(from, at, data)
 	if d.sending == nil {
-		d.releaseEarly()
+		d.early.Release()
 	}
 }
 
@@ -119,7 +119,7 @@ func (d *Dialog) listensTo(from tcp.Side) bool {
 
 // Gap implements [tcp.Stream].
 func (d *Dialog) Gap(from tcp.Side, at wire.Stamp, gap tcp.Gap) {
-	d.releaseEarly()
+	d.early.Release()
 	if d.next != nil {
 		d.next.Gap(from, at, gap)
 		return
@@ -155,7 +155,7 @@ func (d *Dialog) Closed(by tcp.Side, at wire.Stamp, reset bool) {
 		d.holdClose(by, at, reset)
 		return
 	}
-	d.releaseEarly()
+	d.early.Release()
 	d.close(by, at, reset)
 }
 
@@ -186,7 +186,7 @@ func (d *Dialog) close(by tcp.Side, at wire.Stamp, reset bool) {
 
 // Finish implements [tcp.Stream].
 func (d *Dialog) Finish(at wire.Stamp, over bool) {
-	d.releaseEarly()
+	d.early.Release()
 	switch {
 	case d.next != nil:
 		d.next.Finish(at, over)

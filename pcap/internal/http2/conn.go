@@ -26,7 +26,7 @@ type Conn struct {
 	// streams are the open ones, by id.
 	streams map[uint32]*exchange.Exchange
 	// early holds what the server has done on those that it refused before their request was whole.
-	early map[uint32]*earlyReply
+	early map[uint32]*exchange.EarlyReply
 	// lastOpened is the highest id that the client has used.
 	lastOpened uint32
 	// lastAccepted is the highest id that the server will answer, by its GOAWAY.
@@ -50,7 +50,7 @@ type direction struct {
 func New(conn *exchange.Conn, upgraded *exchange.Exchange) *Conn {
 	c := &Conn{
 		conn: conn, prefaceLeft: Preface, streams: map[uint32]*exchange.Exchange{}, lastAccepted: math.MaxUint32,
-		early: map[uint32]*earlyReply{},
+		early: map[uint32]*exchange.EarlyReply{},
 	}
 	if upgraded != nil {
 		c.streams[1] = upgraded

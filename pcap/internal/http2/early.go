@@ -7,26 +7,15 @@ import (
 	"golang.org/x/net/http2"
 
 	"mcpaudit/internal/wire"
+	"mcpaudit/pcap/internal/exchange"
 	"mcpaudit/pcap/internal/tcp"
 )
-
-// A server can refuse a request by its head, while the body is on its way. Only that body says which call it was,
-// so what the server does in between waits for it.
-
-// maxEarlyBytes is more than any refusal has.
-const maxEarlyBytes = 64 << 10
-
-// earlyReply is what the server has done on a stream whose request's body is outstanding.
-type earlyReply struct {
-	steps []func()
-	size  int
-}
 
 // mayHold starts to hold what the server does on a stream, if a head refuses its unfinished request.
 func (c *Conn) mayHold(block *headerBlock) {
 	x := c.streams[block.stream]
 	if x != nil && x.AwaitsBody() && block.head.Status > http.StatusOK && c.early[block.stream] == nil {
-		c.early[block.stream] = new(earlyReply)
+		c.early[block.stream] = new(exchange.EarlyReply)
 	}
 }
 
@@ -37,9 +26,8 @@ func (c *Conn) inTurn(from tcp.Side, id uint32, size int, step func()) {
 		step()
 		return
 	}
-	held.steps = append(held.steps, step)
-	held.size += frameHeadSize + size
-	if held.size > maxEarlyBytes {
+	held.Hold(frameHeadSize+size, step)
+	if held.IsFull() {
 		c.releaseEarly(id)
 	}
 }
@@ -62,9 +50,7 @@ func (c *Conn) releaseEarly(id uint32) {
 		return
 	}
 	delete(c.early, id)
-	for _, step := range held.steps {
-		step()
-	}
+	held.Release()
 }
 
 func (c *Conn) releaseAllEarly() {
