@@ -10,6 +10,7 @@ import (
 
 	"mcpaudit/analyze"
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/source"
 	"mcpaudit/logs"
 )
@@ -157,7 +158,21 @@ func collect(path string, read func(emit func(capture.Event)) (capture.Source, e
 	events := new(analyze.Evidence)
 	described, err := read(events.Add)
 	described.Path = path
+	if len(described.Echoes) > 0 {
+		events = withoutEchoes(events, described.Echoes)
+		described.Echoes = nil
+	}
 	return &Evidence{Sources: []analyze.Input{{Source: &described, Evidence: events}}}, err
+}
+
+// withoutEchoes returns the events with the values of [capture.Source.Echoes] masked.
+func withoutEchoes(events *analyze.Evidence, echoes map[string]string) *analyze.Evidence {
+	masked := new(analyze.Evidence)
+	for e := range events.Events() {
+		echo.Replace(&e, echoes)
+		masked.Add(e)
+	}
+	return masked
 }
 
 // unreadable returns the evidence of a file of which nothing can be read: a source that says why.

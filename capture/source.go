@@ -36,6 +36,9 @@ type Source struct {
 	// Gaps are the places at which records are missing, such as a part of a rotated
 	// log. Nothing is proven of a request that was waiting across one.
 	Gaps []Gap `json:"gaps,omitzero"`
+	// Echoes maps the names and ids that hold another exchange's credential to their masked forms. Their events
+	// may have been emitted before that exchange was read, so the caller of a reader replaces them.
+	Echoes map[string]string `json:"-"`
 }
 
 // Gap names the first record after a stretch that is missing from a source.

@@ -92,6 +92,7 @@ func (t *translator) digest(e *entry, d *digest, sent []byte) bool {
 	if !x.Open(d.number, at, &e.request) {
 		return false
 	}
+	t.credentials.AddRequest(&e.request)
 	d.bytes = -1
 	if d.status > 0 {
 		e.header.Oddities |= wire.OddityOfSize(e.headersSize)

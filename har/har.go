@@ -33,7 +33,8 @@ type Options struct {
 // at all; damage to one is reported in the Source, with all else that it holds.
 func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, error) {
 	opts.MaxRecord = cmp.Or(opts.MaxRecord, limit.Record)
-	t := translator{opts: opts, emit: emit, clock: clock.Parser{Zone: opts.Zone}}
+	t := translator{opts: opts, clock: clock.Parser{Zone: opts.Zone}}
+	t.emit = t.credentials.Watch(emit)
 	t.exchange.Emit = t.collect
 	t.exchange.Limit = opts.MaxRecord
 	t.source = capture.Source{Format: "har", Unit: "entry"}
@@ -44,6 +45,7 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	}
 	t.finish(doc.creator)
 	t.inherit(doc.origin)
+	t.source.Echoes = t.credentials.Found()
 	if doc.cut != "" {
 		t.source.Stop("%s", doc.cut)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/jsonwalk"
 	"mcpaudit/internal/wire"
 )
@@ -32,6 +33,7 @@ type translator struct {
 	blanks       blanks
 	redirects    []redirect
 	preflights   wire.Preflights
+	credentials  echo.Credentials
 	// hidden counts the requests' responses whose body is missing, and detached
 	// says that some body is in a file that could not be had.
 	hidden   int

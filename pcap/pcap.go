@@ -45,7 +45,8 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	if err != nil {
 		return capture.Source{}, err
 	}
-	shared := &exchange.Capture{Emit: emit, MaxRecord: cmp.Or(max(opts.MaxRecord, 0), limit.Record)}
+	shared := &exchange.Capture{MaxRecord: cmp.Or(max(opts.MaxRecord, 0), limit.Record)}
+	shared.Emit = shared.Credentials.Watch(emit)
 	connections := tcp.NewTable(func(conn *tcp.Conn) tcp.Handler {
 		return &connection{Conn: shared.NewConn(conn), keyring: &keyring}
 	})
@@ -59,6 +60,7 @@ func Read(r io.Reader, opts Options, emit func(capture.Event)) (capture.Source, 
 	connections.Finish(wire.Stamp{Time: source.Last, Record: source.Records})
 	shared.Finish()
 	source.Understood = shared.Understood
+	source.Echoes = shared.Credentials.Found()
 	shared.Blind.Report(&source, f.dropped)
 	return source, nil
 }

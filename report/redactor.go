@@ -24,9 +24,9 @@ type redactor struct {
 	// inPaths are the sessions that a source is named after.
 	inPaths redact.Sessions
 
-	// sessionless are the values of the latest request without a session, and lostSession is one that they hold.
-	sessionless [8]string
-	lostSession capture.Secret
+	// searched are the values that were last searched for other requests' sessions, and otherSession is one that they hold.
+	searched     [8]string
+	otherSession capture.Secret
 
 	latestEndpoint              string
 	latestPath, latestPathShown string
@@ -66,20 +66,18 @@ func (x *redactor) capturedParties(r *analyze.Request) parties {
 		protocol: r.Protocol, group: x.capturedGroup(r),
 	}
 	values := [...]string{raw.endpoint, raw.label, raw.method, raw.name, raw.client, raw.server, raw.agent, raw.group}
-	if r.Session == "" {
-		// The request may have lost its session's header.
-		if values != x.sessionless {
-			x.sessionless = values
-			x.lostSession = x.sessions.Within(values[:]...)
-		}
-		raw.session = x.lostSession
-		return raw
-	}
 	for _, value := range values {
 		if echo.HoldsSession(value, r.Session) {
 			raw.session = r.Session
+			return raw
 		}
 	}
+	// The request may have lost its session's header, or have renewed the session.
+	if values != x.searched {
+		x.searched = values
+		x.otherSession = x.sessions.Within(values[:]...)
+	}
+	raw.session = x.otherSession
 	return raw
 }
 
@@ -104,7 +102,7 @@ func (r redaction) apply() parties {
 	shown := parties{
 		label:    p.Label(raw.label),
 		method:   p.Name(raw.method),
-		name:     p.Tool(raw.name),
+		name:     p.NameFor(raw.method, raw.name),
 		client:   p.Peer(raw.client),
 		server:   p.Peer(raw.server),
 		agent:    p.UserAgent(raw.agent),

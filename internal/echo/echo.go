@@ -1,4 +1,4 @@
-// Package echo masks the ids of sessions and of SSE events where another value repeats them.
+// Package echo masks credentials, and the ids of sessions and of SSE events, where another value repeats them.
 package echo
 
 import (

@@ -38,7 +38,7 @@ func (p Policy) Event(e capture.Event) capture.Event {
 		Group:  p.unknownValue(e.Group),
 		ID:     p.idOf(&e),
 		Method: p.Name(e.Method),
-		Name:   p.Tool(e.Name),
+		Name:   p.NameFor(e.Method, e.Name),
 		Peer:   p.Peer(e.Peer),
 
 		// The meaning is read while the text is whole.

@@ -22,20 +22,34 @@ var link = regexp.MustCompile(`[a-zA-Z][a-zA-Z0-9+.-]*://[^\s()<>"']+`)
 func (p Policy) Name(name string) string { return p.nameUnlessRandom(name, minRandomInName) }
 
 var (
-	// plainName matches a name, as against a call that a model has written in the place of one.
+	// toolName matches a name, as against a call that a model has written in the place of one.
 	//
-	//	github.issues:list     Get the user's mail     not lookup("Oslo"), lookup city:Oslo or lookup --city Oslo
-	plainName = regexp.MustCompile(`^.?` + nameCharacter + `*(?:(?:'s)? [\pL\pN~][\pL\pM\pN_./~-]*)*$`)
+	//	github.issues:list     not lookup("Oslo") or lookup Oslo
+	toolName = regexp.MustCompile(`^.?` + nameCharacter + `*$`)
+	// promptName also matches words, since a person picks a prompt from a list.
+	//
+	//	Review the user's code     not review city:Oslo or review --city Oslo
+	promptName = regexp.MustCompile(`^.?` + nameCharacter + `*(?:(?:'s)? [\pL\pN~][\pL\pM\pN_./~-]*)*$`)
 	// firstWord matches the name at the start of such a call.
 	firstWord = regexp.MustCompile(`^(?s:.)` + nameCharacter + `*`)
 )
 
 const nameCharacter = `[\pL\pM\pN_.:/@~+#$-]`
 
-// Tool returns a tool's or a prompt's name.
-func (p Policy) Tool(name string) string {
+// NameFor returns the name of the tool or the prompt that a request with this method asks for.
+func (p Policy) NameFor(method, name string) string {
+	if method == "prompts/get" {
+		return p.nameOrFirstWord(name, promptName)
+	}
+	return p.Tool(name)
+}
+
+// Tool returns a tool's name. MCP allows no space in one, so further words are taken for arguments.
+func (p Policy) Tool(name string) string { return p.nameOrFirstWord(name, toolName) }
+
+func (p Policy) nameOrFirstWord(name string, form *regexp.Regexp) string {
 	name = p.Name(name)
-	if p.Reveal || plainName.MatchString(name) {
+	if p.Reveal || form.MatchString(name) {
 		return name
 	}
 	word := firstWord.FindString(name)

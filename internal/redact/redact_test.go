@@ -16,10 +16,11 @@ func functions(p Policy) map[string]func(string) string {
 	return map[string]func(string) string{
 		"Endpoint": p.Endpoint, "Name": p.Name, "Peer": p.Peer, "Label": p.Label, "Protocol": p.Protocol, "ContentType": p.ContentType,
 		"Trace": p.Trace, "Text": p.Text, "Verb": p.Verb, "UserAgent": p.UserAgent,
-		"Path":  p.Path,
-		"Tool":  p.Tool,
-		"Group": func(value string) string { return p.Group("version", value) },
-		"ID":    func(id string) string { return string(p.ID(capture.ID(id))) },
+		"Path":   p.Path,
+		"Tool":   p.Tool,
+		"Prompt": func(name string) string { return p.NameFor("prompts/get", name) },
+		"Group":  func(value string) string { return p.Group("version", value) },
+		"ID":     func(id string) string { return string(p.ID(capture.ID(id))) },
 	}
 }
 
@@ -59,9 +60,11 @@ var examples = []example{
 	{"Tool", "lookup\ncity\nOslo", "lookup~"},
 	{"Tool", "lookup city:Oslo", "lookup~"},
 	{"Tool", "lookup（Oslo）", "lookup~"},
-	{"Tool", "Get the user's mail", "="},
+	{"Tool", "lookup Oslo", "lookup~"},
+	{"Prompt", "Review the user's code", "="},
+	{"Prompt", "review --city Oslo", "review~"},
 	{"Tool", "github.issues:list", "="},
-	{"Tool", "Get the weather", "="},
+	{"Prompt", "Get the weather", "="},
 	{"Path", "ann@corp.local.log", "~email.log"},
 	{"Path", "https://ann:hunter2@example.com/s/hunter2/mcp: no such file", "https://example.com/s/~/mcp: no such file"},
 	{"ID", `"7c1e52aa-90b3-4f6d-8a41-5d2e9b07c3f8-12`, `"~-12`},

@@ -5,6 +5,7 @@ package exchange
 
 import (
 	"mcpaudit/capture"
+	"mcpaudit/internal/echo"
 	"mcpaudit/internal/wire"
 	"mcpaudit/pcap/internal/blind"
 	"mcpaudit/pcap/internal/tcp"
@@ -17,7 +18,8 @@ type Capture struct {
 	MaxRecord int
 	Blind     blind.Spots
 	// Understood counts the packets that were about MCP.
-	Understood int
+	Understood  int
+	Credentials echo.Credentials
 
 	// exchanges counts all requests, and legs those that may be MCP.
 	exchanges, legs  int

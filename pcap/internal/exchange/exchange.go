@@ -148,6 +148,7 @@ func (x *Exchange) openLeg(request *wire.Request) *wire.Exchange {
 		return nil
 	}
 	shared.legs++
+	shared.Credentials.AddRequest(request)
 	return out
 }
 
