@@ -380,3 +380,14 @@ func TestAGapInAFileThatRunsNewestFirstDoubtsAllOfIt(t *testing.T) {
 		t.Errorf("got the warnings %q", source.Warnings)
 	}
 }
+
+func TestABrokenFirstRecordIsDamage(t *testing.T) {
+	const log = `{"mcp_event":"request","id":NaN,"method":"ping"}` + "\n" + aRequest + "\n" + anAnswer + "\n"
+	const access = `{"msec":"1798226821.012","request":"POST /mcp HTTP/1.1","status":"200","request_time":"0.012",` +
+		`"body_bytes_sent":"80","http_mcp_session_id":"s1"}` + "\n"
+	for _, log := range []string{log, strings.Replace(access, `"200"`, "NaN", 1) + access} {
+		if source, _ := read(t, log, logs.Options{}); len(source.Warnings) != 1 {
+			t.Errorf("got the warnings %q for %s", source.Warnings, log)
+		}
+	}
+}

@@ -43,6 +43,8 @@ type process struct {
 	replaying    bool
 	// inJSON says that the last line to be understood was JSON.
 	inJSON bool
+	// brokenStart is the number of a broken record that came before any line showed that the records are JSON.
+	brokenStart int
 
 	// lanes counts its lanes, and active holds those that have had a fact since the last unreadable line.
 	lanes    int
@@ -81,9 +83,16 @@ func (l *Log) Offer(name string, line *lines.Line) {
 	case isWanted && l.dispatch(p, line, wanting):
 		l.Source.Understood++
 		p.inJSON = line.IsJSON
+		// A wrapper reports its own broken first record.
+		if p.inJSON && p.brokenStart != 0 && !l.Source.Damaged() {
+			l.Skip(p.brokenStart, "invalid JSON")
+		}
+		p.brokenStart = 0
 	case p.inJSON && line.BrokenJSON() && (isWanted || !bytes.HasSuffix(line.Text, []byte("}"))):
 		l.Skip(number, "invalid JSON")
 		l.Unreadable(name, Place{Line: number})
+	case isWanted && line.BrokenJSON() && p.owner == nil && l.Source.Understood == 0:
+		p.brokenStart = number
 	case l.tally != nil && p.owner != nil && p.mayQuote(line):
 		l.tally.placed++
 	}
