@@ -57,12 +57,16 @@ func (b *backOffs) hold(x exchange, emit func(exchange)) bool {
 
 // mayPass reports a status after which clients send the same request again.
 func mayPass(r *record) bool {
+	if wire.IsProxyTimeout(r.status) || (r.ending.timer != nil && wire.IsOutage(r.status)) {
+		// Few clients try again after so long a wait, so it takes a POST of the same size to suggest that one did.
+		return r.number(requestSize) > 0
+	}
 	switch r.status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests,
 		http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable:
 		return true
 	}
-	return wire.IsProxyTimeout(r.status) || (r.status == http.StatusNotFound && r.text[sentSession] != "")
+	return r.status == http.StatusNotFound && r.text[sentSession] != ""
 }
 
 // mayBeNextTry reports whether nothing tells a POST that worked from its sender's failed one.
