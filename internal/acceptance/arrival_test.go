@@ -128,12 +128,29 @@ func TestRepeatingALogChangesNoVerdict(t *testing.T) {
 func TestReversingALogChangesNoVerdict(t *testing.T) {
 	forEachLog(t, func(t *testing.T, l *arrivingLog) {
 		// Only a clock can show which way a log runs.
-		if changesOfTime(l.times) >= 2 {
-			reversed := slices.Clone(l.lines)
-			slices.Reverse(reversed)
-			l.wantSame(t, "newest first", reversed)
+		if changesOfTime(l.times) < 2 {
+			return
+		}
+		reversed := slices.Clone(l.lines)
+		slices.Reverse(reversed)
+		got := l.scanParts(t, reversed)
+		show := verdicts
+		if strings.Contains(strings.Join(got.Sources[0].Notes, ""), "lines of equal time") {
+			// Nothing shows the order of those lines any more, so a verdict may be less sure.
+			show = causesAlone
+		}
+		if show(got) != show(l.whole) {
+			t.Fatalf("got\n%swant\n%s", verdicts(got), verdicts(l.whole))
 		}
 	})
+}
+
+// causesAlone is verdicts with only each request's id and cause.
+func causesAlone(r *report.Report) (causes string) {
+	for line := range strings.Lines(verdicts(r)) {
+		causes += strings.Join(strings.Fields(line)[:2], " ") + "\n"
+	}
+	return causes
 }
 
 // isNewestFirst reports an export that no rotation would cut up in the order of its lines.

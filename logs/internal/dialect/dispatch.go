@@ -45,6 +45,8 @@ type process struct {
 	inJSON bool
 	// brokenStart is the number of a broken record that came before any line showed that the records are JSON.
 	brokenStart int
+	// doubtedDelete is the time of the latest DELETE whose line may be out of its order.
+	doubtedDelete capture.Time
 
 	// lanes counts its lanes, and active holds those that have had a fact since the last unreadable line.
 	lanes    int

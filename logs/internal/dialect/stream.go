@@ -262,6 +262,7 @@ func (s *Stream) send(e *capture.Event, lane *Lane) {
 	}
 	if s.log.misplaced[inFile] {
 		doubtOrder(e)
+		s.process.doubtOrderOfDelete(e)
 	}
 	e.Text = e.Text[:min(len(e.Text), limit.Text)]
 	if s.dialect.Turn != Observer {
@@ -283,21 +284,22 @@ func doubtOrder(e *capture.Event) {
 	if e.Kind != capture.KindResult {
 		e.Tie = max(e.Tie, capture.BestFit)
 	}
-	if endsAWait(e) && e.Time.Recorded {
-		// Whichever of these came first names the cause. Ranges that overlap leave that open.
-		e.Time = e.Time.Within(tieWidth)
-	}
 }
 
 // tieWidth is more than a reader moves a fact by to place it among others of its time, as with [Place.JustBefore].
 const tieWidth = 10 * time.Nanosecond
 
-func endsAWait(e *capture.Event) bool {
-	switch e.Kind {
-	case capture.KindEnd, capture.KindDisconnect, capture.KindCancel, capture.KindSettled:
-		return true
+// doubtOrderOfDelete leaves open whether a DELETE came before what ended at its time, by ranges that overlap.
+// A DELETE is tied to no request, so [doubtOrder] does not weaken it.
+func (p *process) doubtOrderOfDelete(e *capture.Event) {
+	if e.Verb == http.MethodDelete {
+		p.doubtedDelete = e.Time
 	}
-	return e.Verb == http.MethodDelete
+	apart, isTimed := e.Time.Since(p.doubtedDelete)
+	endsAWait := e.Verb == http.MethodDelete || e.Kind == capture.KindEnd || isFailure(e)
+	if endsAWait && isTimed && apart.Abs() < tieWidth {
+		e.Time = e.Time.Within(tieWidth)
+	}
 }
 
 // restsOnText reports whether e is a failure that the rest of its line could have made another.

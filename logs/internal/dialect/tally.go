@@ -25,6 +25,10 @@ type Tally struct {
 	unnamed int
 	// facts is a hash of all facts, in their order.
 	facts maphash.Hash
+	// unorderedFacts is one without regard to their order.
+	unorderedFacts uint64
+	// endsAWait says of each line with a fact whether that may end a wait, at a time that only its line orders.
+	endsAWait map[int]bool
 
 	// waiting says of each id whose request has come whether it has not been cancelled.
 	waiting map[inLane]bool
@@ -43,6 +47,7 @@ type inLane struct{ lane, name string }
 func (l *Log) StartTally() *Tally {
 	l.tally = &Tally{
 		waiting: map[inLane]bool{}, unanswered: map[inLane]bool{}, deleted: map[inLane]bool{}, connected: map[string]bool{},
+		endsAWait: map[int]bool{},
 	}
 	l.tally.facts.SetSeed(seed)
 	return l.tally
@@ -50,6 +55,24 @@ func (l *Log) StartTally() *Tally {
 
 // HasFactsOf reports whether both orders give the same facts in the same order.
 func (t *Tally) HasFactsOf(other *Tally) bool { return t.facts.Sum64() == other.facts.Sum64() }
+
+// HasFactsInAnyOrderOf reports whether each line gives the same facts in both orders.
+func (t *Tally) HasFactsInAnyOrderOf(other *Tally) bool {
+	return t.unorderedFacts == other.unorderedFacts
+}
+
+// MayRestOnOrderOf reports whether a cause may depend on which of these lines came first. That takes a line that may
+// end a wait, and another with a fact.
+func (t *Tally) MayRestOnOrderOf(numbers []int) bool {
+	withFacts, anyEndsAWait := 0, false
+	for _, number := range numbers {
+		if endsAWait, hasFact := t.endsAWait[number]; hasFact {
+			withFacts++
+			anyEndsAWait = anyEndsAWait || endsAWait
+		}
+	}
+	return withFacts > 1 && anyEndsAWait
+}
 
 // IsSounderThan reports whether t is of the likelier order. The surest sign that differs decides.
 func (t *Tally) IsSounderThan(other *Tally) bool {
@@ -68,9 +91,12 @@ func (t *Tally) add(e *capture.Event, hidden capture.Hidden) {
 	isCall := e.Kind == capture.KindRequest && e.From == capture.Client
 	isResult := e.Kind == capture.KindResult || (e.Kind == capture.KindSettled && e.Means == capture.MeansResult)
 	// Ids are left out, since a stand-in is named after its line's place in the order.
-	maphash.WriteComparable(&t.facts, [...]int{
-		e.Record, e.Status, int(e.Kind), int(e.Means), int(e.End), int(e.Flags), int(e.Tie), int(hidden),
-	})
+	fact := [...]int{e.Record, e.Status, int(e.Kind), int(e.Means), int(e.End), int(e.Flags), int(e.Tie), int(hidden)}
+	maphash.WriteComparable(&t.facts, fact)
+	// What a lane hides depends on how far it has been read.
+	t.unorderedFacts += maphash.Comparable(seed, [len(fact) - 1]int(fact[:]))
+	mayEndWait := isFailure(e) || e.Kind == capture.KindEnd || e.Verb == http.MethodDelete
+	t.endsAWait[e.Record] = t.endsAWait[e.Record] || (mayEndWait && e.Time.Until == 0)
 	if isCall {
 		t.requests++
 		t.unanswered[inLane{e.Lane, string(e.ID)}] = true

@@ -137,15 +137,28 @@ func (u *Unwrapper) settleTied() {
 	}
 	asInFile := slices.Clone(held)
 	slices.SortFunc(asInFile, func(a, b inner) int { return cmp.Or(byKey(a, b), cmp.Compare(a.number, b.number)) })
-	isSounder, differs := u.compareOrders(asInFile, held)
-	if differs {
+	ofFile := u.tallyOnTrial(asInFile)
+	ofTurned := u.tallyOnTrial(held)
+	// Such a file has mostly been turned round line by line, so that order stands unless the other is sounder.
+	if ofFile.IsSounderThan(ofTurned) {
+		held = asInFile
+	} else if ofFile.HasFactsInAnyOrderOf(ofTurned) {
+		tied = tiesThatMayDecide(tied, ofTurned)
+	}
+	if len(tied) > 0 {
 		u.doubtPlaces(tied)
 	}
-	// Such a file has mostly been turned round line by line, so that order stands unless the other is sounder.
-	if isSounder {
-		held = asInFile
-	}
 	u.joinByKey(held)
+}
+
+// tiesThatMayDecide returns the lines of those ties on whose order a cause may rest.
+func tiesThatMayDecide(tied []inner, tally *dialect.Tally) []inner {
+	numbers := map[int64][]int{}
+	for _, in := range tied {
+		numbers[in.key] = append(numbers[in.key], in.number)
+	}
+	maps.DeleteFunc(numbers, func(_ int64, ofTie []int) bool { return !tally.MayRestOnOrderOf(ofTie) })
+	return slices.DeleteFunc(tied, func(in inner) bool { return numbers[in.key] == nil })
 }
 
 // compareOrders reports whether the dialects make more sense of lines in the other order of their ties than in the
