@@ -292,7 +292,8 @@ const tieWidth = 10 * time.Nanosecond
 // doubtOrderOfDelete leaves open whether a DELETE came before what ended at its time, by ranges that overlap.
 // A DELETE is tied to no request, so [doubtOrder] does not weaken it.
 func (p *process) doubtOrderOfDelete(e *capture.Event) {
-	if e.Verb == http.MethodDelete {
+	// One whose time is a range already has been placed by its reader.
+	if e.Verb == http.MethodDelete && e.Time.Until == 0 {
 		p.doubtedDelete = e.Time
 	}
 	apart, isTimed := e.Time.Since(p.doubtedDelete)
