@@ -67,7 +67,7 @@ func TestTLS(t *testing.T) {
 	}{
 		{scenario{name: "a call", legs: answeredLeg}, oneCall},
 		{scenario{name: "an answer in many records", legs: answeredLeg}, streaming(func(l link) {
-			l.send(fromServer, push(strings.Replace(answer(1), "[]", `"`+strings.Repeat("x", 200000)+`"`, 1)), lastChunk)
+			l.send(fromServer, push(strings.Replace(answer(1), "[]", `[{"type":"text","text":"`+strings.Repeat("x", 200000)+`"}]`, 1)), lastChunk)
 		})},
 		{scenario{name: "the server's close_notify", legs: "POST request=1 200 error"}, streaming(func(l link) {
 			l.server.send(string(l.tls.CloseNotify(fromServer)))
