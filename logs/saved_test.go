@@ -81,6 +81,10 @@ func TestNoBreakSpaces(t *testing.T) {
 	if _, findings := read(t, "write:\u00a0{\"jsonrpc\":\u00a0\"2.0\",\"id\":1,\"method\":\"ping\"}\n", logs.Options{}); len(findings) != 1 || findings[0].ID != "1" {
 		t.Errorf("got %v, want the request", findings)
 	}
+	const inJSON = `{"level":"error","msg":"McpError: MCP error -32001: Request timed out"}`
+	if _, findings := read(t, strings.ReplaceAll(inJSON, " ", "\u00a0"), logs.Options{}); len(findings) != 1 {
+		t.Errorf("got %v, want the timeout", findings)
+	}
 }
 
 func TestALogWithoutMCPIsNoDamage(t *testing.T) {

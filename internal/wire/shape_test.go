@@ -95,7 +95,7 @@ func TestAClientThatCallsAToolHasMostLikelyTakenTheList(t *testing.T) {
 	s.Send(0, 1, "tools/list").Reply(10, 200, answerWith(`"result":{"tools":[{"name":"lookup"}]}`))
 	s.Call(20, 2).Reply(30, 200, verdicttest.Result(2))
 	for _, finding := range verdicttest.Judge(s.Input()) {
-		if finding.Request.Method == "tools/list" && finding.String() != doubted {
+		if finding.Method == "tools/list" && finding.String() != doubted {
 			t.Errorf("got %s", finding)
 		}
 	}

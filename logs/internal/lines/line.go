@@ -58,6 +58,9 @@ func (l *Line) Set(number int, text []byte) {
 	// Joined files have a byte order mark in their midst.
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	text = trimLineEnd(text)
+	if bytes.Contains(text, noBreakSpace) {
+		text = bytes.ReplaceAll(text, noBreakSpace, []byte(" "))
+	}
 	if bytes.HasPrefix(text, []byte(`{"`)) && bytes.HasSuffix(text, []byte("},")) {
 		// It was copied out of a list.
 		text = text[:len(text)-1]
@@ -71,8 +74,6 @@ func (l *Line) Set(number int, text []byte) {
 	}
 	if bytes.Contains(text, hole) || bytes.HasPrefix(text, hole[:1]) {
 		l.Set(number, text[bytes.LastIndexByte(text, 0)+1:])
-	} else if bytes.Contains(text, noBreakSpace) {
-		l.Set(number, bytes.ReplaceAll(text, noBreakSpace, []byte(" ")))
 	}
 }
 

@@ -86,17 +86,10 @@ func (f *fields) named(name []byte) *[]byte {
 	return nil
 }
 
-var noBreakSpace = []byte("\u00a0")
-
 // read takes the fields from a line, in one pass. A name in another letter case counts if there is no exact one.
 func (f *fields) read(line *lines.Line) {
 	*f = fields{line: line}
-	// Text that was copied from a web page has these, and a session with one would pass for another session.
-	hasNoBreakSpace := bytes.Contains(line.Text, noBreakSpace)
 	for name, value := range line.Members() {
-		if hasNoBreakSpace {
-			value = bytes.ReplaceAll(value, noBreakSpace, []byte(" "))
-		}
 		if field := f.named(name); field != nil {
 			*field = value
 		} else if hasCapital(name) {
