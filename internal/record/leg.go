@@ -30,8 +30,9 @@ type leg struct {
 	session capture.Secret
 	// credentials are those of any exchange, MCP or not, for the headers that are written.
 	credentials wire.Credentials
-	// ids are those of all exchanges.
-	ids *seenIDs
+	// ids and preflights are those of all exchanges.
+	ids        *seenIDs
+	preflights *preflights
 	// ownFault says that the recorder may have caused the exchange's failure.
 	ownFault bool
 
@@ -48,6 +49,7 @@ type leg struct {
 func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, cut bool) *leg {
 	l := &leg{journal: r.journal, watch: r.watch, number: int(r.legs.Add(1)), reveal: r.config.Reveal, started: at, at: at}
 	l.ids = &r.ids
+	l.preflights = &r.preflights
 	l.exchange.Emit = l.emit
 
 	sent := wire.Request{Verb: request.Method, URL: request.URL.String(), Header: wireHeader(request.Header)}
@@ -65,6 +67,7 @@ func (r *Recorder) openLeg(at capture.Time, request *http.Request, body []byte, 
 	if len(body) == 0 || speaksRPC || strings.Contains(sent.Header.Accept, capture.EventStream) {
 		l.mayBeMCP = l.exchange.Open(l.number, l.stamp(), &sent)
 	}
+	l.preflights.see(&sent)
 	if sent.AsksToPostMCP() {
 		l.preflight = &sent
 	}
@@ -117,19 +120,6 @@ func (l *leg) headers(at capture.Time, response *http.Response) {
 	l.commit()
 }
 
-// settlePreflight records the POST that a browser will not send after this response, if there is one.
-func (l *leg) settlePreflight(status int, response *wire.Header) {
-	if l.preflight != nil && !l.preflight.IsAllowedBy(status, response) {
-		l.openUnsent()
-		l.exchange.EndUnsent(l.stamp(), status)
-	}
-	l.preflight = nil
-}
-
-func (l *leg) openUnsent() {
-	l.exchange.Open(l.number, wire.Stamp{Time: l.started, Record: l.number}, l.preflight.UnsentPost())
-}
-
 func (l *leg) chunk(at capture.Time, data []byte) {
 	l.at = at
 	l.note(&note{Size: len(data)})
@@ -180,7 +170,7 @@ func (l *leg) end(at capture.Time, end capture.End, cause error) {
 		}
 	}
 	if l.preflight != nil {
-		l.openUnsent()
+		l.openUnsent(l.preflight)
 		l.mayBeMCP = true
 	}
 	if l.mayBeMCP {

@@ -55,6 +55,22 @@ func TestARefusedPreflightIsRecordedAsItsPost(t *testing.T) {
 	}
 }
 
+func TestAPreflightThatForbidsCookiesIsRecordedIfNoPostFollows(t *testing.T) {
+	const origin, browser = "Origin: http://localhost:5173", "User-Agent: Mozilla/5.0"
+	for posts, want := range map[bool]string{false: "open request end", true: ""} {
+		g := start(t, Config{Upstream: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+		})})
+		g.do(http.MethodOptions, g.URL(), "", origin, browser, "Access-Control-Request-Method: POST")
+		if posts {
+			g.do(http.MethodPost, g.URL(), call, origin, browser)
+		}
+		if got := kinds(g.finish()[0].Evidence); got != want {
+			t.Errorf("with a POST %v: recorded %q, want %q", posts, got, want)
+		}
+	}
+}
+
 func TestAPreflightWithoutAResponseIsRecordedAsItsPost(t *testing.T) {
 	g := start(t, Config{Upstream: serveRaw(t, func(*net.TCPConn) {})})
 	if response, err := g.try(http.MethodOptions, g.URL(), "", "Access-Control-Request-Method: POST"); err == nil {

@@ -57,19 +57,20 @@ type Config struct {
 
 // Recorder is a proxy.
 type Recorder struct {
-	config    Config
-	upstream  *upstream
-	transport *http.Transport
-	listener  net.Listener
-	http      *http.Server
-	links     links
-	maxLinks  int64
-	journal   *journal.Journal
-	watch     *watch
-	notices   *notice.Printer
-	legs      atomic.Int64
-	oauth     oauthTrail
-	ids       seenIDs
+	config     Config
+	upstream   *upstream
+	transport  *http.Transport
+	listener   net.Listener
+	http       *http.Server
+	links      links
+	maxLinks   int64
+	journal    *journal.Journal
+	watch      *watch
+	notices    *notice.Printer
+	legs       atomic.Int64
+	oauth      oauthTrail
+	ids        seenIDs
+	preflights preflights
 	// incomplete says why some traffic never reached the proxy.
 	incomplete atomic.Pointer[error]
 	// These keep a notice from being repeated.
@@ -224,6 +225,7 @@ func (r *Recorder) Stop() (path string, err error) {
 	_ = r.http.Close() // Its only error is the listener's, which is of no use now.
 	r.work.Lock()
 	defer r.work.Unlock()
+	r.preflights.finish()
 	journalPath := r.config.Output + JournalSuffix
 	if err := r.journal.Close(); err != nil {
 		return journalPath, fmt.Errorf("the recording stopped early: %w", err)
