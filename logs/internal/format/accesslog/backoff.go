@@ -4,8 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"mcpaudit/internal/wire"
 )
 
 const (
@@ -57,14 +55,11 @@ func (b *backOffs) hold(x exchange, emit func(exchange)) bool {
 
 // mayPass reports a status after which clients send the same request again.
 func mayPass(r *record) bool {
-	if wire.IsProxyTimeout(r.status) || (r.ending.timer != nil && wire.IsOutage(r.status)) {
-		// Few clients try again after so long a wait, so it takes a POST of the same size to suggest that one did.
-		return r.number(requestSize) > 0
-	}
 	switch r.status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests,
 		http.StatusInternalServerError, http.StatusBadGateway, http.StatusServiceUnavailable:
-		return true
+		// The wait until a gateway's timer ran out is a hang, whatever came of another try.
+		return r.ending.timer == nil
 	}
 	return r.status == http.StatusNotFound && r.text[sentSession] != ""
 }
