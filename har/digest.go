@@ -22,6 +22,8 @@ type digest struct {
 	// leg is its own number, or that of an earlier entry for the same exchange.
 	leg   int
 	start capture.Time
+	// queued is the wait for a connection, if the recorder is one that leaves it out.
+	queued queueWait
 	// wholeSeconds says that start was cut to a second.
 	wholeSeconds bool
 	// verb is the request's method. The others are the response's headers.

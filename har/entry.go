@@ -22,7 +22,10 @@ type entry struct {
 	// headers counts all that the response had.
 	headers int
 	header  wire.Header
-	content content
+	// date is the response's Date header.
+	date      string
+	overHTTP1 bool
+	content   content
 	// listed is Chrome's _eventSourceMessages.
 	listed []listedEvent
 	// evidence is the _evidence of mcpaudit's own HARs.
@@ -135,6 +138,10 @@ func (e *entry) readResponse(w *jsonwalk.Walker, text *[]byte, headers *headerRe
 			e.status = w.Int()
 		case "headers":
 			e.headers = headers.read(w, &e.header)
+			e.date = headers.date
+		case "httpVersion":
+			version := w.Bytes()
+			e.overHTTP1 = bytes.HasPrefix(version, []byte("HTTP/1")) || bytes.HasPrefix(version, []byte("http/1"))
 		case "content":
 			e.content.read(w, text)
 		case "headersSize":

@@ -14,12 +14,15 @@ type headerReader struct {
 	seen map[string]*header
 	last *header
 	walk jsonwalk.Walker
+	// date is the Date header of the latest list.
+	date string
 }
 
 type header struct {
 	raw string
 	// name is empty if it is not one that matters.
 	name, value string
+	isDate      bool
 	// credential is set for Authorization and API keys, so that a token is hashed once and not for each entry.
 	credential capture.Fingerprint
 	// next holds the latest ones that came after it. One of them most likely will again.
@@ -33,9 +36,13 @@ const (
 
 // read returns the number of headers in the list.
 func (r *headerReader) read(w *jsonwalk.Walker, into *wire.Header) (count int) {
+	r.date = ""
 	for ok := w.Array(); ok && w.More(); {
 		count++
 		h := r.readOne(w)
+		if h.isDate {
+			r.date = h.value
+		}
 		if h.credential != 0 {
 			into.SetCredential(h.name, h.value, h.credential)
 		} else if h.name != "" {
@@ -88,7 +95,9 @@ func (r *headerReader) parse(raw []byte) *header {
 	for ok := w.Object(); ok && w.More(); {
 		switch string(w.Name()) {
 		case "name":
-			h.name = wire.Wanted(w.Bytes())
+			name := w.Bytes()
+			h.name = wire.Wanted(name)
+			h.isDate = bytes.EqualFold(name, []byte("date"))
 		case "value":
 			h.value = wire.Clip(bytes.TrimSpace(w.Bytes()))
 		default:

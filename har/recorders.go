@@ -18,6 +18,8 @@ type recorder struct {
 	coarse bool
 	// omitsOpen says that an exchange still open at the export may have no entry.
 	omitsOpen bool
+	// omitsQueue says that an entry's timings leave out its wait for one of the browser's connections.
+	omitsQueue bool
 	// missesAborts says that an exchange goes on after its client has closed it.
 	missesAborts bool
 	// dropsBodies says that an empty body may be one that was not stored.
@@ -61,8 +63,11 @@ const rounding = 2 * time.Millisecond
 var recorders = []*recorder{
 	{name: "Safari", creator: "webkit", slack: rounding, omitsOpen: true, dropsBodies: true, isBrowser: true, read: safari},
 	{name: "Chrome or Edge", creator: "webinspector", slack: rounding, omitsOpen: true, garbles: true, isBrowser: true, read: chrome},
-	// Playwright leaves out the wait in the browser's queue, which was measured at up to 8 ms.
-	{name: "Playwright", creator: "playwright", slack: 20 * time.Millisecond, garbles: true, isBrowser: true, read: playwright},
+	// Playwright leaves out the wait in the browser's queue, which with a free connection was measured at up to 8 ms.
+	{
+		name: "Playwright", creator: "playwright", slack: 20 * time.Millisecond,
+		omitsQueue: true, garbles: true, isBrowser: true, read: playwright,
+	},
 	// Firefox leaves out the wait for a preflight, which was measured at 25 ms and more.
 	{name: "Firefox", creator: "firefox", slack: 60 * time.Millisecond, isBrowser: true, read: firefox},
 	{

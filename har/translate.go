@@ -28,6 +28,7 @@ type translator struct {
 	order    endOrder
 	repeats  repeats
 	exports  exports
+	queues   queues
 	// hasFractions says that some start has shown a part of a second.
 	hasFractions bool
 	blanks       blanks
@@ -81,6 +82,9 @@ func (t *translator) take(b *batch) {
 }
 
 func (t *translator) takeExchange(e *entry, d *digest) {
+	if t.recorder == nil || t.recorder.omitsQueue {
+		d.queued = t.queues.add(e, d.start)
+	}
 	t.preflights.See(&e.request)
 	if e.request.AsksToPostMCP() && d.status > 0 && e.request.IsAllowedBy(d.status, &e.header) {
 		t.awaitPost(e, *d)
@@ -157,6 +161,11 @@ func (t *translator) translate(d *digest) {
 		return
 	}
 	start, headers, end := r.times(d, o)
+	if r.omitsQueue && d.queued.most > 0 && d.status > 0 {
+		headers = d.queued.delay(headers)
+		end = d.queued.delay(end)
+		t.source.Last.Nano = max(t.source.Last.Nano, end.Nano)
+	}
 	last := headers
 	for i := range d.events {
 		e := &d.events[i]
