@@ -25,6 +25,8 @@ import (
 type gateway struct {
 	command []string
 	files   []string
+	// edits are pairs of a text in those files and its replacement.
+	edits []string
 	// logs are the files that it writes. Its own output is in output.log.
 	logs []string
 	// want has "CAUSE CONFIDENCE [TRIGGER]" by the fate's name.
@@ -207,7 +209,8 @@ func (g gateway) start(t *testing.T, dir, upstream string) (url string, stop fun
 	for _, name := range g.files {
 		text, err := os.ReadFile(name)
 		must(t, err)
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(settings.Replace(string(text))), 0o644))
+		edited := strings.NewReplacer(g.edits...).Replace(string(text))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(settings.Replace(edited)), 0o644))
 	}
 	output, err := os.Create(filepath.Join(dir, "output.log"))
 	must(t, err)

@@ -48,6 +48,7 @@ var apacheFields = map[string]field{
 	"duration_us":           duration,
 	"body_bytes":            bodySize,
 	"connection":            endFlags,
+	"content_length":        requestSize,
 	"log_id":                endDetail,
 	"content_type":          contentType,
 	"mcp_session_id":        sentSession,
@@ -69,6 +70,7 @@ func parseApache(p *parser, line *lines.Line) (timing, bool) {
 		}
 	}
 	p.set(timestamp, texts[0])
+	p.mayBeErrorPage = true
 	// Over HTTP/2 the client gets an error page in place of a closed connection, and that has a line of its own.
 	overHTTP2 := strings.HasSuffix(p.text[requestLine], "HTTP/2.0")
 	unsent := p.number(status) == http.StatusBadGateway && p.number(bodySize) == 0 && p.text[endFlags] == ""

@@ -234,6 +234,10 @@ var (
 
 func (c *caddyReader) ending(r *record) ending {
 	said, complained := c.takeComplaint(r)
+	if r.status == 0 && r.text[duration] == "0" {
+		// The "abort" directive closes the connection. For a client that left, Caddy logs how long it had waited.
+		return ending{ways: capture.EndError, empty: true, doubtful: true}
+	}
 	if r.status == 0 || r.status == statusClientClosed {
 		return leftBeforeHeaders(r)
 	}

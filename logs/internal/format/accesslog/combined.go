@@ -79,6 +79,9 @@ func combinedEnding(r *record) ending {
 	if r.status == statusClientClosed {
 		return leftBeforeHeaders(r)
 	}
+	if isUnsentByNginx(r) {
+		return closedByNginx(r)
+	}
 	size := r.number(bodySize)
 	if r.status == http.StatusBadGateway && size == 0 {
 		return closedWithoutResponse(r)

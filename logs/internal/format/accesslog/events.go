@@ -29,6 +29,9 @@ type eventWriter struct {
 	backOffs backOffs
 	ends     lateEnds
 	clock    clockWatch
+
+	postPaths  postPaths
+	failedGets failedGets
 }
 
 func newEventWriter(s *dialect.Stream, advice string) *eventWriter {
@@ -57,11 +60,25 @@ func (w *eventWriter) write(r *record) bool {
 		r.text[verb] = http.MethodPost
 		r.logged[accept] = false
 	}
+	hasPagePath := false
+	if r.isErrorPageOfPost() {
+		r.text[verb] = http.MethodPost
+		hasPagePath = r.mayHavePagePath
+	}
+	if hasPagePath {
+		r.text[target] = w.postPaths.guess(r)
+	}
+	if r.text[verb] == http.MethodGet {
+		w.emitLikelyPosts(w.failedGets.see(r))
+	}
 	x := exchange{record: r}
 	if body := r.text[requestBody]; body != "" && r.isPost() {
 		x.messages = w.bodies.Salvage([]byte(body), capture.Client)
 	}
 	x.sign = w.signOf(r, wire.Endpoint(r.url()), x.messages)
+	if r.isPost() && r.mayHavePagePath && !hasPagePath {
+		w.postPaths.see(r, x.sign)
+	}
 	if x.sign == noSign {
 		if r.isPost() {
 			w.passedOver++
@@ -82,6 +99,14 @@ func (w *eventWriter) write(r *record) bool {
 		w.emit(x)
 	}
 	return true
+}
+
+// emitLikelyPosts states POSTs that were logged as GETs. Their verb is deduced, so they go where nothing is proven.
+func (w *eventWriter) emitLikelyPosts(posts []record) {
+	for i := range posts {
+		posts[i].text[verb] = http.MethodPost
+		w.emit(exchange{record: &posts[i], sign: byEndpoint})
+	}
 }
 
 // mayBeMCP is what write would report of a record without a body.
@@ -264,6 +289,10 @@ func (w *eventWriter) finish() {
 	if w.retries.excused > 0 {
 		w.stream.Note("POSTs that were redirected, challenged or declined, and that the same client then " +
 			"followed with one that worked, are not listed. The log has no ids to show that they were the same request.")
+	}
+	if w.failedGets.undecided > 0 {
+		w.stream.Note("Some GETs of a session got a 5xx, and are not listed. A gateway with error pages may log a " +
+			"failed POST that way, so join its error log. " + w.advice)
 	}
 	for _, lane := range w.lanes {
 		if lane != nil && w.sessionsLogged {

@@ -68,6 +68,13 @@ func parseNginx(p *parser, line *lines.Line) (timing, bool) {
 		return timing{}, false
 	}
 	nginxMembers.read(line, &p.values)
+	p.mayBeErrorPage = true
+	p.mayHavePagePath = !line.Has("request_uri")
+	// $request is as the client sent it, while an error page changes $request_method and $uri.
+	if strings.HasPrefix(p.text[requestLine], "POST ") && p.text[verb] == http.MethodGet {
+		p.text[verb] = ""
+		p.text[target] = ""
+	}
 	// $content_type is the request's, which for MCP is JSON or nothing. Formats also give that name to the response's.
 	if either := wire.MediaType(line.Str("content_type")); either != "" && either != "-" && !wire.IsJSON(either) {
 		p.set(contentType, either)
@@ -87,11 +94,32 @@ func leftBeforeHeaders(r *record) ending {
 	return ending{ways: capture.EndClientAbort, empty: true}
 }
 
+// statusNoResponse is what nginx logs for "return 444", which closes the connection.
+const statusNoResponse = 444
+
+// isUnsentByNginx reports a status that nginx logs as it closes the connection without a response. Its own 408, for a
+// request that came too slowly, is one. A server's 408 has a body, or is logged as complete.
+func isUnsentByNginx(r *record) bool {
+	isOwnStatus := r.status == statusNoResponse || r.status == http.StatusRequestTimeout
+	sentNoBody := r.number(bodySize) == 0 || (r.status == statusNoResponse && !r.logged[bodySize])
+	return isOwnStatus && sentNoBody && r.text[endFlags] == ""
+}
+
+// closedByNginx corrects a record of which [isUnsentByNginx] holds.
+func closedByNginx(r *record) ending {
+	mayBeServers := r.status == http.StatusRequestTimeout && !r.logged[endFlags]
+	r.status = 0
+	return ending{ways: capture.EndError, empty: true, doubtful: mayBeServers}
+}
+
 // nginxEnding works out how a response ended. One that nginx or the upstream cut is logged as complete all the
 // same, so only the size of an empty stream shows which it was.
 func nginxEnding(r *record) ending {
 	if r.status == statusClientClosed {
 		return leftBeforeHeaders(r)
+	}
+	if isUnsentByNginx(r) {
+		return closedByNginx(r)
 	}
 	size := r.number(bodySize)
 	e := ending{ways: capture.EndEOF | capture.EndError, empty: size != unknown && size <= lastChunkSize}

@@ -23,6 +23,9 @@ type record struct {
 	ending ending
 	// clockSteps counts the times that the log's clock has been set back before this line.
 	clockSteps int
+	// mayBeErrorPage says that the verb may be that of the gateway's own request for an error page, and
+	// mayHavePagePath that the path may be too.
+	mayBeErrorPage, mayHavePagePath bool
 }
 
 // ending is how a response ended, as far as its line says.

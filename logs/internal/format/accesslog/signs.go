@@ -52,7 +52,7 @@ func (w *eventWriter) signOf(r *record, endpoint string, messages []capture.Even
 		return noSign
 	}
 	if hasMCPHeader(r) || slices.ContainsFunc(messages, isMCPMessage) {
-		if len(w.mcpEndpoints) < maxEndpoints && !w.mcpEndpoints[endpoint] {
+		if endpoint != "" && len(w.mcpEndpoints) < maxEndpoints && !w.mcpEndpoints[endpoint] {
 			w.mcpEndpoints[strings.Clone(endpoint)] = true
 		}
 		return byContent
