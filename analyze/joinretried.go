@@ -24,6 +24,7 @@ type retriedTry struct {
 // dropRetriedTries takes out the refusals that another source knows to be a first try. A gateway's log
 // shows no ids, and so has a request of its own for each try.
 func (x *groupIndex) dropRetriedTries() {
+	x.separateUnretriedRefusals()
 	tries := x.retriedTries()
 	if len(tries) == 0 {
 		return
@@ -32,6 +33,44 @@ func (x *groupIndex) dropRetriedTries() {
 		g.sightings = slices.DeleteFunc(g.sightings, func(s *sighting) bool { return claimTry(tries, s) })
 	}
 	x.groups = slices.DeleteFunc(x.groups, func(g *group) bool { return len(g.sightings) == 0 })
+}
+
+// separateUnretriedRefusals gives a group of its own to each refusal in an error log that was paired with a success.
+// A success whose body is hidden fits any line of its second, and the refusal would pass for its first try.
+func (x *groupIndex) separateUnretriedRefusals() {
+	for _, g := range x.groups {
+		n := slices.IndexFunc(g.sightings, g.wouldHideRefusal)
+		if n < 0 {
+			continue
+		}
+		line := g.sightings[n]
+		g.sightings = slices.Delete(g.sightings, n, n+1)
+		line.request.PairedByTime = false
+		alone := &group{number: len(x.groups)}
+		alone.add(line)
+		x.groups = append(x.groups, alone)
+	}
+}
+
+// wouldHideRefusal reports whether an error log's line says for certain that the client was refused, and all
+// other sightings in the group are of an exchange on the wire that looks healthy.
+func (g *group) wouldHideRefusal(line *sighting) bool {
+	refusal := line.request.Leg()
+	isCertainRefusal := refusal != nil && refusal.Refused() && refusal.Tie == capture.Certain
+	if len(g.sightings) == 1 || line.showsMCP() || line.start.known || !isCertainRefusal {
+		return false
+	}
+	for _, other := range g.sightings {
+		if other == line {
+			continue
+		}
+		leg := other.request.Leg()
+		succeeded := leg != nil && leg.Status/100 == 2 && leg.Over() && !other.mayHaveFailed()
+		if !succeeded || other.isClient() || other.request.Answer != nil || len(other.request.Retried) > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // retriedTries returns them in time order.

@@ -1,0 +1,88 @@
+package gateways_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"mcpaudit"
+)
+
+func verdictsOf(t *testing.T, paths ...string) (verdicts []string) {
+	var inputs []mcpaudit.Input
+	for _, path := range paths {
+		inputs = append(inputs, mcpaudit.Path(path))
+	}
+	evidence, err := mcpaudit.Read(t.Context(), inputs, mcpaudit.Options{Join: len(inputs) > 1})
+	must(t, err)
+	for request, verdict := range evidence.Verdicts(mcpaudit.Options{}.Rules) {
+		verdicts = append(verdicts, fmt.Sprint(verdict.Cause, " ", verdict.Confidence, " ", request.Endpoint))
+	}
+	return verdicts
+}
+
+// errorPages has, by program, a line of its configuration and the same with an error page.
+var errorPages = map[string][]string{
+	"nginx":   {"location / {", "proxy_intercept_errors on; error_page 503 /50x.html; location / {"},
+	"apache2": {"ServerName localhost", "ServerName localhost\nProxyErrorOverride On\nErrorDocument 503 /50x.html"},
+}
+
+func TestAnErrorPageDoesNotHideThePost(t *testing.T) {
+	if os.Getenv("MCPAUDIT_LONG_TESTS") == "" {
+		t.Skip("it runs real gateways: set MCPAUDIT_LONG_TESTS")
+	}
+	for _, g := range gateways {
+		g.edits = errorPages[g.command[0]]
+		if g.edits == nil {
+			continue
+		}
+		t.Run(g.command[0], func(t *testing.T) {
+			if _, err := exec.LookPath(g.command[0]); err != nil && os.Getenv("CI") == "" {
+				t.Skip(err)
+			}
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodPost {
+					w.WriteHeader(http.StatusServiceUnavailable)
+				}
+			}))
+			defer server.Close()
+			dir := t.TempDir()
+			url, stop := g.start(t, dir, server.Listener.Addr().String())
+			send(t.Context(), http.MethodPost, url+"/mcp?key="+secret, "s1")
+			time.Sleep(pause)
+			stop()
+			path := filepath.Join(dir, "access.log")
+			log, err := os.ReadFile(path)
+			must(t, err)
+			if !strings.Contains(string(log), `"POST /mcp HTTP/1.1"`) || strings.Contains(string(log), secret) {
+				t.Errorf("want the POST without its query, in:\n%s", log)
+			}
+			if got := verdictsOf(t, path); !slices.Equal(got, []string{"http-error proven /mcp"}) {
+				t.Errorf("got %q, from:\n%s", got, log)
+			}
+		})
+	}
+}
+
+func TestAHealthyLineDoesNotHideTheErrorLogsRefusal(t *testing.T) {
+	dir := t.TempDir()
+	accessLog := filepath.Join(dir, "access.log")
+	must(t, os.WriteFile(accessLog, []byte(`{"msec":"1798798163.384","request":"POST /mcp HTTP/1.1","status":"200",`+
+		`"request_time":"0.036","body_bytes_sent":"150","request_completion":"OK","sent_http_content_type":"application/json",`+
+		`"http_mcp_session_id":"","sent_http_mcp_session_id":"s1"}`+"\n"), 0o644))
+	errorLog := filepath.Join(dir, "error.log")
+	must(t, os.WriteFile(errorLog, []byte(`2027/01/01 10:09:23 [error] 7#7: *1 upstream prematurely closed connection while `+
+		`reading response header from upstream, client: 127.0.0.1, server: , request: "POST /mcp HTTP/1.1"`+"\n"), 0o644))
+	got := verdictsOf(t, accessLog, errorLog)
+	slices.Sort(got)
+	if want := []string{"answered likely /mcp", "http-error likely /mcp"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
