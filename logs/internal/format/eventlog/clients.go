@@ -43,6 +43,7 @@ type client struct {
 	// uncheckedAnswers holds the unsettled calls whose response the client may have been right to drop.
 	uncheckedAnswers map[streamKey]bool
 	teardowns        teardowns
+	known            knownCalls
 }
 
 // callKey is an id at one server.

@@ -68,6 +68,7 @@ func (r *events) state(c *client, n *entry) {
 	c.lastIsEnd = e.Kind == capture.KindEnd
 	e.Record = place.Line
 	e.Time = place.Time
+	r.doubtEarlierCall(c, n)
 	r.noteHandshake(c, e)
 	r.noteUser(c, e)
 	c.subscribes = c.subscribes || e.Method == "subscriptions/listen"

@@ -85,3 +85,25 @@ func TestMissingLinesProveNothing(t *testing.T) {
 		},
 	})
 }
+
+func TestAStatusOfACallFromBeforeTheLog(t *testing.T) {
+	status := func(ms, code int) string {
+		return fmt.Sprintf(`@%d "headers","id":1,"status":%d,"content_type":"text/plain"`, ms, code)
+	}
+	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
+		{Name: "it may be a resuming GET's", Want: "1 http-error likely", Log: inSession("a", status(3000, 500), timedOut)},
+		{
+			Name: "a POST is not refused twice", Want: "1 resume-failed likely",
+			Log: inSession("a", status(3000, 404), status(4000, 404), timedOut),
+		},
+		{
+			Name: "another call from before the log is answered", Want: "1 resume-failed likely",
+			Log: inSession("a", status(3000, 404), status(4000, 404), `@5000 "response","id":2`, timedOut),
+		},
+		{
+			Name: "unless its client tries again", Want: "1 auth-rejected likely",
+			Log: inSession("a", status(3000, 401), status(4000, 401), timedOut),
+		},
+		{Name: "the log has its request", Want: "1 http-error proven", Log: inSession("a", request, status(3000, 500), timedOut)},
+	})
+}
