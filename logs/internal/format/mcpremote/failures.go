@@ -21,6 +21,8 @@ type postFailures struct {
 	heldIsRetried bool
 	// unknown is the first line of the latest error, if the catalogue does not know it.
 	unknown string
+	// unreadable is the first line of the latest error, if that was about a body which is no message.
+	unreadable string
 	// hasSent says that the log shows some message being sent, and noticeIsOut that the latest was no request.
 	hasSent, noticeIsOut bool
 	// refused is the latest request whose POST failed, and isRetrying says that the bridge is sending it again.
@@ -39,6 +41,7 @@ func (p *postFailures) sent(isRequest bool) {
 	p.noticeIsOut = !isRequest
 	p.isRetrying = false
 	p.unknown = ""
+	p.unreadable = ""
 	if isRequest {
 		p.streamBroke = false
 	}
@@ -67,6 +70,9 @@ func (b *bridge) transportFailed() {
 	case failure.Kind != 0 && isRepeat:
 		b.placeFailure()
 		return
+	case failure.Kind == capture.KindInvalid && !b.hasStart && !readsEvent.MatchString(text):
+		b.bodyUnreadable(failure, lines.FirstLine([]byte(text)))
+		return
 	case failure.Kind == 0 && posts.held.Kind == capture.KindEnd && strings.Contains(text, "Failed to reconnect"):
 		// What could not connect was a GET.
 		posts.held = capture.Event{}
@@ -81,6 +87,25 @@ func (b *bridge) transportFailed() {
 	} else {
 		b.lane.Emit(capture.Server, failure)
 	}
+}
+
+// at processStream (file:///app/node_modules/mcp-remote/dist/chunk-UIRUY36E.js:37277:40)
+// at _eventSource.onmessage (file:///app/node_modules/mcp-remote/dist/chunk-UIRUY36E.js:36912:48)
+var readsEvent = regexp.MustCompile(`\bat \S*(?:processStream|onmessage)\b`)
+
+// bodyUnreadable takes a parser's error in a log that lacks the bridge's start. A stream may go on after an invalid
+// event. But an error that is logged twice is a send's, and has failed a call, if need be one from before the log.
+func (b *bridge) bodyUnreadable(failure capture.Event, firstLine string) {
+	b.placeFailure()
+	if firstLine != b.posts.unreadable {
+		b.posts.unreadable = firstLine
+		b.lane.Emit(capture.Server, failure)
+		return
+	}
+	b.posts.unreadable = ""
+	failure.Flags |= capture.Inferred
+	b.posts.held = failure
+	b.placeFailure()
 }
 
 // resumeRefused is how servers answer a Last-Event-ID that they cannot resume from.

@@ -293,8 +293,15 @@ func TestAFailureOfACallFromBeforeTheLog(t *testing.T) {
 		novel        = failure + "Error: something that no release says yet"
 		unauthorized = failure + "UnauthorizedError: Unauthorized"
 		signingIn    = "Remote server requires authorization, completing sign-in"
+		emptyBody    = failure + "SyntaxError: Unexpected end of JSON input\n    at JSON.parse (<anonymous>)"
+		badEvent     = emptyBody + "\n    at processStream (file:///app/chunk.js:37277:40)"
+		malformed    = "malformed-response likely"
 	)
 	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "a body that is no JSON", Log: stderr(emptyBody, emptyBody, toolCall, answer("2")), Want: malformed, Requests: 2},
+		{Name: "the same during a healthy call", Log: stderr(toolCall, emptyBody, emptyBody, answer("2")), Want: malformed, Requests: 2},
+		{Name: "the same for the call in the log", Log: stderr(toolCall, emptyBody, emptyBody), Want: malformed, Requests: 1},
+		{Name: "two events that are no JSON", Log: stderr(badEvent, badEvent, toolCall, answer("2")), Requests: 1},
 		{Name: "during a healthy call", Log: stderr(toolCall, timeout, timeout, answer("2")), Want: "proxy-timeout proven", Requests: 2},
 		{Name: "after one", Log: stderr(toolCall, answer("2"), timeout, timeout), Want: "proxy-timeout proven", Requests: 2},
 		{Name: "before another's answer", Log: stderr(timeout, timeout, answer("2")), Want: "proxy-timeout proven", Requests: 1},
