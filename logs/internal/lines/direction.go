@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"bytes"
 	"iter"
 	"regexp"
 	"strconv"
@@ -135,6 +136,34 @@ func protocolRunsBackwards(b *batch) bool {
 	}
 	falls := phases.falls + ids.falls
 	return falls >= 2 && falls > 2*(phases.rises+ids.rises)
+}
+
+// countObjects counts the objects of several lines at the start of a file: those that are upright, and those whose
+// last line comes first.
+//
+//	[supergateway] Response: {
+//	  id: 0,
+//	}
+func countObjects(b *batch) (v votes) {
+	// above is the latest line that has no indent.
+	var above []byte
+	hasMembers := false
+	for text := range firstTexts(b) {
+		if StartsWith(text, " ", "\t") {
+			hasMembers = true
+			continue
+		}
+		text = bytes.TrimSpace(text)
+		if hasMembers && bytes.HasSuffix(above, []byte("{")) && StartsWith(text, "}") {
+			v.forwards++
+		}
+		if hasMembers && string(above) == "}" && bytes.HasSuffix(text, []byte("{")) {
+			v.backwards++
+		}
+		above = text
+		hasMembers = false
+	}
+	return v
 }
 
 // protocolRunsForwards reports whether they show a whole handshake in its order, and nothing against that.

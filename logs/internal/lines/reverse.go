@@ -50,8 +50,7 @@ func (d *delivery) finish() {
 				giveWaiting(len(waiting))
 				continue
 			}
-			isHead := d.opts.Timestamp(b.line(&r, &d.spare)) != ""
-			if isHead && !d.survey.tiesInOrder {
+			if d.isHead(b, &r) && !d.survey.tiesInOrder {
 				d.give(b, &r)
 				giveWaiting(len(waiting))
 				continue
@@ -69,6 +68,14 @@ func (d *delivery) finish() {
 	}
 	giveWaiting(tied)
 	giveWaiting(len(waiting))
+}
+
+// isHead reports whether a line is the first of its record.
+func (d *delivery) isHead(b *batch, r *record) bool {
+	if d.survey.headsByIndent {
+		return !StartsWith(b.textOf(r), " ", "\t", "}")
+	}
+	return d.opts.Timestamp(b.line(r, &d.spare)) != ""
 }
 
 // keepsTiesInOrder reports whether a file that runs newest first shows that its records of one millisecond do not,

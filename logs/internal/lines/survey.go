@@ -22,6 +22,8 @@ type Survey struct {
 	doubled bool
 	// headsFirst says that a file that runs newest first keeps the lines of each record in their own order.
 	headsFirst bool
+	// headsByIndent says that no time marks the first line of such a record, so that its lack of an indent has to.
+	headsByIndent bool
 	// tiesInOrder says that it also keeps the records of one millisecond in theirs, as a stable sort leaves them.
 	tiesInOrder bool
 }
@@ -69,10 +71,16 @@ func (d *delivery) surveyOf(b *batch) Survey {
 	}
 	survey := Survey{doubled: isDoubled(b), Opening: textsOf(b)}
 	survey.NewestFirst = falls > 2*rises
-	if rises+falls == 0 && protocolRunsBackwards(b) {
-		survey.NewestFirst = true
-		d.outline.newestFirst = true
-		return survey
+	if rises+falls == 0 {
+		objects := countObjects(b)
+		isUpsideDown := objects.backwards > 0 && objects.forwards == 0
+		if isUpsideDown || protocolRunsBackwards(b) {
+			survey.NewestFirst = true
+			survey.headsFirst = objects.forwards > objects.backwards
+			survey.headsByIndent = first.IsZero()
+			d.outline.newestFirst = true
+			return survey
+		}
 	}
 	if survey.NewestFirst && protocolRunsForwards(b) {
 		// Then it is rather runs with one time each, put together with the latest first.
