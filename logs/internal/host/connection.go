@@ -8,6 +8,7 @@ import (
 	"mcpaudit/internal/catalog"
 	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
+	"mcpaudit/logs/internal/lines"
 )
 
 // Connection is a host's link to one server: a lane, and what is known of its transport.
@@ -131,11 +132,22 @@ func (c *Connection) Messages(sender capture.Side, data []byte) []capture.Event 
 	messages := c.stream.Messages(sender, data)
 	unreadable := messages[0].Kind == capture.KindInvalid && !messages[0].ID.Known()
 	onStdout := sender == capture.Server && !c.IsHTTP()
-	if unreadable && onStdout && !bytes.Contains(data, []byte(`"jsonrpc"`)) {
+	if unreadable && onStdout && !IsMeantAsMessage(data) {
 		// It is a server's own JSON log.
 		return nil
 	}
 	return messages
+}
+
+// IsMeantAsMessage tells a server's faulty message from a line of its own JSON log.
+//
+//	{"id":1,"result":{},"took":3}
+func IsMeantAsMessage(data []byte) bool {
+	if bytes.Contains(data, []byte(`"jsonrpc"`)) {
+		return true
+	}
+	object := lines.Parse(data)
+	return object.Has("id") && (object.Has("result") || object.Has("error"))
 }
 
 // StrayOutput is the trigger of an answer that the client could not read for the text before it.

@@ -10,6 +10,7 @@ import (
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
 	"mcpaudit/logs/internal/dialect"
+	"mcpaudit/logs/internal/host"
 )
 
 // The gateway in front of a stdio server.
@@ -86,9 +87,11 @@ func (r *reader) clientSent(text []byte, session string, transport capture.Trans
 			r.about(c).Open(http.MethodPost)
 			r.about(c).Emit(capture.Client, message)
 		case capture.KindCancel:
+			r.idleChildren++
 			r.markCancelled(message.ID, session)
 			lane.Emit(capture.Client, message)
 		default:
+			r.idleChildren++
 			lane.Emit(capture.Client, message)
 		}
 	}
@@ -132,10 +135,27 @@ func (r *reader) childWrote(text []byte) {
 		case capture.KindResult, capture.KindError:
 			r.childAnswered(message)
 		case capture.KindInvalid:
-			// JSON that is no message is the child's own log, and does no more harm than any stray line.
+			r.childWroteInvalid(message, asJSON(text))
 		default:
 			r.childLane().Emit(capture.Server, message)
 		}
+	}
+}
+
+// childWroteInvalid takes JSON that is no message. Unless it was meant as one, it is the child's own log, and does
+// no more harm than any stray line.
+//
+//	{"jsonrpc":"2.0","id":1,"error":"not found"}
+//	{"id":1,"result":{}}
+func (r *reader) childWroteInvalid(invalid capture.Event, data []byte) {
+	_, namesCall := r.waiting.Find(func(c *call) bool { return c.id == invalid.ID })
+	switch {
+	case invalid.Method != "":
+	case namesCall:
+		r.idleChildren++
+		r.answerSpoiled(invalid)
+	case host.IsMeantAsMessage(data):
+		r.childLane().Emit(capture.Server, capture.Event{Kind: capture.KindInvalid})
 	}
 }
 
@@ -153,19 +173,18 @@ func (r *reader) childWroteText(text []byte) {
 		}
 		message := r.stream.Messages(capture.Server, text[start:])[0]
 		if message.Kind == capture.KindResult || message.Kind == capture.KindError {
-			r.answerSpoiled(message.ID)
+			r.answerSpoiled(capture.Event{Kind: capture.KindInvalid, ID: message.ID, Trigger: strayOutput})
 			return
 		}
 		text = text[start+1:]
 	}
 }
 
-// answerSpoiled takes the id of an answer that shared its line with other text.
-func (r *reader) answerSpoiled(id capture.ID) {
-	invalid := capture.Event{Kind: capture.KindInvalid, ID: id, Trigger: strayOutput}
-	c, lane := r.takeAnswered(id)
+// answerSpoiled takes an answer that no client can read.
+func (r *reader) answerSpoiled(invalid capture.Event) {
+	c, lane := r.takeAnswered(invalid.ID)
 	// A child may also log each answer that it has sent, which shows as one with the same id.
-	if c == nil && !r.hasStart && !slices.Contains(r.lastAnswered, id) {
+	if c == nil && !r.hasStart && !slices.Contains(r.lastAnswered, invalid.ID) {
 		r.posts.addUnnamed()
 		r.stateEarlierCall(r.held.place, "", invalid)
 		return

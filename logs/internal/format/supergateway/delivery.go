@@ -32,13 +32,16 @@ func (r *reader) childAnswered(message capture.Event) {
 	const mostCallsAtOnce = 64
 	r.lastAnswered = append(r.lastAnswered[max(0, len(r.lastAnswered)-mostCallsAtOnce):], message.ID)
 	c, lane := r.takeAnswered(message.ID)
+	// A stateless gateway makes up a handshake for each child, with an id such as "init_1798543692_k3x".
+	isOwnHandshake := c == nil && message.ID.IsString()
+	if !isOwnHandshake {
+		r.idleChildren++
+	}
 	if c != nil {
 		r.answers = append(r.answers, heldAnswer{message, c, lane})
 		return
 	}
 	gone, wasCutOff := r.cutOff.Take(func(c *call) bool { return c.id == message.ID })
-	// A stateless gateway makes up a handshake for each child, with an id such as "init_1798543692_k3x".
-	isOwnHandshake := message.ID.IsString()
 	switch {
 	case isOwnHandshake:
 	case !wasCutOff && !r.hasStart:

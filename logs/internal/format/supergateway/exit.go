@@ -11,11 +11,13 @@ import (
 // childExit is the end of a child. It is held, since only the next line may say whose child it was.
 type childExit struct {
 	place dialect.Place
-	// orderly says that the gateway stops a child in this way when it is done with it.
+	// orderly says that a child ends in this way when the gateway is done with it.
 	orderly bool
 	killed  bool
 	// wasStopped says that the gateway had closed a connection, and so stopped its child, whose status may be any.
 	wasStopped bool
+	// isExpected says that it is orderly, and that the gateway may indeed have been done with some child.
+	isExpected bool
 }
 
 // code=1, signal=null
@@ -35,10 +37,29 @@ func (r *reader) childExited(text []byte) {
 		killed:     code == "137" || signal == "SIGKILL",
 		wasStopped: r.stoppedChildren > 0,
 	}
+	// The gateway may have sent its own signal before the log began.
+	mayBeStoppedEarlier := signal == "SIGTERM" && !r.hasStart
+	// A stateful gateway keeps a child for its whole session.
+	hasIdleChild := r.idleChildren > 0 && !r.isStateful
+	r.exit.isExpected = r.exit.orderly && (r.exit.wasStopped || mayBeStoppedEarlier || hasIdleChild || r.isShuttingDown)
 	r.stoppedChildren = max(0, r.stoppedChildren-1)
+	if r.exit.orderly || r.exit.wasStopped || r.waiting.Len() == 0 {
+		r.idleChildren = max(0, r.idleChildren-1)
+	}
 }
 
-func (r *reader) connectionClosed([]byte) { r.stoppedChildren++ }
+func (r *reader) connectionClosed([]byte) {
+	// The gateway also closes the connection of a child that has ended by itself, and then no exit is to come.
+	if !r.followsUnaskedExit {
+		r.stoppedChildren++
+	}
+}
+
+func (r *reader) postRefused([]byte) { r.idleChildren++ }
+
+func (r *reader) runningStateful([]byte) { r.isStateful = true }
+
+func (r *reader) shuttingDown([]byte) { r.isShuttingDown = true }
 
 var (
 	exited = &capture.Trigger{Kind: capture.TriggerServerExit, What: "the server behind supergateway exited"}
@@ -75,6 +96,7 @@ func (r *reader) childFailed(session string) {
 func (r *reader) placeExit() {
 	exit := r.exit
 	r.exit = childExit{}
+	r.followsUnaskedExit = exit.place.Line != 0 && !exit.wasStopped
 	if exit.place.Line == 0 {
 		return
 	}
@@ -85,16 +107,20 @@ func (r *reader) placeExit() {
 	}
 	// On HTTP+SSE all sessions share one child. Otherwise each session has its own, or each POST.
 	isAnyChild := r.transport != capture.Legacy
-	if isAnyChild && (exit.orderly || r.namesSessions) {
+	if isAnyChild && (exit.isExpected || r.namesSessions) {
 		return
 	}
-	if isAnyChild && !exit.wasStopped {
+	if isAnyChild && !exit.wasStopped && !exit.orderly {
 		r.noteCrash(exit)
 	}
 	calls := slices.DeleteFunc(r.waiting.All(), func(c *call) bool { return c.cancelled })
 	tie := capture.Certain
-	if isAnyChild && len(calls) > 1 {
+	switch {
+	case isAnyChild && len(calls) > 1:
 		tie = capture.Shared
+	case isAnyChild && exit.orderly:
+		// Only a count of the children says that it was no idle one.
+		tie = capture.BestFit
 	}
 	for _, c := range calls {
 		r.stateExit(exit, c, tie)

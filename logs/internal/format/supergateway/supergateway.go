@@ -20,7 +20,9 @@ var Dialect = dialect.Dialect{
 	Docs: "Keep both its stdout and its stderr. At the default `--logLevel info` it logs every message, with ids and " +
 		"arguments, and no times.\n\n" +
 		"- In front of a stdio server (`--stdio`) it shows a child that exits with calls waiting, where the child's " +
-		"last stderr is, and text on stdout that took an answer with it.\n" +
+		"last stderr is, an answer that is no JSON-RPC message, and text on stdout that took an answer with it.\n" +
+		"- Where no session is named, a child that ends with code 0 or by SIGTERM is `likely` a waiting call's, unless " +
+		"the gateway has stopped one, or has one that owes no answer.\n" +
 		"- It names a message's session on HTTP+SSE, and with `--stateful --sessionTimeout`. Elsewhere an answer " +
 		"whose id several clients are waiting for is at most `likely`. So is every answer there if the log has no " +
 		"line of stderr, which alone shows one that could not be sent.\n" +
@@ -55,7 +57,7 @@ type reader struct {
 	// cutOff are the calls whose connection has closed before their answer.
 	cutOff  inflight.List[*call]
 	answers []heldAnswer
-	// spoiled is the latest call whose answer shared its line with other text. Its caller still waits.
+	// spoiled is the latest call whose answer no client can read. Its caller still waits.
 	spoiled *call
 	// lastAnswered has the ids of the child's latest answers.
 	lastAnswered []capture.ID
@@ -74,6 +76,11 @@ type reader struct {
 	crash    firstCrash
 	// stoppedChildren counts those that the gateway has stopped, and that have yet to exit.
 	stoppedChildren int
+	// idleChildren counts those that owe no answer, and have yet to exit. A stateless gateway starts one for each POST.
+	idleChildren int
+	// followsUnaskedExit says that the record before this one was the exit of a child that the gateway had not stopped.
+	followsUnaskedExit         bool
+	isStateful, isShuttingDown bool
 	// failedSession is the latest whose child has failed, and awaitsExit says that stderr has yet to tell of that.
 	failedSession string
 	awaitsExit    bool
@@ -161,6 +168,14 @@ var topics = []struct {
 	{"Client disconnected (session ", "", (*reader).channelClosed},
 	// SSE connection closed (session 6f1c)
 	{"SSE connection closed (session ", "", (*reader).channelClosed},
+	// StreamableHttp error: Error: Not Acceptable: Client must accept both application/json and text/event-stream
+	{"StreamableHttp error:", "", (*reader).postRefused},
+	// Running stateful server
+	{"Running stateful server", "", (*reader).runningStateful},
+	// Caught SIGTERM. Exiting...
+	{"Caught SIG", "", (*reader).shuttingDown},
+	// stdin closed. Exiting...
+	{"stdin closed", "", (*reader).shuttingDown},
 	// Starting...
 	{"Starting...", "", (*reader).starting},
 
@@ -214,15 +229,23 @@ func cutArrow(text []byte, words string) ([]byte, bool) {
 
 // messages reads a message that is printed as JSON, or as Node prints an object.
 func (r *reader) messages(sender capture.Side, text []byte) []capture.Event {
-	if !lines.StartsWith(text, `{"`, `[{"`) {
-		text = literal.AppendJSON(nil, text)
+	return r.stream.Messages(sender, asJSON(text))
+}
+
+func asJSON(printed []byte) []byte {
+	if lines.StartsWith(printed, `{"`, `[{"`) {
+		return printed
 	}
-	return r.stream.Messages(sender, text)
+	return literal.AppendJSON(nil, printed)
 }
 
 func (r *reader) starting([]byte) {
 	r.placeFailures()
 	r.hasStart = true
+	r.isStateful = false
+	r.isShuttingDown = false
+	r.stoppedChildren = 0
+	r.idleChildren = 0
 	clear(r.posts)
 	r.waiting.Clear()
 	r.cutOff.Clear()

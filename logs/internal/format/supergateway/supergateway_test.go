@@ -2,6 +2,7 @@ package supergateway
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -268,5 +269,73 @@ func TestARequestThatAShipperSentAgain(t *testing.T) {
 	_, findings := dialecttest.Read(t, output(post("0 -> 1"), post("1 -> 2"))[0]+"\n", Dialect)
 	if got, want := verdicttest.Summary(findings), "1 id-collision proven, 1 id-collision proven"; got != want {
 		t.Errorf("a second POST, which raises the count: got %q, want %q", got, want)
+	}
+}
+
+func TestAChildThatEndsInAnOrderlyWay(t *testing.T) {
+	const (
+		start   = "Starting..."
+		closed  = "StreamableHttp connection closed"
+		done    = "Child exited: code=0, signal=null"
+		stopped = "Child exited: code=null, signal=SIGTERM"
+		exited  = "1 process-exited likely"
+		waiting = "1 still-open likely"
+	)
+	call, result := toChild(hosttest.Call(1)), fromChild(hosttest.Result(1))
+	other, otherResult := toChild(hosttest.Call(2)), fromChild(hosttest.Result(2))
+	notice := toChild(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "with code 0", Log: output(start, call, done, closed), Want: exited},
+		{Name: "by a signal that its shell reports", Log: output(call, "Child exited: code=143, signal=null", closed), Want: exited},
+		{Name: "by a signal that the gateway did not send", Log: output(start, call, stopped, closed), Want: exited},
+		{Name: "after a notification's child", Log: output(start, notice, call, done, closed, done, closed), Want: exited},
+		{
+			Name: "in a session", Want: exited,
+			Log: output(start, "Running stateful server", other, otherResult, call, done, closed),
+		},
+		{Name: "it is a notification's", Log: output(start, notice, call, done, closed), Want: waiting},
+		{Name: "it is an answered call's", Log: output(start, call, other, otherResult, done, closed), Want: waiting},
+		{Name: "it was stopped", Log: output(start, call, closed, done), Want: waiting},
+		{Name: "it is a refused POST's", Log: output(start, call, "StreamableHttp error: Error: Not Acceptable", stopped), Want: waiting},
+		{Name: "it may have been stopped before the log", Log: output(call, stopped), Want: waiting},
+		{Name: "the answer shows that it was another's", Log: output(call, done, closed, result), Requests: 1},
+	})
+}
+
+func TestAnAnswerThatIsNoMessage(t *testing.T) {
+	const proven = "1 malformed-response proven"
+	call, timeout := inSession("a", hosttest.Call(1)), inSession("a", hosttest.Cancel(1, hosttest.TimedOut))
+	dialecttest.Run(t, Dialect, dialecttest.Plain, []dialecttest.Case{
+		{Name: "its error is text", Log: output(call, fromChild(`{"jsonrpc":"2.0","id":1,"error":"SECRET"}`), timeout), Want: proven},
+		{Name: "it has no version", Log: output(call, fromChild(`{"id":1,"result":{}}`), timeout), Want: proven},
+		{Name: "on HTTP+SSE", Log: output("SSE → Child (session a): "+hosttest.Call(1), "Child → SSE: { id: 1, result: {} }"), Want: proven},
+		{
+			Name: "its id may be a tool's own data", Want: "1 malformed-response likely",
+			Log: output(call, fromChild(`{"id":1,"result":{},"took":3}`), timeout),
+		},
+		{Name: "the child's own log", Log: output(call, fromChild(`{"level":30,"id":1}`), timeout), Want: "1 server-silent likely"},
+		{Name: "a valid answer follows", Log: output("Starting...", call, fromChild(`{"id":1}`), fromChild(hosttest.Result(1))), Requests: 1},
+	})
+}
+
+func TestALogThatRunsNewestFirst(t *testing.T) {
+	call := func(id string) string {
+		return "Stdio → Streamable HTTP: {\n  jsonrpc: '2.0',\n  id: " + id + ",\n  method: 'tools/call'\n}"
+	}
+	const timeout = "Stdio → Streamable HTTP: {\n  jsonrpc: '2.0',\n  method: 'notifications/cancelled',\n" +
+		"  params: {\n    requestId: 1,\n    reason: '" + hosttest.TimedOut + "'\n  }\n}"
+	const broke = "Streamable HTTP error: Error: SSE stream disconnected: TypeError: terminated"
+	byLine := strings.Split(output(call("1"), broke, timeout)[0], "\n")
+	slices.Reverse(byLine)
+	var byRecord []string
+	for id := 5; id > 1; id-- {
+		byRecord = append(byRecord, "Response: "+hosttest.Result(id), "Stdio → Streamable HTTP: "+hosttest.Call(id))
+	}
+	byRecord = append(byRecord, timeout, broke, call("1"))
+	for name, log := range map[string]string{"line by line": strings.Join(byLine, "\n"), "record by record": output(byRecord...)[0]} {
+		_, findings := dialecttest.Read(t, log+"\n", Dialect)
+		if got, want := verdicttest.Summary(findings), "1 leg-lost likely"; got != want {
+			t.Errorf("%s: got %q, want %q", name, got, want)
+		}
 	}
 }
