@@ -298,13 +298,14 @@ class EventSplitter {
 
 /** Returns a response whose body reports each read as it starts, each chunk, and then how it ended. */
 function observeBody(response: Response, onText: (text: string) => void, onEnd: OnEnd, onRead?: () => void): Response {
-  const body = response.body as ReadableStream<Uint8Array>;
+  // This keeps the response alive. Node cancels a body that nobody reads yet once its response is collected.
+  const body = (): ReadableStream<Uint8Array> => response.body as ReadableStream<Uint8Array>;
   let reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   const decoder = new TextDecoder();
   const source: UnderlyingDefaultSource<Uint8Array> = {
     async pull(controller) {
       onRead?.();
-      reader ??= body.getReader();
+      reader ??= body().getReader();
       const { done, value } = await reader.read().catch((error: unknown) => {
         onEnd("error", error);
         throw error;
@@ -318,7 +319,7 @@ function observeBody(response: Response, onText: (text: string) => void, onEnd: 
     },
     cancel(reason) {
       onEnd("client-abort");
-      return (reader ?? body).cancel(reason);
+      return (reader ?? body()).cancel(reason);
     },
   };
   const observed = new Response(new ReadableStream(source, { highWaterMark: 0 }), response);
@@ -464,6 +465,7 @@ class Logger {
   private origin: string | undefined;
   private fetching = false;
   private attached = false;
+  private hasWatchedMessage = false;
   /** Whether the transport has sent a message without this log's fetch. */
   private bypassesFetch = false;
   /** Whether the client is the AI SDK's, which takes some results that the official SDK rejects. */
@@ -528,14 +530,16 @@ class Logger {
 
   attach(transport: Transport, client?: Client): void {
     if (client) watchRequests(client);
-    const { send, onmessage, onerror, onclose } = transport;
+    const { send } = transport;
     const session = (): string | undefined => this.hashSession(transport.sessionId);
     // The first request is logged before any fetch has shown the URL.
     this.origin ??= (transport as { _url?: URL })._url?.origin;
     this.attached = true;
     this.log("logger", undefined, { events: ATTACH_KINDS });
 
+    this.watchHandlers(transport);
     transport.send = async (message, options) => {
+      if ((message as Message).method === "notifications/initialized") this.recoverHandlers(transport);
       const call = this.sent(message as Message, session());
       const { requestSignal: signal } = (options ?? {}) as RequestOptions;
       if (call && startingRequest) this.watchCall(call, startingRequest);
@@ -553,8 +557,22 @@ class Logger {
         throw error;
       }
     };
+  }
+
+  /** The AI SDK replaces the handlers that it finds. That shows when it goes on from an answer that has not passed them. */
+  private recoverHandlers(transport: Transport): void {
+    const missed = [...this.calls.values()].find((call) => call.request.method === "initialize" && !call.answered);
+    if (!missed || this.hasWatchedMessage) return;
+    this.isLenient = true;
+    this.received({ jsonrpc: "2.0", id: missed.id, result: {} });
+    this.watchHandlers(transport);
+  }
+
+  private watchHandlers(transport: Transport): void {
+    const { onmessage, onerror, onclose } = transport;
     transport.onmessage = (delivered, extra) => {
       const message = delivered as Message;
+      this.hasWatchedMessage = true;
       // An answer in a JSON body comes before its `send` returns, and so can the notification that follows it.
       this.bypassesFetch = !this.fetching;
       const call = this.callAnsweredBy(message);
@@ -564,7 +582,7 @@ class Logger {
     };
     transport.onerror = (error) => {
       const known = TRANSPORT_ERROR.exec(String(error))?.[0];
-      if (known) this.log("transport_error", undefined, { session: session(), error: known });
+      if (known) this.log("transport_error", undefined, { session: this.hashSession(transport.sessionId), error: known });
       onerror?.(error);
     };
     transport.onclose = () => {

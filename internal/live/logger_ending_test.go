@@ -51,3 +51,21 @@ func TestLoggerShowsTheWaitOfAProcessThatIsKilled(t *testing.T) {
 		t.Errorf("got %v, want %v:\n%s", got, want, &log)
 	}
 }
+
+func TestLoggerKeepsAResponseThatIsReadLate(t *testing.T) {
+	t.Parallel()
+	if body := string(nodetest.Compile(t).Run(t, "collected-response")); !strings.Contains(body, `"result"`) {
+		t.Errorf("the client read %q", body)
+	}
+}
+
+func TestLoggerFollowsAClientThatReplacesItsHandlers(t *testing.T) {
+	t.Parallel()
+	scripts := nodetest.Compile(t)
+	log := string(scripts.Run(t, "ai-sdk-on-pipe", scripts.Path("stdio-server")))
+	checkEventLog(t, log)
+	findings := judge(t, mcpaudit.Reader("client.log", strings.NewReader(log)))
+	if got := fmt.Sprint(findings); got != "[answered proven answered proven]" {
+		t.Errorf("got %s:\n%s", got, log)
+	}
+}
