@@ -20,9 +20,9 @@ const (
 
 // Credentials finds the credentials of a source in the values of all of its events. The zero value is empty.
 type Credentials struct {
-	// all has those of each request that differs from the earlier ones, in their order.
-	all  []*wire.Credentials
-	seen map[carrier]bool
+	// secrets are those of each request that differs from the earlier ones.
+	secrets valueSet
+	seen    map[carrier]bool
 	// names are few. Each request may have a new id, so those are counted apart.
 	names, ids valueSet
 }
@@ -48,16 +48,18 @@ func (s *valueSet) add(value string) {
 // AddRequest notes the credentials of a request.
 func (c *Credentials) AddRequest(r *wire.Request) {
 	from := carrier{url: r.URL, cookie: r.Header.Cookie, header: r.Header.Credential}
-	if len(c.all) >= maxCarriers || c.seen[from] {
+	if len(c.seen) >= maxCarriers || c.seen[from] {
 		return
 	}
 	if c.seen == nil {
 		c.seen = map[carrier]bool{}
 	}
 	c.seen[from] = true
-	ofRequest := new(wire.Credentials)
+	var ofRequest wire.Credentials
 	ofRequest.SetRequest(r)
-	c.all = append(c.all, ofRequest)
+	for _, secret := range ofRequest.Values() {
+		c.secrets.add(secret)
+	}
 }
 
 // Watch returns a function that notes the values of each event, and gives it to emit.
@@ -77,14 +79,9 @@ func (c *Credentials) Watch(emit func(capture.Event)) func(capture.Event) {
 // Found returns the values that hold a credential, as [capture.Source.Echoes] has them.
 func (c *Credentials) Found() (masked map[string]string) {
 	values := slices.AppendSeq(slices.Collect(maps.Keys(c.names)), maps.Keys(c.ids))
-	// One search of all values is much faster than one of each, and nearly always finds nothing.
-	joined := strings.Join(values, "\x00")
-	holding := slices.DeleteFunc(slices.Clone(c.all), func(of *wire.Credentials) bool { return of.Mask(joined) == joined })
+	masker := wire.CredentialMasker(slices.Collect(maps.Keys(c.secrets)))
 	for _, value := range values {
-		shown := value
-		for _, credentials := range holding {
-			shown = credentials.Mask(shown)
-		}
+		shown := masker.Replace(value)
 		if shown == value {
 			continue
 		}

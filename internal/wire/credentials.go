@@ -235,6 +235,20 @@ func (c *Credentials) Mask(text string) string {
 	return text
 }
 
+// Values returns the credentials in each of their spellings. The slice is valid until they change.
+func (c *Credentials) Values() []string { return c.values }
+
+// CredentialMasker returns what masks any number of credentials in one pass. It sorts them.
+func CredentialMasker(values []string) *strings.Replacer {
+	// Of those that start at one place, the first in the list is replaced.
+	slices.SortFunc(values, func(a, b string) int { return len(b) - len(a) })
+	pairs := make([]string, 0, 2*len(values))
+	for _, value := range values {
+		pairs = append(pairs, value, maskedCredential)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
 // MaskEvent masks the credentials in the values of an event that an output keeps.
 func (c *Credentials) MaskEvent(e *capture.Event) {
 	if len(c.values) == 0 {
