@@ -39,6 +39,9 @@ func (r *correlator) response(e *capture.Event, at place) {
 	if c != nil && isMadeUp(e) && c.hasRetypedAnswer() {
 		c.rejectAnswer()
 	}
+	if c == nil || c.Answer != nil {
+		r.noteSurplus(e, x)
+	}
 	onAnothersLeg := post != nil && (c == nil || c.post != post)
 	if onAnothersLeg && !x.Refused() && !e.Flags.Has(dropped) {
 		fill(&post.stray, r.observe(e))

@@ -2,6 +2,7 @@ package analyze
 
 import (
 	"cmp"
+	"strings"
 
 	"mcpaudit/capture"
 )
@@ -20,12 +21,19 @@ func (r *correlator) ask(e *capture.Event, at place) {
 			observed.Tie = max(observed.Tie, capture.BestFit)
 		}
 	}
-	if e.Method == "ping" {
-		// A tool can await one, but most come from a timer, and hold nothing up.
+	if e.Method != "" && !isQuestion(e.Method) {
+		// A tool can await a ping, but most come from a timer, and hold nothing up. A method that MCP does not
+		// define may be a line of the server's log, such as a request to its own backend.
 		observed.Tie = capture.Shared
 	}
 	at.scope.lastAsk = e.ID
 	r.asks[callKey{at.scope, e.ID}] = observed
+}
+
+// isQuestion reports whether a server's request is for elicitation, sampling or roots, or for the task that stands for one.
+func isQuestion(method string) bool {
+	family, _, _ := strings.Cut(method, "/")
+	return family == "elicitation" || family == "sampling" || family == "roots" || family == "tasks"
 }
 
 // mayAskForNoWaiter reports whether a request that came on no call's leg may have nothing to do with the one that hangs.

@@ -31,6 +31,7 @@ func (r *correlator) complete(c *call) {
 	r.completeGaps(c)
 	c.RestOfSession.MovedOn = c.movedOn()
 	c.RestOfSession.UsedList = c.usedList()
+	c.RestOfSession.CountsFromZero = s.numbered && s.lowestID == 0
 	if c.Answer != nil && c.GaveUp == nil && !c.post.Refused() {
 		c.Stderr = nil
 		return

@@ -27,6 +27,7 @@ func (r *correlator) finish() {
 		c.noteTrouble()
 	}
 	placeUnowned(held)
+	r.placeMisdelivered(held)
 	held = r.withoutNeedlessSpares(held)
 	for i, c := range held {
 		if r.stopped {

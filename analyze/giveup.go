@@ -136,6 +136,7 @@ func (r *correlator) giveUp(e *capture.Event, at place) {
 	}
 	observed.followsAnyReturn = isFromSignal(e) && !c.Lane.SDK.Habits().ClosesLegOnGiveUp
 	observed.MayFollowReturn = observed.followsAnyReturn && c.maySignalAfterReturn()
+	r.allowForQueue(c, observed, at.exchange)
 	fill(&c.Limit, milliseconds(e.LimitMs))
 	c.scope.lastGiveUp = r.now.seq
 	c.scope.lastAbandoned = c

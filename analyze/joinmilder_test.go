@@ -318,3 +318,16 @@ func TestACallThatOnlyItsCancellationShowsJoinsTheClientsMessages(t *testing.T) 
 		t.Errorf("got %q, want one request", Summary(findings))
 	}
 }
+
+func TestTwoViewsOfTheSameBytesProveNoMoreThanOne(t *testing.T) {
+	view := func(recorder string) analyze.Input {
+		s := NewScene()
+		s.Source.Recorder = recorder
+		s.Agent = "python-httpx/0.28.1"
+		s.Call(0, 1).Reply(10, 200, `{"jsonrpc":"2.0","id":1,"result":{"text":"cut \ud83d"}}`)
+		return s.Input()
+	}
+	if got, want := Summary(Judge(view("a proxy"), view("packets"))), "1 malformed-response likely"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -17,6 +17,7 @@ func (r *correlator) open(e *capture.Event, at place) {
 	}
 	s := at.scope
 	s.openLegs++
+	s.backlog.noteStart(r.now)
 	x.Verb = e.Verb
 	x.Opened = r.now
 	r.eventIDs.Add(e.EventID)
@@ -322,6 +323,7 @@ func (r *correlator) endLeg(x *exchange, e *capture.Event) {
 	}
 	if x.number != 0 && x.Opened.Happened() {
 		x.scope.openLegs--
+		x.scope.backlog.noteEnd(r.now)
 		r.releaseAbandoned(x.scope)
 	}
 }

@@ -136,6 +136,8 @@ type RestOfSession struct {
 	MovedOn bool
 	// UsedList: the client called a tool after the answer to this tools/list.
 	UsedList bool
+	// CountsFromZero: its client has used the id 0, as those of the Go SDK and mcp-go never do.
+	CountsFromZero bool
 	// Lived: the session answered a request that was sent after this one was over.
 	Lived bool
 	// Honoured: the server answered in the session after it had refused it to this

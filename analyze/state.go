@@ -318,6 +318,7 @@ type scope struct {
 	takenOddities capture.Flags
 	// standalone is the first GET for that stream, or one that shows that the server offers none.
 	standalone *exchange
+	backlog    backlog
 	// unread is the latest POST whose hidden leg ended, for a GET with an unknown event id.
 	unread *exchange
 	// lastAsk is the id of the server's latest request.

@@ -129,7 +129,8 @@ func (w *teller) tell(random *rand.Rand) string {
 	}
 	for len(calls) > 0 {
 		n := random.IntN(len(calls))
-		w.net.elapsed += 100 * time.Millisecond
+		// A cancellation right behind another exchange's end may have been queued.
+		w.net.elapsed += 300 * time.Millisecond
 		w.step(calls[n].leg, calls[n].id, calls[n].steps[0])
 		calls[n].steps = calls[n].steps[1:]
 		if len(calls[n].steps) == 0 {

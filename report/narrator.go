@@ -73,6 +73,9 @@ func (n *narrator) messages() {
 	}
 	if stray := n.Stray; stray != nil {
 		what := "response with id " + string(idOf(n.redactor.sessions.MaskID(stray.ID), n.policy))
+		if stray.ID == n.ID && n.Channel != nil {
+			what += " on another client's stream"
+		}
 		if stray.Kind == capture.KindError {
 			what += ", " + errorWithCode(stray.Code)
 		}

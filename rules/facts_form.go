@@ -44,7 +44,7 @@ func (f *facts) brokeSchema() fit {
 		return ruledOut
 	}
 	// All clients that were measured but Go's reject a result that lacks something.
-	isRejected := defects.Has(habits.RejectsResults | capture.UnfitResult | capture.LackingResult)
+	isRejected := defects.Has(habits.RejectsResults|capture.UnfitResult) || (defects.Has(capture.LackingResult) && !f.mayBeGoOnPipe())
 	// A person who pastes a log may cut members out, and hardly changes their kind.
 	mayBeTrimmed := f.Lane.Vantage == capture.AtClient && !defects.Has(capture.UnfitResult)
 	mayBeTaken := !isRejected || mayBeTrimmed || f.RestOfSession.UsedList
@@ -61,9 +61,12 @@ func (f *facts) stoppedAtStray() fit {
 	if !f.Answer.Flags.Has(capture.AfterStray) || f.RestOfSession.MovedOn || f.GaveUp != nil {
 		return ruledOut
 	}
-	// A pipe does not show whether its client is the Go SDK's.
-	mayBeGo := f.stdio && wire.ClientOnPipe(f.Client) == 0
-	return max(when(f.habits().FailsOnStray, likely), when(mayBeGo, unlikely))
+	return max(when(f.habits().FailsOnStray, likely), when(f.mayBeGoOnPipe(), unlikely))
+}
+
+// mayBeGoOnPipe reports whether nothing on a pipe shows that its client is another than the Go SDK's.
+func (f *facts) mayBeGoOnPipe() bool {
+	return f.stdio && wire.ClientOnPipe(f.Client) == 0 && !f.RestOfSession.CountsFromZero
 }
 
 // hasWrongForm needs an answer.

@@ -274,7 +274,8 @@ var idMismatch = Rule{
 	Cause: "id-mismatch", Class: ClassOther, Severity: SeverityError,
 	Summary: "The response had another id than the request.",
 	Explanation: "The request's own stream carried a response with another id, or with a null one, which matches no " +
-		"pending call. \"3\" for 3 counts only if the caller then gave up or is a Go client, since others convert it.",
+		"pending call. \"3\" for 3 counts only if the caller then gave up or is a Go client, since others convert it. " +
+		"On HTTP+SSE it is also this cause, as likely, where another client's stream carried a response with the request's id.",
 	NextStep:   "Have the server echo the request's id with its JSON type, on errors too.",
 	MayHaveRun: true,
 	alsoFor:    capture.FailedStream,
@@ -286,6 +287,12 @@ var idMismatch = Rule{
 		mayYetCome := !f.stdio && !f.legacy() && !leg.Over() && !f.callerHadNoAnswer() && !f.waitedTooLong()
 		stray := min(f.defect(f.Stray), f.atMost(likely, mayYetCome, "its own answer may yet come"))
 		return max(stray, f.hiddenDefect(capture.HidesStrays), when(leftOut, min(f.unanswered(), likely)))
+	},
+	advise: func(f *facts, v *Verdict) {
+		if f.legacy() && f.Stray != nil && f.Stray.ID == f.ID {
+			v.Summary = "The answer went to another client's stream."
+			v.NextStep = "Have the server keep one transport for each session, and not a single one for all."
+		}
 	},
 }
 

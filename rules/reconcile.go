@@ -201,6 +201,12 @@ func intersect(accounts []*account) []match {
 		// The error may be the server's own, which no list of candidates has.
 		isOneFault = slices.ContainsFunc(accounts, func(a *account) bool { return a.fitOf(common[0].rule) == shown })
 	}
+	if isOneFault && common[0].fit < shown {
+		// A second view that rules nothing out adds nothing. Nor does any show which form of an answer a client takes.
+		hasRivals := func(a *account) bool { return len(a.matches) > 1 }
+		isGuessAtClient := common[0].rule == &malformedResponse && slices.ContainsFunc(accounts, hasAnswer)
+		isOneFault = slices.ContainsFunc(accounts, hasRivals) && !isGuessAtClient
+	}
 	if isOneFault && slices.ContainsFunc(accounts, isTrusted) && slices.ContainsFunc(accounts, (*account).sawWhatCame) {
 		common[0].fit = shown
 	}

@@ -53,6 +53,15 @@ func stdio(s *Scene) {
 	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call"})
 }
 
+// answerOtherClient has a call of HTTP+SSE time out, while a second client gets a result with an id.
+func answerOtherClient(s *Scene, id int) {
+	legacy(s)
+	s.Call(10, 3).Reply(11, 202, "")
+	s.Timeout(1010, 3)
+	s.URL = "http://tools.test/sse"
+	s.Get(2, "").Stream(3).Bytes(3, "event: endpoint\ndata: /messages?sessionId=def\n\n").Event(300, Result(id))
+}
+
 func resultOnPipe(s *Scene, client string, defects capture.Flags) {
 	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio}}
 	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call", Peer: client})
@@ -245,6 +254,11 @@ var scenarios = map[string][]scenario{
 		}},
 		{"content that is no list on a pipe", "malformed-response likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.UnfitResult) }},
 		{"a null member for a TypeScript host", "malformed-response likely", func(s *Scene) { resultOnPipe(s, "claude-code 2.1", capture.LooseResult) }},
+		{"no content for a host that may be Go's", "answered likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.LackingResult) }},
+		{"no content for a host that counts from 0", "malformed-response likely", func(s *Scene) {
+			s.Add(1, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "0", Method: "ping"})
+			resultOnPipe(s, "app 1.0", capture.LackingResult)
+		}},
 		{"a null member for any host", "answered likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.LooseResult) }},
 		{"content that is no list on HTTP+SSE", "malformed-response likely", func(s *Scene) {
 			stream := legacy(s)
@@ -303,6 +317,8 @@ var scenarios = map[string][]scenario{
 		{"named message", "answered proven", func(s *Scene) { s.Call(0, 3).Stream(2).Bytes(3, "event: message\n").Event(3, Result(3)).End(4, eof) }},
 	},
 	"id-mismatch": {
+		{"the answer on another client's stream", "id-mismatch likely", func(s *Scene) { answerOtherClient(s, 3) }},
+		{"another id on another client's stream", "server-silent proven", func(s *Scene) { answerOtherClient(s, 4) }},
 		{"left out of a batch's JSON", "id-mismatch likely", func(s *Scene) {
 			s.Post(0, "["+Request(2, "ping")+","+Request(3, "ping")+"]").Reply(2, 200, "["+Result(2)+"]")
 		}},
@@ -504,6 +520,11 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"awaiting-client": {
+		{"a request that MCP does not define", "server-silent likely", func(s *Scene) {
+			stdio(s)
+			s.Add(20, capture.Event{Kind: capture.KindRequest, ID: "1", Method: "eth_call"})
+			s.Add(1010, capture.Event{Kind: capture.KindCancel, From: capture.Client, ID: "3", Means: capture.MeansTimeout})
+		}},
 		{"a signal fires before the input is sent", "awaiting-client likely", func(s *Scene) {
 			s.Call(0, 3).Reply(2, 200, needsInput)
 			s.Cancel(5000, 3, signalTimedOut)
@@ -655,6 +676,16 @@ var scenarios = map[string][]scenario{
 		{"nobody gave up", "still-open proven", func(s *Scene) { s.Call(0, 3).Stream(2) }},
 	},
 	"response-ignored": {
+		{"a cancellation that waited for the only connection", "server-slow likely", func(s *Scene) {
+			s.Call(0, 3).Reply(63210, 200, Result(3))
+			s.Call(63212, 4).Reply(71300, 200, Result(4))
+			s.Timeout(71302, 3)
+		}},
+		{"a connection was free long before the cancellation", "response-ignored proven", func(s *Scene) {
+			s.Call(0, 3).Reply(200, 200, Result(3))
+			s.Call(63212, 4).Reply(71300, 200, Result(4))
+			s.Timeout(71302, 3)
+		}},
 		{"a member that this client rejects", "answered likely", func(s *Scene) {
 			s.Agent = "node"
 			s.Call(0, 3).Stream(1).Event(2, `{"jsonrpc":"2.0","id":3,"result":{},"took":1}`).End(3, capture.EndEOF)

@@ -247,7 +247,7 @@ func (f *facts) answersCancellation() bool {
 		return false
 	}
 	gap, timed := f.Answer.Time.Since(f.GaveUp.Time)
-	return timed && gap > 0 && gap <= reaction+cmp.Or(f.RoundTrip, usualRoundTrip) && f.waited() >= 10*reaction
+	return timed && gap > slack(f.GaveUp.Stamp) && gap <= reaction+cmp.Or(f.RoundTrip, usualRoundTrip) && f.waited() >= 10*reaction
 }
 
 // lateAnswerMayBeHidden reports whether a server that was only slow would have left no sign of it.

@@ -218,9 +218,9 @@ func (m *message) outcome(w *jsonwalk.Walker) {
 		switch string(name) {
 		case "content":
 			m.handshake.hasContent = true
-			m.shape.readList(w, (*resultShape).readBlock)
+			m.shape.ofCall.readList(w, (*defects).readBlock)
 		case "tools":
-			m.shape.readList(w, (*resultShape).readTool)
+			m.shape.ofList.readList(w, (*defects).readTool)
 		case "protocolVersion":
 			m.handshake.note(hasVersion, w.Kind() == '"')
 			m.Protocol = w.Word()

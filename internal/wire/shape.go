@@ -17,11 +17,16 @@ type resultShape struct {
 	hasResultType bool
 	// hasPayload says that it has a member in which a method of MCP returns its data.
 	hasPayload bool
+	// isOfCall says that it has a member of a tool's result, beside which one called tools is the tool's own data.
+	isOfCall bool
 	// hasBareStructure says that its structuredContent is no object, which it must be before 2026-07-28.
 	hasBareStructure bool
-	// defects are some of [capture.ResultDefects].
-	defects capture.Flags
+	// ofCall and ofList are its defects as the result of tools/call, and of tools/list.
+	ofCall, ofList defects
 }
+
+// defects are some of [capture.ResultDefects].
+type defects struct{ capture.Flags }
 
 // noteMember looks at a member of the result, and leaves its value unread.
 func (s *resultShape) noteMember(name []byte, w *jsonwalk.Walker) {
@@ -30,23 +35,29 @@ func (s *resultShape) noteMember(name []byte, w *jsonwalk.Walker) {
 		s.hasResultType = true
 	case "contents", "messages", "prompts", "resources", "resourceTemplates", "completion":
 		s.hasPayload = true
+	case "content":
+		s.isOfCall = true
+		s.hasPayload = s.hasPayload || w.Kind() == '['
+	case "tools":
+		s.hasPayload = s.hasPayload || w.Kind() == '['
 	case "structuredContent":
+		s.isOfCall = true
 		s.hasPayload = true
 		// Text may be a placeholder.
 		s.hasBareStructure = w.Kind() != '{' && w.Kind() != '"'
 	case "isError":
 		if w.Kind() == 'n' {
-			s.defects |= capture.LackingResult
+			s.ofCall.Flags |= capture.LackingResult
 		}
 	case "nextCursor":
-		s.noteOptional(w)
+		s.ofList.noteOptional(w)
 	}
 }
 
 // noteOptional looks at a member that may be left out. Many serialisers write null for that.
-func (s *resultShape) noteOptional(w *jsonwalk.Walker) {
+func (d *defects) noteOptional(w *jsonwalk.Walker) {
 	if w.Kind() == 'n' {
-		s.defects |= capture.LooseResult
+		d.Flags |= capture.LooseResult
 	}
 }
 
@@ -61,7 +72,7 @@ func isPlaceholder(text []byte) bool {
 }
 
 // expect reports whether the next value is of the wanted kind. Any other it reads, and notes what is wrong with it.
-func (s *resultShape) expect(wanted byte, w *jsonwalk.Walker) bool {
+func (d *defects) expect(wanted byte, w *jsonwalk.Walker) bool {
 	kind := byte(w.Kind())
 	if kind == wanted {
 		return true
@@ -69,22 +80,21 @@ func (s *resultShape) expect(wanted byte, w *jsonwalk.Walker) bool {
 	text := w.Bytes()
 	switch {
 	case kind == 'n':
-		s.defects |= capture.LackingResult
+		d.Flags |= capture.LackingResult
 	case kind != '"' || !isPlaceholder(text):
-		s.defects |= capture.UnfitResult
+		d.Flags |= capture.UnfitResult
 	}
 	return false
 }
 
 // readList reads the member content or tools, each of whose objects goes to readItem.
-func (s *resultShape) readList(w *jsonwalk.Walker, readItem func(*resultShape, *jsonwalk.Walker)) {
-	if !s.expect('[', w) {
+func (d *defects) readList(w *jsonwalk.Walker, readItem func(*defects, *jsonwalk.Walker)) {
+	if !d.expect('[', w) {
 		return
 	}
-	s.hasPayload = true
 	for w.Array(); w.More(); {
-		if s.expect('{', w) {
-			readItem(s, w)
+		if d.expect('{', w) {
+			readItem(d, w)
 		}
 	}
 }
@@ -95,8 +105,10 @@ var blockTypes = []string{"text", "image", "audio", "resource_link", "resource",
 // readBlock reads a part of a tool's content:
 //
 //	{"type":"text","text":"3 orders"}
-func (s *resultShape) readBlock(w *jsonwalk.Walker) {
+func (d *defects) readBlock(w *jsonwalk.Walker) {
 	var hasMember, hasType, isText, hasText bool
+	// In a part of another type, a member called text is ignored.
+	var ofText defects
 	for w.Object(); w.More(); {
 		hasMember = true
 		switch string(w.Name()) {
@@ -105,32 +117,35 @@ func (s *resultShape) readBlock(w *jsonwalk.Walker) {
 			name := w.Bytes()
 			isText = string(name) == "text"
 			if !slices.Contains(blockTypes, string(name)) && !isPlaceholder(name) {
-				s.defects |= capture.UnfitResult
+				d.Flags |= capture.UnfitResult
 			}
 		case "text":
 			hasText = true
-			if s.expect('"', w) {
+			if ofText.expect('"', w) {
 				w.Skip()
 			}
 		case "annotations", "_meta":
-			s.noteOptional(w)
+			d.noteOptional(w)
 			w.Skip()
 		default:
 			w.Skip()
 		}
 	}
 	if hasMember && !hasType {
-		s.defects |= capture.UnfitResult
+		d.Flags |= capture.UnfitResult
+	}
+	if isText {
+		d.Flags |= ofText.Flags
 	}
 	if isText && !hasText {
-		s.defects |= capture.LackingResult
+		d.Flags |= capture.LackingResult
 	}
 }
 
 // readTool reads an entry of a list of tools:
 //
 //	{"name":"lookup","description":"Look up an order","inputSchema":{"type":"object"}}
-func (s *resultShape) readTool(w *jsonwalk.Walker) {
+func (d *defects) readTool(w *jsonwalk.Walker) {
 	var hasName, hasSchema bool
 	for w.Object(); w.More(); {
 		switch string(w.Name()) {
@@ -139,25 +154,25 @@ func (s *resultShape) readTool(w *jsonwalk.Walker) {
 			w.Skip()
 		case "inputSchema":
 			hasSchema = true
-			s.readSchema(w)
+			d.readSchema(w)
 		case "title", "description", "annotations", "outputSchema", "icons", "_meta":
-			s.noteOptional(w)
+			d.noteOptional(w)
 			w.Skip()
 		default:
 			w.Skip()
 		}
 	}
 	if hasName && !hasSchema {
-		s.defects |= capture.LackingResult
+		d.Flags |= capture.LackingResult
 	}
 }
 
 // readSchema reads a tool's inputSchema, whose type must be "object". PHP writes empty properties as [].
-func (s *resultShape) readSchema(w *jsonwalk.Walker) {
+func (d *defects) readSchema(w *jsonwalk.Walker) {
 	if w.Kind() != '{' {
 		// The Go SDK takes any value there.
 		if kind := w.Kind(); !isPlaceholder(w.Bytes()) || kind != '"' {
-			s.defects |= capture.LackingResult
+			d.Flags |= capture.LackingResult
 		}
 		return
 	}
@@ -168,29 +183,32 @@ func (s *resultShape) readSchema(w *jsonwalk.Walker) {
 			isOfObject = string(w.Bytes()) == "object"
 		case "properties":
 			if kind := w.Kind(); kind == '[' || kind == 'n' {
-				s.defects |= capture.LooseResult
+				d.Flags |= capture.LooseResult
 			}
 			w.Skip()
 		case "required":
-			s.noteOptional(w)
+			d.noteOptional(w)
 			w.Skip()
 		default:
 			w.Skip()
 		}
 	}
 	if !isOfObject {
-		s.defects |= capture.LooseResult
+		d.Flags |= capture.LooseResult
 	}
 }
 
 // flags returns the defects of the whole result, which may be one of 2026-07-28 or later.
 func (s *resultShape) flags(isStateless bool) capture.Flags {
-	defects := s.defects
+	found := s.ofList.Flags
+	if s.isOfCall {
+		found = s.ofCall.Flags
+	}
 	if isStateless && s.hasPayload && !s.hasResultType {
-		defects |= capture.UntypedResult
+		found |= capture.UntypedResult
 	}
 	if !isStateless && !s.hasResultType && s.hasBareStructure {
-		defects |= capture.LooseResult
+		found |= capture.LooseResult
 	}
-	return defects
+	return found
 }

@@ -45,6 +45,8 @@ func TestAResultMustFitItsRequest(t *testing.T) {
 		{"tools/call", `"content":"[REDACTED]"`, sound},
 		{"tools/call", `"content":[{"type":"***","text":"***"},{},"[3 more items]"]`, sound},
 		{"tools/list", `"tools":[{"name":"lookup","inputSchema":"[Object]"}]`, sound},
+		{"tools/call", `"content":[],"tools":["a"],"nextCursor":null`, sound},
+		{"tools/call", `"content":[{"type":"image","text":null}]`, sound},
 		{"tools/call", ``, sound},
 		{"notes/read", `"content":"42"`, sound},
 	} {
