@@ -148,15 +148,20 @@ func (r *reader) childWrote(text []byte) {
 //	{"jsonrpc":"2.0","id":1,"error":"not found"}
 //	{"id":1,"result":{}}
 func (r *reader) childWroteInvalid(invalid capture.Event, data []byte) {
-	_, namesCall := r.waiting.Find(func(c *call) bool { return c.id == invalid.ID })
 	switch {
 	case invalid.Method != "":
-	case namesCall:
+	case r.answersCall(invalid):
 		r.idleChildren++
 		r.answerSpoiled(invalid)
 	case host.IsMeantAsMessage(data):
 		r.childLane().Emit(capture.Server, capture.Event{Kind: capture.KindInvalid})
 	}
+}
+
+// answersCall reports whether a message, valid or not, has the id of a waiting call and no method.
+func (r *reader) answersCall(message capture.Event) bool {
+	_, found := r.waiting.Find(func(c *call) bool { return c.id == message.ID })
+	return found && message.Method == ""
 }
 
 var strayOutput = &capture.Trigger{
@@ -172,7 +177,8 @@ func (r *reader) childWroteText(text []byte) {
 			return
 		}
 		message := r.stream.Messages(capture.Server, text[start:])[0]
-		if message.Kind == capture.KindResult || message.Kind == capture.KindError {
+		isFaultyAnswer := r.answersCall(message) && host.IsMeantAsMessage(text[start:])
+		if message.Kind == capture.KindResult || message.Kind == capture.KindError || isFaultyAnswer {
 			r.answerSpoiled(capture.Event{Kind: capture.KindInvalid, ID: message.ID, Trigger: strayOutput})
 			return
 		}

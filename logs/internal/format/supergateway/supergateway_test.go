@@ -314,6 +314,8 @@ func TestAnAnswerThatIsNoMessage(t *testing.T) {
 			Log: output(call, fromChild(`{"id":1,"result":{},"took":3}`), timeout),
 		},
 		{Name: "the child's own log", Log: output(call, fromChild(`{"level":30,"id":1}`), timeout), Want: "1 server-silent likely"},
+		{Name: "text comes before it", Log: output(call, `Child non-JSON: ok {"id":1,"result":{}}`, timeout), Want: proven},
+		{Name: "text with an id", Log: output(call, `Child non-JSON: row {"id":1}`, timeout), Want: "1 server-silent likely"},
 		{Name: "a valid answer follows", Log: output("Starting...", call, fromChild(`{"id":1}`), fromChild(hosttest.Result(1))), Requests: 1},
 	})
 }
