@@ -331,3 +331,17 @@ func TestTwoViewsOfTheSameBytesProveNoMoreThanOne(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestADefectSeenAtTheServerExplainsTheCallersSilence(t *testing.T) {
+	caller := NewScene()
+	caller.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtClient}}
+	caller.Call(0, 1).Stream(2)
+	caller.Timeout(2000, 1)
+	gateway := NewScene()
+	gateway.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtServer, Hides: capture.HidesHTTP}}
+	gateway.Add(1, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "1", Method: "tools/call"})
+	gateway.Add(9, capture.Event{Kind: capture.KindInvalid, ID: "1"})
+	if got, want := Summary(Judge(caller.Input(), gateway.Input())), "1 malformed-response likely"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -135,6 +135,11 @@ func (v *Verdict) agree(accounts []*account) []match {
 	if common := intersect(accounts); len(common) > 0 {
 		return keepSeenDefect(common, accounts)
 	}
+	if accounts[0].proves(&serverSilent) {
+		if seen := seenDefect(accounts); seen != nil {
+			return seen
+		}
+	}
 	return dissent(accounts)
 }
 
@@ -144,6 +149,14 @@ func keepSeenDefect(common []match, accounts []*account) []match {
 	if len(common) != 1 || common[0].rule != &serverSilent {
 		return common
 	}
+	if seen := seenDefect(accounts); seen != nil {
+		return seen
+	}
+	return common
+}
+
+// seenDefect returns the causes for a caller that heard nothing while a point saw a defective response, or nil.
+func seenDefect(accounts []*account) []match {
 	isLegacy := slices.ContainsFunc(accounts, func(a *account) bool { return a.legacy() })
 	isDefect := func(m match) bool {
 		return m.fit >= likely && (m.rule.Class == ClassParse || m.rule == &idMismatch || (m.rule == &acceptedUnanswered && !isLegacy))
@@ -153,7 +166,7 @@ func keepSeenDefect(common []match, accounts []*account) []match {
 			return []match{{a.matches[n].rule, likely}, {&serverSilent, possible}}
 		}
 	}
-	return common
+	return nil
 }
 
 // lostOnTheWay returns the causes that remain once the server is known to have answered well.

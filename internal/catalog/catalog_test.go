@@ -285,6 +285,7 @@ func TestDeaths(t *testing.T) {
 		"running on Node.js v20.20.2",
 		"http: panic serving 10.0.0.7:51234: boom",
 		"installed a handler for SIGTERM",
+		"[supergateway] Child exited: code=null, signal=SIGTERM",
 		`"OOMKilled": false,`,
 		"Killed 3 idle sessions",
 	} {

@@ -194,12 +194,13 @@ var deaths = []Death{
 		Marker: "] exited with code [",
 	},
 	{
-		// The words around it are the application's. One that only installs a handler is not stopping.
+		// The words around it are the application's. One that only installs a handler is not stopping, nor is
+		// one that reports on a child of its own, as in "Child exited: code=null, signal=SIGTERM".
 		Trigger: toldToStop, Source: "an application's handler",
 		Sample: "SIGTERM received, draining",
 		Marker: "SIGTERM",
 		Pattern: `(?i)SIGTERM\W+(?:signal\W+)?(?:received|caught|shutting|draining|closing|stopping|exiting)|` +
-			`(?:received|receiving|got|caught|handling|due to|shutting down|stopping|draining|exiting|signal)\b[^.]{0,24}SIGTERM|` +
+			`(?:received|receiving|got|caught|handling|due to|shutting down|stopping|draining|exiting)\b[^.]{0,24}SIGTERM|signal[^=\w.][^.]{0,23}SIGTERM|` +
 			lineStart + `SIGTERM"?\W*$`,
 	},
 	{
