@@ -20,6 +20,8 @@ type applicationErrors struct {
 	latest raisedError
 	// latestTimeout is the last timeout that was stated since then.
 	latestTimeout mark
+	// latestWrongType is the SDK's last line about a content type, which 2.x then raises.
+	latestWrongType mark
 	// heldTimeouts wait for the line in which 2.x names the call.
 	heldTimeouts []timeout
 	// givenUp holds the calls that 2.x has named, and whose error the application has yet to log.
@@ -198,7 +200,7 @@ func (r *reader) placeError(reading catalog.Reading, texts [][]byte) bool {
 	}
 	switch reading.Fact {
 	case catalog.TimedOut:
-		t := timeout{at: r.here(), method: reading.Method, limit: reading.Wait}
+		t := timeout{at: r.here(), method: reading.Method, limit: reading.Wait, text: string(texts[0])}
 		return r.timedOut(t) || r.stateQuietTimeout(t)
 	case catalog.LegEnded, catalog.ResumeFailed:
 		return r.streamFailed(reading)
@@ -278,7 +280,10 @@ func (r *reader) readCutBody(texts [][]byte) bool {
 func (r *reader) streamFailed(reading catalog.Reading) bool {
 	r.isVersion2 = true
 	r.placeEnds()
-	calls := r.callsThat(func(p *post) bool { return (p.stage == ended || p.stage == betweenLegs) && !p.isSettled })
+	calls := r.callsThat(func(p *post) bool {
+		// A call fails once, and one that was given another failure may yet pass that on.
+		return (p.stage == ended || p.stage == betweenLegs) && !p.isSettled && p.failure == nil
+	})
 	if len(calls) == 0 {
 		if r.errors.isRepeatOf(reading.Fact, r.here()) {
 			return false

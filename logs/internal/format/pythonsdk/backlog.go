@@ -11,6 +11,8 @@ type heldFact struct {
 	event capture.Event
 	// resultOf is the call whose result it is, or nil.
 	resultOf *post
+	// twinAnswer is set for a result that may be another call's.
+	twinAnswer *twinAnswer
 	// deleteOf is the session whose DELETE it starts, in a log without times, or nil.
 	deleteOf *session
 }
@@ -32,16 +34,18 @@ func (r *reader) state(at mark, e capture.Event) {
 }
 
 // holdResult is [reader.stateOf] for the result on the current line.
-func (r *reader) holdResult(call *post, result capture.Event) {
+func (r *reader) holdResult(call *post, result capture.Event, doubted *twinAnswer) {
 	r.stateStart(call)
-	r.backlog = append(r.backlog, heldFact{at: r.here(), event: r.factOf(call, result), resultOf: call})
+	r.backlog = append(r.backlog, heldFact{at: r.here(), event: r.factOf(call, result), resultOf: call, twinAnswer: doubted})
 }
 
 // releaseBacklog states the facts that come before any result or DELETE from this step on.
 func (r *reader) releaseBacklog(step int) {
 	released := 0
 	for _, fact := range r.backlog {
-		if fact.awaitsError() && fact.at.step >= step {
+		// Without times, other dialects' facts must not get far ahead, since only the order of stating counts.
+		awaitsTwin := fact.twinAnswer.isOpen() && fact.at.Time.Recorded && step <= r.step && len(r.backlog)-released < maxBacklog
+		if awaitsTwin || (fact.awaitsError() && fact.at.step >= step) {
 			break
 		}
 		r.lane.At(fact.at.Place).Emit(fact.event.From, fact.event)

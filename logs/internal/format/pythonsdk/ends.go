@@ -43,6 +43,10 @@ func (r *reader) placeInvalidEvent(ends []*bodyEnd) {
 	if r.bodies.openGets == 0 || streamThenEnded {
 		invalid.Flags = capture.CallStream
 	}
+	if slices.ContainsFunc(r.streamingCalls(), func(p *post) bool { return p.mayHaveEnded }) {
+		// Which streams were still open is a guess.
+		invalid.Tie = capture.BestFit
+	}
 	r.state(at, invalid)
 }
 
@@ -66,7 +70,7 @@ func (r *reader) placeEnd(end *bodyEnd, tie capture.Tie) {
 	case len(calls) == 0:
 		r.endChannel(end.at, e)
 	case len(calls) == 1:
-		if !end.ofCall && len(r.openChannels()) > 0 {
+		if calls[0].mayHaveEnded || (!end.ofCall && len(r.openChannels()) > 0) {
 			e.Tie = capture.BestFit
 		}
 		e.Flags = capture.CallStream
@@ -99,6 +103,7 @@ func (r *reader) stateUnowned(at mark, end capture.Event, calls []*post) {
 	end.Flags = capture.CallStream
 	for _, p := range calls {
 		r.stateStart(p)
+		p.mayHaveEnded = true
 		// The stream of a call that was given up may end at any time.
 		if p.isSettled || p.tie != capture.Certain || end.Tie != capture.Certain {
 			end.Flags |= capture.Inferred

@@ -20,6 +20,45 @@ func guess(kind inflight.Kind, at mark, posts []*post) (*post, capture.Tie) {
 	return picked, tie
 }
 
+// doubtAll takes calls that a line fits, and weakens them if there are several.
+func doubtAll(calls []*post) {
+	if len(calls) < 2 {
+		return
+	}
+	for _, p := range calls {
+		p.weaken(capture.BestFit)
+	}
+}
+
+// contendersFor returns the POSTs that were out when one of these responses came, and still have none. What has
+// become of their callers since makes one likelier, and rules none out.
+func (r *reader) contendersFor(responses ...*response) []*post {
+	return r.postsThat(func(p *post) bool {
+		return p.stage == awaitingHeaders && slices.ContainsFunc(responses, func(x *response) bool { return slices.Contains(x.out, p) })
+	})
+}
+
+// noteSwap takes a response that p is given, and that another call may have had in its place.
+func (r *reader) noteSwap(x *response, p *post) {
+	for _, other := range r.contendersFor(x) {
+		if other != p && other.isCall() && p.isCall() {
+			p.swaps = append(p.swaps, other)
+			other.swaps = append(other.swaps, p)
+		}
+	}
+}
+
+// mayHaveSwapped reports whether p may have been given the response of a call that no event has ruled out.
+func (p *post) mayHaveSwapped() bool {
+	return slices.ContainsFunc(p.swaps, func(other *post) bool { return !other.hasStreamedAnswer })
+}
+
+// mayHaveFailedUnseen reports whether p seems to wait, and may have had a response that has failed another call.
+func (p *post) mayHaveFailedUnseen() bool {
+	hasFailed := func(other *post) bool { return other.failure != nil }
+	return p.mayBeRefused() || (p.isWaiting() && slices.ContainsFunc(p.swaps, hasFailed))
+}
+
 // guessedFailure is a failure that one of several calls has had.
 type guessedFailure struct {
 	kind  inflight.Kind
@@ -34,6 +73,10 @@ func (r *reader) stateFailure(f guessedFailure) {
 	if call == nil {
 		return
 	}
+	if call.mayHaveSwapped() {
+		// Responses that began alike have now turned out to differ.
+		doubtAll(append([]*post{call}, call.swaps...))
+	}
 	f.event.Tie = max(f.event.Tie, tie)
 	call.stage = ended
 	call.failure = &f
@@ -47,7 +90,12 @@ func (r *reader) passOnFailure(answered *post) {
 	}
 	f := *answered.failure
 	answered.failure = nil
-	f.calls = r.callsThat(func(p *post) bool { return p != answered && p.stage != ended && slices.Contains(f.calls, p) })
+	mayBeIts := func(p *post) bool {
+		// The answer that has ruled out one of its calls may have been a twin's.
+		isTwinOf := func(call *post) bool { return p.hadTwin && call.message.ID == p.message.ID }
+		return slices.Contains(f.calls, p) || slices.ContainsFunc(f.calls, isTwinOf)
+	}
+	f.calls = r.callsThat(func(p *post) bool { return p != answered && p.stage != ended && mayBeIts(p) })
 	r.stateFailure(f)
 }
 

@@ -30,6 +30,8 @@ type bodies struct {
 	unowned int
 	// latestCancelled is the last response whose task was cancelled, as all are when a client closes.
 	latestCancelled mark
+	// breakStep is the step of the SDK's latest line about a call's stream that broke.
+	breakStep int
 	// invalidEvent is held until it is known whether a call's stream then ended.
 	invalidEvent mark
 	// dropped holds the invalid events that came while several calls waited.
@@ -264,6 +266,7 @@ func (r *reader) callStreamBroke(text []byte) {
 		end = &bodyEnd{at: r.here(), ways: capture.EndError | capture.EndClientAbort, text: string(reason)}
 	}
 	end.ofCall = true
+	r.bodies.breakStep = r.step
 	r.bodies.held = append(r.bodies.held, end)
 }
 
@@ -274,8 +277,12 @@ func (r *reader) explainBreak() bool {
 		return false
 	}
 	end := r.bodies.held[len(r.bodies.held)-1]
-	if !end.ofCall || end.at.step != r.libraryStep {
+	if !end.ofCall {
 		return false
+	}
+	if end.at.step != r.libraryStep {
+		// httpcore has said how it ended. As an error in any log, the traceback would count even if the stream is resumed.
+		return r.bodies.breakStep == r.libraryStep && r.errors.headingStep < r.libraryStep
 	}
 	end.ways = capture.EndError
 	return true

@@ -56,6 +56,10 @@ type response struct {
 	isRaised bool
 	// followsChallenge says that the response before it was a 401 or 403 from the same URL.
 	followsChallenge bool
+	// out are the POSTs that it fitted when it came.
+	out []*post
+	// wasFollowedAtOnce says that the client's next request came directly after it, with no answer to prompt that.
+	wasFollowedAtOnce bool
 	// rivals are the POSTs that were out at a demand to sign in.
 	rivals []*post
 	// post is whose it turned out to be, and end is how its JSON body ended before that was known.

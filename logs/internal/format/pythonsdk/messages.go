@@ -61,6 +61,7 @@ func (r *reader) sending(text []byte) {
 		r.ambiguous |= dialect.Cancels
 		return
 	case capture.KindRequest:
+		r.noteFollowUp(p)
 		r.placeCrash(!p.isHandshake())
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
@@ -79,8 +80,12 @@ func (r *reader) sending(text []byte) {
 		r.serverRequests = max(0, r.serverRequests-1)
 	case capture.KindCancel:
 		p.message.LimitMs = int(statedLimit(p.message.Text).Milliseconds())
-		if call := r.givenUp(p.message.ID); call != nil {
+		if call := r.givenUp(p.message.ID, statedLimit(p.message.Text)); call != nil {
 			p.session = call.session
+			if call.hadTwin || call.leftOut != nil {
+				// Its id alone does not tell the call from another session's.
+				p.message.Tie = capture.BestFit
+			}
 			if reason := catalog.Meaning(&p.message); reason == capture.MeansAbort || reason == capture.MeansOther {
 				// No timeout is due for a call that the user has stopped.
 				r.errors.givenUp.Remove(call)
@@ -110,7 +115,7 @@ func (r *reader) sending(text []byte) {
 
 // aborting takes what 2.x does under 2026-07-28 in the place of sending a cancellation.
 func (r *reader) aborting(printedID []byte) {
-	call := r.givenUp(literal.BareID(string(printedID)))
+	call := r.givenUp(literal.BareID(string(printedID)), 0)
 	if call == nil {
 		return
 	}
@@ -151,7 +156,8 @@ func (r *reader) receiving(text []byte) {
 	}
 
 	// Sessions count from the same id, and the line names none.
-	likeliest := prefer(prefer(calls, isAwaited), func(p *post) bool { return p.stage == streaming })
+	likeliest := prefer(prefer(calls, isAwaited), func(p *post) bool { return !hasEnded(p) || p.session.isLegacy })
+	likeliest = prefer(likeliest, func(p *post) bool { return p.stage == streaming })
 	if unrefused := prefer(prefer(likeliest, isUnrefused), r.hasNoUnplacedRefusal); len(unrefused) < len(likeliest) {
 		// One session's answer must not pass for the success of another's second try.
 		likeliest = unrefused
@@ -189,7 +195,9 @@ func (r *reader) receiving(text []byte) {
 		other.hadTwin = other.hadTwin || len(calls) > 1
 	}
 	call.quotesValidationError = bytes.Contains(text, validationError)
-	r.answered(call, message)
+	r.confirmTwinAnswers(call)
+	doubted := r.doubtAnswer(call, calls, &message)
+	r.answered(call, message, doubted)
 }
 
 // withoutOvertaken leaves out the calls that were waiting well before the latest was sent.
@@ -212,17 +220,20 @@ func isAbout(message *capture.Event, call *post) bool {
 	return false
 }
 
-func (r *reader) answered(call *post, answer capture.Event) {
+func (r *reader) answered(call *post, answer capture.Event, doubted *twinAnswer) {
 	r.noteAnswer(call)
 	r.heard.streamedProbe = r.heard.streamedProbe || call.message.Method == "server/discover"
 	r.passOnFailure(call)
 	call.tie = capture.Certain
+	call.hasStreamedAnswer = doubted == nil
+	// A busy client's calls would otherwise all keep each other in memory.
+	call.swaps = nil
 	call.passOnChallenge()
 	if call.mayBeCancelled && !call.isSettled {
 		answer.Tie = max(answer.Tie, capture.BestFit)
 	}
 	if answer.Kind == capture.KindResult {
-		r.holdResult(call, answer)
+		r.holdResult(call, answer, doubted)
 	} else {
 		r.stateOf(call, r.here(), answer)
 	}

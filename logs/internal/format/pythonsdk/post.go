@@ -25,6 +25,12 @@ type post struct {
 	// leg is 0 until its start has been stated.
 	leg   int
 	stage stage
+	// response is the one that it was given, or nil.
+	response *response
+	// swaps are the calls with which it may have swapped responses.
+	swaps []*post
+	// hasStreamedAnswer says that an event has answered it, and fitted no other call.
+	hasStreamedAnswer bool
 	// challenge is a redirect or a demand to sign in, after which the POST may be repeated.
 	challenge *response
 	// sharedRefusal is the latest refusal that fitted it and another POST.
@@ -43,6 +49,8 @@ type post struct {
 	mayBeCancelled bool
 	// mayHaveRaised says that it was waiting at an error that is stated only when the log ends.
 	mayHaveRaised bool
+	// mayHaveEnded says that the end of some stream fitted it and another call.
+	mayHaveEnded bool
 	// hadTwin says that a line with its id fitted a call of another session too.
 	hadTwin bool
 	// quotesValidationError says that its answer has the words of pydantic's error, which the application may log.
@@ -126,6 +134,7 @@ func (r *reader) remember(p *post) {
 		r.stateStart(oldest)
 		r.endUnseenAnswers([]*post{oldest})
 		r.posts.Remove(oldest)
+		oldest.swaps = nil
 	}
 	r.posts.Add(p, p.sent.Time)
 }
@@ -245,6 +254,10 @@ func (r *reader) factOf(p *post, e capture.Event) capture.Event {
 		e.ID = p.message.ID
 		e.Session = p.session.id
 		e.URL = p.session.url
+		if p.leftOut != nil {
+			// Its id alone does not tell the call from another session's.
+			e.Tie = max(e.Tie, capture.BestFit)
+		}
 	} else {
 		e.Leg = p.leg
 	}

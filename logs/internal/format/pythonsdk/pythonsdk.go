@@ -64,10 +64,13 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"- Version 2.x raises the error in a refusal's body, such as `Session not found`, or just `Not Found`. Without httpx's " +
 	"lines, these words fail a call that may be waiting, at most `likely`.\n" +
 	"- An answer in plain JSON is not logged, so `answered` is only `likely`. Without httpcore, a 200 with no event is taken " +
-	"for one if the log has no event at all, or under 2026-07-28 unless `server/discover` was streamed. Error bodies are hidden: a 400 fits " +
+	"for one if the log has no event at all, or under 2026-07-28 unless `server/discover` was streamed. So is one that " +
+	"the client follows with its next request within 20 ms. Any other may be a silent stream, and is a finding. Error bodies are hidden: a 400 fits " +
 	"`parse-error` and `http-error`.\n" +
 	"- httpx and httpcore name no request. Where concurrent calls get different responses, or one of them gets none, " +
 	"the verdict is at most `likely`, and it may be a sibling's.\n" +
+	"- An answer that fits calls of several sessions is at most `likely`, until each has had one. A later timeout " +
+	"tells them apart by its limit, or by the tool's name in the application's line.\n" +
 	"- Several sessions in one process are told apart by their ids and URLs. Where that fails, `session` is `null`, " +
 	"also for their later calls, unless a response names it. " +
 	"Give each process its own file.\n" +

@@ -81,7 +81,8 @@ func (r *reader) rejectableCalls(method string) []*post {
 		return !isShown && mayHaveResult && p.lastHeard().step >= r.libraryStep-rejectionLines
 	})
 	for _, fact := range r.backlog {
-		if fact.resultOf != nil && !slices.Contains(calls, fact.resultOf) {
+		isRecent := fact.at.step >= r.libraryStep-rejectionLines
+		if fact.resultOf != nil && isRecent && !slices.Contains(calls, fact.resultOf) {
 			calls = append(calls, fact.resultOf)
 		}
 	}

@@ -77,6 +77,7 @@ func (r *reader) placeResponse(x *response) {
 		r.placeSurplus(x)
 		return
 	}
+	x.out = posts
 	if x.refusesPost() && len(posts) > 1 {
 		for _, p := range posts {
 			p.sharedRefusal = x
@@ -158,9 +159,12 @@ func (r *reader) placeIfAllResponded(x *response, posts []*post) {
 	}
 	r.responses.unplaced = others
 	if matters {
-		for _, p := range posts {
-			p.weaken(capture.BestFit)
-		}
+		doubtAll(posts)
+	}
+	contenders := r.contendersFor(competing...)
+	choiceMatters := responsesDiffer(competing) || len(contenders) > len(competing)
+	if choiceMatters && len(contenders) > 1 && requestsDiffer(contenders) {
+		doubtAll(contenders)
 	}
 	// A timer's response is the longest waiter's, however late it comes. The others start in the order of the requests.
 	for _, kind := range []inflight.Kind{inflight.Timeout, inflight.Headers} {
@@ -198,6 +202,7 @@ func (r *reader) placeUnplaced() {
 	unplaced := r.responses.unplaced
 	r.responses.unplaced = nil
 	for _, x := range unplaced {
+		doubtAll(r.contendersFor(x))
 		if likeliest, _ := guess(x.clueKind(), x.at, r.candidatesFor(x)); likeliest != nil {
 			r.assign(x, likeliest)
 		} else if x.refusesPost() {
@@ -212,9 +217,11 @@ func (r *reader) takeStream(p *post) {
 	if p.stage != awaitingHeaders {
 		return
 	}
-	n := slices.IndexFunc(r.responses.unplaced, func(x *response) bool {
-		return x.mayPrecedeEventOf(p) && slices.Contains(r.candidatesFor(x), p)
-	})
+	fits := func(x *response) bool { return x.mayPrecedeEventOf(p) && slices.Contains(r.candidatesFor(x), p) }
+	n := slices.IndexFunc(r.responses.unplaced, func(x *response) bool { return !x.wasFollowedAtOnce && fits(x) })
+	if n < 0 {
+		n = slices.IndexFunc(r.responses.unplaced, fits)
+	}
 	if n < 0 {
 		return
 	}
@@ -241,7 +248,10 @@ func (x *response) isNoStream() bool { return !x.mayBeStream() }
 // assign states that x is the response to p.
 func (r *reader) assign(x *response, p *post) {
 	r.narrowSessions(p, x)
+	r.noteSwap(x, p)
 	x.post = p
+	x.out = nil
+	p.response = x
 	if p.challenge == x {
 		p.challenge = nil
 	}
@@ -321,7 +331,7 @@ func (r *reader) finishResponses() {
 		mayYetBeFollowed := x.isRedirect() && x == r.responses.latest && r.step <= x.at.step+redirectLines
 		return !mayYetBeFollowed
 	})
-	if _, found := r.posts.Find((*post).mayBeRefused); found {
+	if _, found := r.posts.Find((*post).mayHaveFailedUnseen); found {
 		// Its response may be over, so it is not proven to wait.
 		r.ambiguous |= dialect.CleanEnds
 	}
@@ -346,6 +356,15 @@ func (r *reader) wrongType(text []byte) {
 	if len(calls) == 0 || (r.heard.httpcore && r.heard.httpx) || r.errors.isRepeatOf(catalog.WrongType, r.here()) {
 		return
 	}
+	if r.here().Time.Recorded && areTogether(r.errors.latestWrongType, r.here()) && !r.heard.httpx {
+		// The application's error has the same words, and another call may have been sent in between.
+		return
+	}
+	// A response can come after its caller has left, while the call that seems to wait has had its answer in JSON.
+	if x := r.responses.latest; x == nil || x.post != calls[0] {
+		doubtAll(r.streamingCalls())
+	}
+	r.errors.latestWrongType = r.here()
 	r.errors.latest = raisedError{catalog.WrongType, r.here()}
 	r.stateFailure(guessedFailure{inflight.FailedPost, r.here(), headers, calls})
 }

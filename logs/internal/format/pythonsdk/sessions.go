@@ -372,7 +372,7 @@ func (r *reader) deleted(x *response) {
 	// A call whose lines may have gone to its twin in another session may not have been waiting at all. Nor may one
 	// whose refusal may have gone to a sibling, or whose error no time will put before the DELETE.
 	_, mayBeOver := r.posts.Find(func(p *post) bool {
-		return p.session == s && (p.hadTwin || p.mayBeRefused() || (p.mayHaveRaised && !start.Time.Recorded))
+		return p.session == s && (p.hadTwin || p.mayHaveFailedUnseen() || (p.mayHaveRaised && !start.Time.Recorded))
 	})
 	if len(fitting) > 1 || mayBeOver || (r.levels.areMixed && x.session == "") {
 		r.ambiguous |= dialect.Deletes

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/inflight"
@@ -14,6 +15,22 @@ type timeout struct {
 	at     mark
 	method string
 	limit  time.Duration
+	// text is the application's line, which may name the tool.
+	text string
+}
+
+// isOnTimeFor reports whether the stated limit has just run out for a call.
+func (t timeout) isOnTimeFor(call *post) bool {
+	wait, isTimed := t.at.Time.Since(call.sent.Time)
+	return isTimed && t.limit > 0 && (wait-t.limit).Abs() <= t.margin()
+}
+
+// namesToolOf reports whether the application's line has the name of a call's tool as a word.
+//
+//	ERROR tool lookup failed: MCPError(-32001, "Request 'tools/call' timed out", None)
+func (t timeout) namesToolOf(call *post) bool {
+	isBetweenWords := func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) && c != '_' && c != '-' }
+	return slices.Contains(strings.FieldsFunc(t.text, isBetweenWords), call.message.Name)
 }
 
 func (t timeout) fits(call *post) bool { return t.method == "" || t.method == call.message.Method }
@@ -28,6 +45,10 @@ func statedLimit(reason string) time.Duration {
 
 // timedOut reports whether a timeout is that of a call in the log.
 func (r *reader) timedOut(t timeout) bool {
+	if !areTogether(r.errors.latestTimeout, t.at) {
+		// Otherwise it may be the one before it, logged again.
+		r.takeBackAnswer(t, t.fits)
+	}
 	if t.method == "" {
 		return r.placeTimeout(t)
 	}
@@ -55,8 +76,11 @@ func (r *reader) takeCancelledCall(at mark, fits func(*post) bool) *post {
 }
 
 // givenUp takes the SDK's word that the caller of a request no longer waits, and returns that call or nil.
-func (r *reader) givenUp(id capture.ID) *post {
-	calls := r.callsThat(func(p *post) bool { return p.message.ID == id && !p.isSettled })
+func (r *reader) givenUp(id capture.ID, limit time.Duration) *post {
+	hasID := func(p *post) bool { return p.message.ID == id }
+	stated := timeout{at: r.here(), limit: limit}
+	r.takeBackAnswer(stated, hasID)
+	calls := r.callsThat(func(p *post) bool { return hasID(p) && !p.isSettled })
 	if len(calls) == 0 {
 		return nil
 	}
@@ -64,7 +88,9 @@ func (r *reader) givenUp(id capture.ID) *post {
 	for _, p := range calls {
 		p.hadTwin = p.hadTwin || len(calls) > 1
 	}
-	call, _ := pick(inflight.Timeout, r.here(), prefer(calls, func(p *post) bool { return p.stage != ended }))
+	doubtAll(calls)
+	likeliest := prefer(prefer(calls, stated.isOnTimeFor), func(p *post) bool { return p.stage != ended })
+	call, _ := pick(inflight.Timeout, r.here(), likeliest)
 	r.doubtOddResponses()
 	r.takeStream(call)
 	call.passOnStandingChallenge()
@@ -137,7 +163,7 @@ func (r *reader) whoseTimeout(t timeout) (*post, capture.Tie) {
 	var due, onTime []*post
 	for _, call := range r.callsThat(func(p *post) bool { return !p.isSettled && t.fits(p) }) {
 		wait, isTimed := t.at.Time.Since(call.sent.Time)
-		if isTimed && t.limit > 0 && (wait-t.limit).Abs() <= t.margin() {
+		if t.isOnTimeFor(call) {
 			onTime = append(onTime, call)
 		} else if !isTimed || wait >= t.limit || call.hadTwin {
 			// The call that is left of two twins may have the start of the other.
@@ -147,7 +173,7 @@ func (r *reader) whoseTimeout(t timeout) (*post, capture.Tie) {
 	isUnread := func(p *post) bool { return p.stage != readSilently }
 
 	if len(onTime) > 0 {
-		call, tie, _ := inflight.Pick(clue, prefer(onTime, isUnread), sentAt)
+		call, tie, _ := inflight.Pick(clue, prefer(prefer(onTime, t.namesToolOf), isUnread), sentAt)
 		// Calls that were sent together time out together, unless some have had an answer that the log hides.
 		hidesAnswers := len(r.responses.unplaced) > 0 || (!r.heard.httpcore && !r.heard.events)
 		if !isUnread(call) {
@@ -155,6 +181,10 @@ func (r *reader) whoseTimeout(t timeout) (*post, capture.Tie) {
 		}
 		if !hidesAnswers {
 			return call, capture.Certain
+		}
+		if len(prefer(onTime, isUnread)) > 1 {
+			// The tool's name is only a hint.
+			tie = max(tie, capture.BestFit)
 		}
 		return call, tie
 	}

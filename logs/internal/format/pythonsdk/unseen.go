@@ -1,7 +1,9 @@
 package pythonsdk
 
 import (
+	"net/http"
 	"slices"
+	"time"
 
 	"mcpaudit/capture"
 )
@@ -37,7 +39,28 @@ func (r *reader) mayHaveUnseenAnswer(p *post) bool {
 	if !r.heard.events {
 		return p.isUntyped || r.heard.lacksEvents
 	}
-	return p.isUntyped && r.heard.mayMixJSONAndStreams() && p.isStateless() && !p.hadProgress
+	if !p.isUntyped || p.hadProgress {
+		return false
+	}
+	seemsToHaveReturned := p.response.wasFollowedAtOnce && !p.isResumed
+	return seemsToHaveReturned || (r.heard.mayMixJSONAndStreams() && p.isStateless())
+}
+
+// followUpTime is how soon after a JSON response its caller sends a request that waited only for that answer.
+const followUpTime = 20 * time.Millisecond
+
+// noteFollowUp takes a request. A server may stream some answers and not others, and a client that goes on
+// directly after a response has most likely had its answer in it.
+func (r *reader) noteFollowUp(next *post) {
+	x := r.responses.latest
+	if x == nil || x.verb != http.MethodPost || !x.at.isSet() || x.at.isBefore(r.latestCall) || next.isHandshake() {
+		return
+	}
+	followsEvent := slices.ContainsFunc(r.recentlyAnswered, func(p *post) bool { return r.latestCall.isBefore(p.answerCame) })
+	pause, isTimed := next.sent.Time.Since(x.at.Time)
+	// A clock that counts whole seconds shows no short pause.
+	isPrecise := next.sent.Time.Nano%int64(time.Second) != 0
+	x.wasFollowedAtOnce = isTimed && isPrecise && pause <= followUpTime && !followsEvent
 }
 
 // mayMixJSONAndStreams reports whether one call's event says nothing of how the next is answered. Under 2026-07-28 the
