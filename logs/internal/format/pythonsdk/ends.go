@@ -47,6 +47,11 @@ func (r *reader) placeInvalidEvent(ends []*bodyEnd) {
 		// Which streams were still open is a guess.
 		invalid.Tie = capture.BestFit
 	}
+	wasJustAnsweredLate := func(p *post) bool { return p.isSettled && at.step <= p.answerCame.step+explainingLines }
+	if slices.ContainsFunc(r.recentlyAnswered, wasJustAnsweredLate) {
+		// The SDK says the same of a late answer that it has parsed, and cannot hand to a session that has closed.
+		invalid.Tie = capture.BestFit
+	}
 	r.state(at, invalid)
 }
 

@@ -80,6 +80,7 @@ func (r *reader) givenUp(id capture.ID, limit time.Duration) *post {
 	hasID := func(p *post) bool { return p.message.ID == id }
 	stated := timeout{at: r.here(), limit: limit}
 	r.takeBackAnswer(stated, hasID)
+	r.doubtResults(hasID)
 	calls := r.callsThat(func(p *post) bool { return hasID(p) && !p.isSettled })
 	if len(calls) == 0 {
 		return nil
@@ -172,6 +173,11 @@ func (r *reader) whoseTimeout(t timeout) (*post, capture.Tie) {
 	}
 	isUnread := func(p *post) bool { return p.stage != readSilently }
 
+	if slices.ContainsFunc(due, t.namesToolOf) && !slices.ContainsFunc(onTime, t.namesToolOf) && len(onTime) > 0 {
+		// A busy client logs a timeout late, when a later call may be on time by chance.
+		call, _, _ := inflight.Pick(clue, prefer(due, t.namesToolOf), sentAt)
+		return call, capture.BestFit
+	}
 	if len(onTime) > 0 {
 		call, tie, _ := inflight.Pick(clue, prefer(prefer(onTime, t.namesToolOf), isUnread), sentAt)
 		// Calls that were sent together time out together, unless some have had an answer that the log hides.

@@ -62,6 +62,16 @@ func (r *reader) confirmTwinAnswers(answered *post) {
 	}
 }
 
+// doubtResults takes a cancellation. A busy client logs it late, so it may be that of a call that has just had its
+// result. If that call's session is not known, only the reader can tell.
+func (r *reader) doubtResults(hasID func(*post) bool) {
+	for n, fact := range r.backlog {
+		if call := fact.resultOf; call != nil && call.leftOut != nil && hasID(call) {
+			r.backlog[n].event.Tie = max(fact.event.Tie, capture.BestFit)
+		}
+	}
+}
+
 // takeBackAnswer takes a timeout. If that fits no waiting call, and does fit one that was given a twin's answer, the
 // answer was the twin's.
 func (r *reader) takeBackAnswer(t timeout, mayBeIts func(*post) bool) {

@@ -63,6 +63,14 @@ func TestAnAnswerThatFitsTwoSessions(t *testing.T) {
 	}
 }
 
+func TestALateAnswerThatCannotBeDeliveredProvesNoInvalidEvent(t *testing.T) {
+	log := connected(call(0), sseHeaders, timedOut, call(1), sseHeaders, answer(0), "Error parsing SSE message", bodyOver, timedOut)
+	_, findings := dialecttest.Read(t, strings.Join(log, "\n")+"\n", Dialect)
+	if got := verdicttest.Summary(findings); strings.Contains(got, "malformed-response proven") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAFailureOfResponsesThatBeganAlike(t *testing.T) {
 	check(t, []dialecttest.Case{
 		{
