@@ -345,3 +345,15 @@ func TestADefectSeenAtTheServerExplainsTheCallersSilence(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestALogWithoutAClockDoesNotUndoAnEndThatAnotherSaw(t *testing.T) {
+	view := func(vantage capture.Vantage, rest ...capture.Event) analyze.Input {
+		s := &Scene{Source: capture.Source{Unit: "line", Lanes: map[string]capture.Lane{"": {Vantage: vantage, Hides: capture.HidesHTTP}}}}
+		s.Events = append([]capture.Event{{Kind: capture.KindRequest, From: capture.Client, ID: "1", Method: "tools/call"}}, rest...)
+		return s.Input()
+	}
+	client := view(capture.AtClient, capture.Event{Kind: capture.KindDisconnect, End: capture.EndError | capture.EndClientAbort})
+	if got, want := Summary(Judge(client, view(capture.AtServer))), "1 undetermined undetermined"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -38,7 +38,8 @@ func neverRan(e *capture.Event, status int) bool {
 		return !isMadeUp(e)
 	}
 	switch e.Means {
-	case capture.MeansBadHeaders, capture.MeansHandshake, capture.MeansSessionMissing, capture.MeansNoValidSession:
+	case capture.MeansBadHeaders, capture.MeansHandshake, capture.MeansSessionMissing, capture.MeansNoValidSession,
+		capture.MeansSessionUnknown:
 		// With a 500, the same words are a tool's about its own backend.
 		return status < http.StatusInternalServerError
 	}

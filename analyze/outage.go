@@ -141,6 +141,10 @@ func (f failure) margins(outage *Observation) (lead, trail time.Duration) {
 func (f failure) explainedBy(outage *Observation) (capture.Tie, bool) {
 	lead, trail := f.margins(outage)
 	sameSource := outage.Source == f.latest.Source
+	if sameSource && f.stillOpen && !outage.Time.Recorded {
+		// One above the request was an earlier run's.
+		return capture.BestFit, recordsBetween(f.earliest, outage.Stamp) > 0
+	}
 	if sameSource && !f.stillOpen {
 		// Only a crash is reported late, by a shell or a platform.
 		mayTrail := trail > 0 && outage.Trigger.Kind != capture.TriggerServerRestart

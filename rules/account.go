@@ -36,6 +36,11 @@ func (a *account) provesCallerFailed() bool {
 	return a.proves(only) && only.Severity == SeverityError
 }
 
+// sawWaitEnd reports whether this point saw the transport or the server end under the request.
+func (a *account) sawWaitEnd() bool {
+	return a.Answer == nil && (a.Disconnect != nil || a.diedAtWork()) && a.fitOf(&stillOpen) == ruledOut
+}
+
 // passedOnAnswer reports whether a usable answer left this point towards the caller before the caller gave up.
 func (a *account) passedOnAnswer() bool {
 	if a.Answer == nil || a.Answer.Flags.Has(capture.Irregular|capture.OddMeta) || a.hasWrongForm() || a.Lane.Vantage == capture.AtClient {

@@ -359,6 +359,9 @@ var processExited = Rule{
 	usualFor: capture.FailedProcess, triggers: serverGone,
 	check: func(f *facts) fit {
 		d := f.Disconnect
+		if f.diedAtWork() {
+			return max(when(f.stdio, likely), when(f.Lane.Transport == 0, possible))
+		}
 		if d == nil {
 			// A process that is gone is as silent as one that hangs.
 			endIsHidden := f.stdio && f.hides(capture.HidesBreaks) && !f.RestOfSession.Lived

@@ -81,6 +81,13 @@ func (f *facts) crashed() bool {
 	return died(f.Outage) || died(f.Disconnect)
 }
 
+// diedAtWork reports whether a server's own log has its death, where it would have had the answer.
+func (f *facts) diedAtWork() bool {
+	inOwnLog := f.Lane.Vantage == capture.AtServer && f.Outage != nil && f.Outage.Source == f.Sent.Source
+	wasOpen := f.GaveUp == nil && f.Failed == nil && f.Disconnect == nil && !f.leg.Over()
+	return inOwnLog && wasOpen && f.crashed() && f.unanswered() == shown
+}
+
 // sourceAfter returns how long the source went on after m.
 func (f *facts) sourceAfter(m analyze.Stamp) (time.Duration, bool) {
 	return f.WatchedUntil.Since(m.Time)

@@ -119,6 +119,8 @@ func (f *facts) lostUnseen() fit {
 		return unlikely
 	case f.outlastedServer():
 		return likely
+	case f.diedAtWork():
+		return max(possible, when(f.Lane.Transport != 0, likely))
 	case stillWaiting:
 		return unlikely
 	case f.wouldHaveNoticedLoss():

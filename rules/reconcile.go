@@ -67,6 +67,13 @@ func keepFailure(matches []match, accounts []*account) []match {
 		return matches
 	}
 	for _, a := range accounts {
+		if a.sawWaitEnd() {
+			// Another source has only stopped before that, which it cannot show without a clock.
+			matches = slices.DeleteFunc(matches, func(m match) bool { return m.rule.Waiting })
+		}
+		if len(matches) == 0 {
+			matches = slices.Clone(a.matches)
+		}
 		hadError := a.Failed != nil && (a.provesCallerFailed() || (a.Failed.Tie == capture.Certain && a.post.Refused()))
 		if !a.CallerFailed() && !hadError && !a.handshakeDeclined() {
 			continue

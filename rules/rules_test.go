@@ -62,6 +62,23 @@ func answerOtherClient(s *Scene, id int) {
 	s.Get(2, "").Stream(3).Bytes(3, "event: endpoint\ndata: /messages?sessionId=def\n\n").Event(300, Result(id))
 }
 
+func diesAtWork(s *Scene, ms float64) {
+	stdio(s)
+	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio, Vantage: capture.AtServer}}
+	s.Add(ms, outOfMemory)
+}
+
+// answersWithoutClock has the answer directly follow the cancellation, in a log without times.
+func answersWithoutClock(s *Scene, answer capture.Event) {
+	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio}}
+	answer.ID = "3"
+	answer.Record = 3
+	s.Events = append(s.Events,
+		capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call", Record: 1},
+		capture.Event{Kind: capture.KindCancel, From: capture.Client, ID: "3", Means: capture.MeansTimeout, Record: 2},
+		answer)
+}
+
 func resultOnPipe(s *Scene, client string, defects capture.Flags) {
 	s.Source.Lanes = map[string]capture.Lane{"": {Transport: capture.Stdio}}
 	s.Add(10, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "3", Method: "tools/call", Peer: client})
@@ -423,6 +440,10 @@ var scenarios = map[string][]scenario{
 		{"the tool's own timeout", "answered proven", func(s *Scene) { s.Call(0, 3).Reply(2, 200, Error(3, -32603, "database timed out")) }},
 	},
 	"http-error": {
+		{"an unknown session, under the id of a request without one", "http-error proven", func(s *Scene) {
+			stateless(s)
+			s.Call(0, 3).Reply(2, 404, Error(3, -32001, "Session not found"))
+		}},
 		{"500", "http-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 500, "") }},
 		{"an error about the transport", "http-error proven", func(s *Scene) { stateless(s); s.Call(0, 3).Reply(2, 400, Error(3, -32020, "")) }},
 		{"a gateway's 502 under the request's id", "http-error proven", func(s *Scene) { s.Call(0, 3).Reply(2, 502, Error(3, -32603, "Bad gateway")) }},
@@ -501,6 +522,8 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"process-exited": {
+		{"a server's log ends in its death", "process-exited likely", func(s *Scene) { diesAtWork(s, 40) }},
+		{"it died in an earlier run", "still-open proven", func(s *Scene) { diesAtWork(s, -9000) }},
 		{"mid-call", "process-exited proven", func(s *Scene) { stdio(s); s.Add(50, capture.Event{Kind: capture.KindDisconnect, End: reset}) }},
 		{"its client waits on", "process-exited likely", func(s *Scene) {
 			stdio(s)
@@ -622,6 +645,10 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"server-slow": {
+		{"a result next after the cancellation", "server-slow likely", func(s *Scene) { answersWithoutClock(s, capture.Event{Kind: capture.KindResult}) }},
+		{"Go's reaction to the cancellation", "server-silent likely", func(s *Scene) {
+			answersWithoutClock(s, capture.Event{Kind: capture.KindError, Code: -32603, Text: "context canceled"})
+		}},
 		{"a signal ends the polling of a task", "server-slow likely", func(s *Scene) {
 			s.Call(0, 3).Reply(2, 200, taskStarted)
 			poll(s, 14000, "working")

@@ -231,6 +231,7 @@ func (f *facts) answeredLate() fit {
 		tied(f.Answer.Tie),
 		f.atMost(likely, timeIsGuessed, "the answer's time is not known"),
 		f.atMost(max(possible, f.stillArriving()), f.answersCancellation(), "the answer may be a reaction to the cancellation"),
+		f.atMost(likely, f.mayAnswerCancellation(), "nothing shows how long after the cancellation the answer came"),
 	)
 }
 
@@ -243,11 +244,25 @@ const usualRoundTrip = 150 * time.Millisecond
 // answersCancellation reports whether the answer came right behind the cancellation of a long wait. A Go tool that
 // hangs until its context ends then returns "context canceled", and no longer timeout would have helped.
 func (f *facts) answersCancellation() bool {
-	if f.Answer == nil || f.GaveUp == nil || f.habits().SilentGiveUp || !f.Answer.Time.Recorded {
+	if f.Answer == nil || f.GaveUp == nil || f.habits().SilentGiveUp {
 		return false
+	}
+	if f.Answer.Means == capture.MeansDefaultAbort && f.GaveUp.Before(f.Answer.Stamp) {
+		return true
 	}
 	gap, timed := f.Answer.Time.Since(f.GaveUp.Time)
 	return timed && gap > slack(f.GaveUp.Stamp) && gap <= reaction+cmp.Or(f.RoundTrip, usualRoundTrip) && f.waited() >= 10*reaction
+}
+
+// mayAnswerCancellation is answersCancellation for a log without a clock, which has the answer next after the cancellation.
+func (f *facts) mayAnswerCancellation() bool {
+	if f.Answer == nil || f.GaveUp == nil || f.habits().SilentGiveUp || f.GaveUp.Kind != capture.KindCancel {
+		return false
+	}
+	_, cancelledAt := f.GaveUp.Record()
+	_, answeredAt := f.Answer.Record()
+	hasNoClock := !f.Answer.Time.Recorded && f.Answer.Time.Until == 0
+	return hasNoClock && f.Answer.Source == f.GaveUp.Source && answeredAt == cancelledAt+1
 }
 
 // lateAnswerMayBeHidden reports whether a server that was only slow would have left no sign of it.
@@ -273,7 +288,7 @@ var serverSilent = Rule{
 		}
 		return min(
 			expired,
-			max(f.unanswered(), when(f.answersCancellation(), likely)),
+			max(f.unanswered(), when(f.answersCancellation(), likely), when(f.mayAnswerCancellation(), possible)),
 			f.atMost(likely, f.Unseen, "the start of its wait is not in the source"),
 			f.atMost(likely, f.mayBeUploading(), "the request may still have been on its way"),
 			f.atMost(likely, f.RestOfSession.ServerLogged, "the server's log messages may be about this call"),
@@ -310,7 +325,7 @@ var stillOpen = Rule{
 			return when(!f.leftUnfinished(), likely)
 		case f.nextTryIsDue(), f.wasStuckAtGap() && f.answeredUnseen() > ruledOut:
 			return likely
-		case f.GaveUp != nil || f.Failed != nil || f.Disconnect != nil || f.post.Refused():
+		case f.GaveUp != nil || f.Failed != nil || f.Disconnect != nil || f.post.Refused() || f.diedAtWork():
 			return ruledOut
 		case f.Notification:
 			// It waits for its 202.

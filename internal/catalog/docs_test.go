@@ -50,8 +50,9 @@ func tables() string {
 		}
 		fmt.Fprintf(&out, "| %s | %s | %s |\n", code(entry.Sample), kind, writers[entry.Writer])
 	}
-	out.WriteString("\n## A server's last words\n\nThese are no finding. They give the `trigger` of a request that failed at " +
-		"that time: in a stdio client's own log, or with `--join`. A Python traceback that starts at `<module>` is a crash too.\n\n" +
+	out.WriteString("\n## A server's last words\n\nAlone these are no finding. They give the `trigger` of a request that failed at " +
+		"that time: in a stdio client's own log, or with `--join`. In a server's log that shows its answers, a crash ends the calls " +
+		"that are open. A Python traceback that starts at `<module>` is a crash too.\n\n" +
 		"| Sample | From | Trigger |\n|---|---|---|\n")
 	for _, death := range Deaths() {
 		from, _, _ := strings.Cut(death.Source, ":")
