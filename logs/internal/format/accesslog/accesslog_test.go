@@ -351,7 +351,7 @@ func TestWhichPostFollowsARefusal(t *testing.T) {
 	handshake := post{end: 1030, path: "/search/mcp", status: 200, sent: 148}
 	nextRedirect := post{end: 1040, path: "/billing/mcp", status: 307, sent: 54, session: "s1"}
 	initialized := post{end: 1050, path: "/search/mcp", status: 202, sent: 54, session: "s1"}
-	challenge := post{end: 1000, path: "/mcp/messages?sessionId=a", status: 401}
+	challenge := post{end: 1000, path: "/mcp/messages?sessionId=a", status: 401, sent: 98}
 	for name, test := range map[string]struct {
 		posts []post
 		fault bool
@@ -360,8 +360,8 @@ func TestWhichPostFollowsARefusal(t *testing.T) {
 		"a server that has moved":       {[]post{redirect, handshake, nextRedirect, initialized}, false},
 		"a call without a handshake":    {[]post{redirect, handshake}, false},
 		"a POST of another size":        {[]post{redirect, {end: 1030, path: "/search/mcp", status: 200, sent: 300}}, true},
-		"HTTP+SSE, in the same session": {[]post{challenge, {end: 9000, path: challenge.path, status: 202}}, false},
-		"HTTP+SSE, in another":          {[]post{challenge, {end: 1100, path: "/mcp/messages?sessionId=b", status: 202}}, true},
+		"HTTP+SSE, in the same session": {[]post{challenge, {end: 9000, path: challenge.path, status: 202, sent: 98}}, false},
+		"HTTP+SSE, in another":          {[]post{challenge, {end: 1100, path: "/mcp/messages?sessionId=b", status: 202, sent: 98}}, true},
 	} {
 		log := postsLog(append(test.posts, post{end: 60000, status: 200, session: "s2"})...)
 		if _, findings := dialecttest.Read(t, log, Nginx); slices.ContainsFunc(findings, isFault) != test.fault {
@@ -425,7 +425,7 @@ func TestNginx(t *testing.T) {
 		{Name: "an empty stream", Log: between(line(call{})), Want: "1 leg-lost proven"},
 		{Name: "one that began before the log did", Log: []string{line(call{}), last}, Want: "1 leg-lost likely"},
 		{Name: "one that ends the log", Log: []string{first, line(call{})}, Want: "1 leg-lost likely"},
-		{Name: "a client that left a stream", Log: between(line(call{fate: clientLeft})), Want: "1 client-closed proven"},
+		{Name: "a client that left a stream", Log: between(line(call{fate: clientLeft})), Want: "1 client-closed likely"},
 		{
 			Name: "a DELETE in the ms in which the stream ended", Want: "1 session-teardown likely",
 			Log: between(line(call{}), nginxLine(call{verb: "DELETE", start: 2000, took: 2})),

@@ -238,7 +238,10 @@ func (c *caddyReader) ending(r *record) ending {
 		// The "abort" directive closes the connection. For a client that left, Caddy logs how long it had waited.
 		return ending{ways: capture.EndError, empty: true, doubtful: true}
 	}
-	if r.status == 0 || r.status == statusClientClosed {
+	if r.status == statusClientClosed {
+		return endingOf499(r)
+	}
+	if r.status == 0 {
 		return leftBeforeHeaders(r)
 	}
 	empty := r.number(bodySize) == 0

@@ -77,7 +77,7 @@ func parseCombined(p *parser, line *lines.Line) (timing, bool) {
 
 func combinedEnding(r *record) ending {
 	if r.status == statusClientClosed {
-		return leftBeforeHeaders(r)
+		return endingOf499(r)
 	}
 	if isUnsentByNginx(r) {
 		return closedByNginx(r)

@@ -8,6 +8,7 @@ import (
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
+	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 )
 
@@ -30,6 +31,9 @@ type lateEnds struct {
 	possibleCancels cancelList
 	// refusedCancels are such POSTs of a session that got a failing status. They are more often calls.
 	refusedCancels cancelList
+	// accepting are the endpoints that have sent a 202, and so answer a notification in that way.
+	accepting endpointSet
+	streams   otherStreams
 	// first and last are the earliest and the latest end in the log, in Unix nanoseconds.
 	first, last int64
 	// previous is the end in the line before. forward and backward count the lines that end after and before theirs.
@@ -65,6 +69,11 @@ type heldEnd struct {
 	// misses what came during its wait.
 	isOutOfOrder bool
 	clockSteps   int
+	// gatewayStop is [ending.gatewayStop].
+	gatewayStop *capture.Trigger
+	// mayBeNotification says that nothing in the line shows a request. It comes with the endpoint.
+	mayBeNotification bool
+	endpoint          string
 }
 
 // lastCancel returns the latest that a cancellation can have started and still explain the end.
@@ -127,7 +136,13 @@ func (l *lateEnds) isAsWritten() bool { return l.forward >= 4*l.backward }
 func (l *lateEnds) hold(x exchange, leg dialect.Emitter, end capture.Event) {
 	held := heldEndOf(x, leg, end)
 	held.isOutOfOrder = held.end.Recorded && held.end.Latest()+int64(cancelDelay) < l.last
+	held.gatewayStop = x.ending.gatewayStop
+	if x.mayBeNoRequest {
+		held.mayBeNotification = true
+		held.endpoint = strings.Clone(wire.Endpoint(x.url()))
+	}
 	l.held = append(l.held, held)
+	l.streams.addClosing(x)
 }
 
 func (l *lateEnds) noteSlowRefusal(x exchange, leg dialect.Emitter) {
@@ -148,7 +163,9 @@ func heldEndOf(x exchange, leg dialect.Emitter, end capture.Event) heldEnd {
 func (l *lateEnds) finish() {
 	slices.SortStableFunc(l.possibleCancels, comparePossibleCancels)
 	slices.SortStableFunc(l.refusedCancels, comparePossibleCancels)
+	l.streams.sort()
 	for _, held := range l.held {
+		l.settleWhoClosed(&held)
 		_, mayBeCancelled := l.possibleCancels.between(held.client, held.start.Nano, held.lastCancel())
 		if !held.start.Recorded || (held.isOutOfOrder && l.isAsWritten()) {
 			_, mayBeCancelled = l.possibleCancels.between(held.client, 0, capture.Forever)
@@ -163,7 +180,8 @@ func (l *lateEnds) finish() {
 		if !mayBeCancelled && !beganEarlier && !cancelMayFollow {
 			held.event.Flags |= capture.Uncancelled
 		}
-		held.leg.InferredIf(mayBeCancelled || beganEarlier || endsLog).Emit(capture.Server, held.event)
+		mayBeHarmless := (held.mayBeNotification && !l.accepting[held.endpoint]) || l.mayBeAnsweredOnGet(&held)
+		held.leg.InferredIf(mayBeCancelled || beganEarlier || endsLog || mayBeHarmless).Emit(capture.Server, held.event)
 		l.emitCancel(&held)
 	}
 	for _, refused := range l.slowRefusals {

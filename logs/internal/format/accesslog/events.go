@@ -23,6 +23,7 @@ type eventWriter struct {
 	passedOver int
 	// sessionsLogged says that some line has the session's field.
 	sessionsLogged bool
+	legacy         legacyEndpoints
 
 	bodies   wire.Digester
 	retries  retries
@@ -49,6 +50,8 @@ type exchange struct {
 	messages []capture.Event
 	// mayBeRepeated marks a refusal after which its client had success with a POST that may be the same.
 	mayBeRepeated bool
+	// mayBeNoRequest is [exchange.mayBeNotification] from before a stand-in became its message.
+	mayBeNoRequest bool
 }
 
 // write reports whether the record may be about MCP.
@@ -71,6 +74,7 @@ func (w *eventWriter) write(r *record) bool {
 	if r.text[verb] == http.MethodGet {
 		w.emitLikelyPosts(w.failedGets.see(r))
 	}
+	w.retries.seeSignIn(r)
 	x := exchange{record: r}
 	if body := r.text[requestBody]; body != "" && r.isPost() {
 		x.messages = w.bodies.Salvage([]byte(body), capture.Client)
@@ -146,6 +150,15 @@ func (w *eventWriter) emit(x exchange) {
 		lane.Hide(showsRequestBodies)
 	}
 	mayBeCancel := hiddenPost && (x.text[mcpMethod] == "" || x.text[mcpMethod] == "notifications/cancelled")
+	if x.status == http.StatusAccepted {
+		w.ends.accepting.add(wire.Endpoint(x.url()))
+	}
+	if x.mayBeNotification() && x.hasSizeOfInitialized() && !w.ends.accepting[wire.Endpoint(x.url())] {
+		return
+	}
+	if x.text[verb] == http.MethodGet {
+		w.ends.streams.addGet(x)
+	}
 	if hiddenPost && x.status == http.StatusAccepted && !isRequestMethod(x.text[mcpMethod]) {
 		if mayBeCancel {
 			w.ends.possibleCancels.add(x)
@@ -164,6 +177,7 @@ func (w *eventWriter) emit(x exchange) {
 	open := x.openEvent()
 	leg := lane.Leg(w.stream.NewLeg())
 	leg.At(x.start).Emit(capture.Client, open)
+	x.mayBeNoRequest = x.mayBeNotification()
 	if hiddenPost {
 		x.messages = []capture.Event{x.hiddenRequest()}
 	}
@@ -175,6 +189,19 @@ func (w *eventWriter) emit(x exchange) {
 
 func isRequestMethod(method string) bool {
 	return method != "" && !strings.HasPrefix(method, "notifications/")
+}
+
+// mayBeNotification reports whether the line fits a notification whose server sends an empty stream in place of 202.
+func (x exchange) mayBeNotification() bool {
+	endedAtOnce := x.mayHoldAnswer() && x.ending.empty && x.ending.ways.May(capture.EndEOF) && x.took < quickExchange
+	return endedAtOnce && x.messages == nil && x.text[mcpMethod] == "" && !x.isInitialize()
+}
+
+// hasSizeOfInitialized reports whether the POST is as long as the notification that ends a handshake.
+func (x exchange) hasSizeOfInitialized() bool {
+	const bare = len(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	size := x.number(requestSize)
+	return size == bare || size == bare+len(`,"params":{}`)
 }
 
 func (x exchange) isInitialize() bool {

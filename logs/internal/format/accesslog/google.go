@@ -114,7 +114,7 @@ func googleUnknownEnding(r *record) ending {
 	case 0:
 		return ending{ways: capture.EndError | capture.EndClientAbort}
 	case statusClientClosed:
-		return leftBeforeHeaders(r)
+		return endingOf499(r)
 	}
 	return endedSomehow(false)
 }

@@ -50,6 +50,7 @@ var haproxyMembers = members{
 	httpVersion:   {"http_version"},
 	host:          {"host"},
 	userAgent:     {"user_agent"},
+	requestSize:   {"content_length"},
 	requestBody:   {"request_body"},
 	sentSession:   {"mcp_session_id"},
 	mcpProtocol:   {"mcp_protocol_version"},

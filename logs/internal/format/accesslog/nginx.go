@@ -94,6 +94,23 @@ func leftBeforeHeaders(r *record) ending {
 	return ending{ways: capture.EndClientAbort, empty: true}
 }
 
+// endingOf499 corrects a record with that status. It does not prove that the client left: a configuration can
+// "return 499", and a gateway passes on the 499 of the next hop.
+func endingOf499(r *record) ending {
+	e := leftBeforeHeaders(r)
+	e.doubtful = true
+	if r.text[duration] != "" && r.took == 0 {
+		// A configured status takes no time, and a client seldom leaves so soon.
+		e.ways |= capture.EndError
+	}
+	return e
+}
+
+// nginxStopped is what worker_shutdown_timeout does after a reload, or in a graceful stop.
+var nginxStopped = &capture.Trigger{
+	Kind: capture.TriggerServerRestart, What: "nginx was reloaded or stopped, and its worker cut the response as it exited",
+}
+
 // statusNoResponse is what nginx logs for "return 444", which closes the connection.
 const statusNoResponse = 444
 
@@ -116,7 +133,11 @@ func closedByNginx(r *record) ending {
 // same, so only the size of an empty stream shows which it was.
 func nginxEnding(r *record) ending {
 	if r.status == statusClientClosed {
-		return leftBeforeHeaders(r)
+		return endingOf499(r)
+	}
+	if r.text[status] == "000" {
+		// A worker that exits logs this for a request that still waits for its headers.
+		return ending{ways: capture.EndError, empty: true, doubtful: true, trigger: nginxStopped, likelyTrigger: true}
 	}
 	if isUnsentByNginx(r) {
 		return closedByNginx(r)
@@ -133,7 +154,7 @@ func nginxEnding(r *record) ending {
 	}
 	switch {
 	case r.logged[endFlags] && r.text[endFlags] == "" && r.status == http.StatusOK:
-		e.ways = capture.EndClientAbort
+		return closedByClientOrGateway(e.empty, nginxStopped)
 	case !r.logged[endFlags] && size == 0 && r.status == http.StatusOK:
 		e.ways |= capture.EndClientAbort
 	case !r.logged[endFlags] && !e.empty:

@@ -35,6 +35,9 @@ type ending struct {
 	empty bool
 	// doubtful says that the ending is deduced, or may only have followed a client that had left unnoticed.
 	doubtful bool
+	// gatewayStop is set where ways has only the client's close, and the gateway writes the same line when it closes
+	// the connection itself. It is the trigger in that case.
+	gatewayStop *capture.Trigger
 	// hidesClient says that a client that left would have given the same line, though ways does not have it.
 	hidesClient bool
 	// unrouted says that the gateway had no route for the request.
@@ -54,6 +57,11 @@ func endedSomehow(empty bool) ending {
 		return ending{ways: capture.EndEOF | capture.EndError | capture.EndClientAbort, empty: true}
 	}
 	return ending{ways: capture.EndEOF | capture.EndError, hidesClient: true}
+}
+
+// closedByClientOrGateway is for a line that the gateway also writes as it stops. Most often it is a client that left.
+func closedByClientOrGateway(empty bool, stop *capture.Trigger) ending {
+	return ending{ways: capture.EndClientAbort, empty: empty, doubtful: true, gatewayStop: stop}
 }
 
 // complete derives the fields that a format has in another form, and reports whether the line is of an exchange.

@@ -36,6 +36,27 @@ type refusal struct {
 	// initialized says that the client's next POST got 200.
 	initialized   bool
 	mayBeRepeated bool
+	// beganSignIn says that the client has since asked for a token, or where to get one.
+	beganSignIn bool
+}
+
+// mostCallsAtOnce bounds the refusals of one client that a line is compared with.
+const mostCallsAtOnce = 64
+
+// seeSignIn takes any line, since the steps of a sign-in are not MCP.
+//
+//	GET /.well-known/oauth-protected-resource, POST /oauth/token
+func (r *retries) seeSignIn(step *record) {
+	if len(r.bySender) == 0 || !step.succeeded() {
+		return
+	}
+	held := r.bySender[step.sender()]
+	if len(held) == 0 || !authorizationPath.MatchString(wire.Endpoint(step.url())) {
+		return
+	}
+	for _, element := range held[max(0, len(held)-mostCallsAtOnce):] {
+		element.Value.(*refusal).beganSignIn = true
+	}
 }
 
 // hold takes a POST whose body is not logged. It reports whether it keeps it for now, and gives to emit those that
@@ -59,7 +80,6 @@ func (r *retries) hold(x exchange, emit func(exchange)) bool {
 // followedBy returns the refusal that a client's POST follows: one that it repeats, or else the
 // latest that it may follow, or nil. Calls that were turned away together are repeated in any order.
 func followedBy(held []*list.Element, next *record) *list.Element {
-	const mostCallsAtOnce = 64
 	recent := held[max(0, len(held)-mostCallsAtOnce):]
 	for _, element := range recent {
 		if maySendElsewhere(&element.Value.(*refusal).record, next) {
@@ -67,7 +87,7 @@ func followedBy(held []*list.Element, next *record) *list.Element {
 		}
 	}
 	for _, element := range slices.Backward(recent) {
-		if refused := &element.Value.(*refusal).record; mayHaveSignedIn(refused, next) && isKnownAgain(refused) {
+		if refused := element.Value.(*refusal); mayHaveSignedIn(&refused.record, next) && refused.isKnownAgain() {
 			return element
 		}
 	}
@@ -107,8 +127,14 @@ func maySendElsewhere(refused, next *record) bool {
 	return (redirected || fellBack) && inTime && refused.url() != next.url() && looksTheSame(refused, next)
 }
 
-// isKnownAgain reports whether a line has enough to know the same POST by.
-func isKnownAgain(r *record) bool { return r.number(requestSize) > 0 || r.session() != "" }
+// isKnownAgain reports whether the log has enough to know the same POST by. A session alone is not enough, since its
+// next call looks the same.
+func (r *refusal) isKnownAgain() bool {
+	if r.record.number(requestSize) > 0 {
+		return true
+	}
+	return r.record.session() != "" && (r.beganSignIn || r.record.text[mcpName] != "")
+}
 
 func mayBeExcused(r *record) bool {
 	switch r.status {
@@ -136,7 +162,7 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 	redirected := wire.IsRedirect(refused.status)
 	mayBeRepeated := inTime && mayHaveSignedIn(refused, next)
 	held.mayBeRepeated = held.mayBeRepeated || mayBeRepeated
-	signedIn := mayBeRepeated && isKnownAgain(refused)
+	signedIn := mayBeRepeated && held.isKnownAgain()
 	accepted := next.status == http.StatusAccepted
 	finishesHandshake := accepted && held.initialized && refused.status <= http.StatusUnauthorized && refused.text[sentSession] == ""
 	fellBack := accepted && wire.LegacySession(refused.text[target]) == "" &&
@@ -157,7 +183,7 @@ func (r *retries) follow(element *list.Element, next *record, emit func(exchange
 }
 
 // mayHaveSignedIn reports whether nothing tells a POST that worked from the challenged one before it. Behind a load
-// balancer all clients have one address, so that excuses nothing without [isKnownAgain].
+// balancer all clients have one address, so that excuses nothing without [refusal.isKnownAgain].
 func mayHaveSignedIn(refused, next *record) bool {
 	sameSession := refused.session() == next.session()
 	return refused.status == http.StatusUnauthorized && next.succeeded() && looksTheSame(refused, next) && sameSession &&

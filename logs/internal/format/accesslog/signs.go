@@ -59,6 +59,7 @@ func (w *eventWriter) signOf(r *record, endpoint string, messages []capture.Even
 	}
 	known := w.mcpEndpoints[endpoint]
 	if r.text[verb] == http.MethodGet {
+		w.legacy.seeGet(r, endpoint)
 		// The stream of a legacy session is logged last, and at another path than its POSTs.
 		if len(w.mcpEndpoints) > 0 && r.mediaType() == capture.EventStream {
 			return byContent
@@ -72,7 +73,7 @@ func (w *eventWriter) signOf(r *record, endpoint string, messages []capture.Even
 	case r.text[requestBody] != "" && !hasMessage:
 		// The body is logged, and is no JSON-RPC.
 		return noSign
-	case r.status == http.StatusAccepted && wire.LegacySession(r.text[target]) != "":
+	case r.isPost() && w.legacy.seePost(r, endpoint, w.mcpEndpoints):
 		return byEndpoint
 	case known || w.stream.EndpointAskedFor(endpoint):
 		return byEndpoint

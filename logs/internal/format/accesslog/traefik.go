@@ -89,13 +89,17 @@ var traefikHeaderTimeout = proxy.Timer{
 	Kind: capture.TimerHeaders,
 }
 
+// traefikStopped is the end of lifeCycle.graceTimeOut.
+var traefikStopped = &capture.Trigger{Kind: capture.TriggerServerRestart, What: "Traefik was stopped, and cut the response"}
+
 func traefikEnding(r *record) ending {
 	empty := r.number(bodySize) == 0
 	// The body of Traefik's own errors is the text of their status.
 	ownError := r.number(bodySize) == len(http.StatusText(r.status))
 	switch {
 	case r.status == statusClientClosed || r.status == 0:
-		return leftBeforeHeaders(r)
+		r.status = 0
+		return closedByClientOrGateway(true, traefikStopped)
 	case r.status == http.StatusGatewayTimeout && ownError:
 		// dialTimeout gives the same line.
 		return ending{ways: capture.EndEOF, timer: &traefikHeaderTimeout, likelyTrigger: true}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/lines"
 	"mcpaudit/logs/internal/proxy"
@@ -157,11 +158,19 @@ func (r *reader) Finish() {
 }
 
 func (r *reader) emit(a *attempt) {
-	lane := r.stream.Lane("nginx errors", dialect.LaneInfo{
-		AnyTraffic: true,
-		Advice:     "Add the client's log or nginx's JSON access log with --join.",
-	})
-	a.failure.Emit(r.stream, lane, a.at, a.url)
+	a.failure.Emit(r.stream, r.laneOf(a.url), a.at, a.url)
+}
+
+// POST /messages?sessionId=617aabd3, /orders/messages/?session_id=617aabd3
+var messagesPath = regexp.MustCompile(`/messages?/?\?`)
+
+// laneOf keeps the POSTs of HTTP+SSE apart, since their URL shows that they are MCP.
+func (r *reader) laneOf(url string) *dialect.Lane {
+	const advice = "Add the client's log or nginx's JSON access log with --join."
+	if wire.LegacySession(url) != "" && messagesPath.MatchString(url) {
+		return r.stream.Lane("nginx errors of HTTP+SSE", dialect.LaneInfo{Advice: advice})
+	}
+	return r.stream.Lane("nginx errors", dialect.LaneInfo{AnyTraffic: true, Advice: advice})
 }
 
 // https://nginx.org/en/docs/http/ngx_http_proxy_module.html

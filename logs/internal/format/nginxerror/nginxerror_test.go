@@ -2,6 +2,7 @@ package nginxerror
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"mcpaudit/capture"
@@ -63,3 +64,12 @@ func TestTriggers(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) { dialecttest.Fuzz(f, Dialect, post(refused)[0]+"\n"+post(disabled)[0]) }
+
+func TestALegacyPostShowsMCP(t *testing.T) {
+	for target, want := range map[string]bool{"/messages?sessionId=1&": true, "/cart?sessionId=1&": false, "/messages?": false} {
+		source, events := dialecttest.Events(t, strings.Replace(post(refused)[0], "/mcp?", target, 1)+"\n", Dialect)
+		if got := !source.Lanes[events[0].Lane].AnyTraffic; got != want {
+			t.Errorf("%s: got %t", target, got)
+		}
+	}
+}
