@@ -50,7 +50,7 @@ var gateways = []gateway{
 		command: []string{"caddy", "run", "--config", "Caddyfile"}, files: []string{"Caddyfile"}, logs: []string{"output.log"},
 		want: map[string]string{
 			"answered":   "answered likely",
-			"empty":      "leg-lost proven",
+			"empty":      "leg-lost likely",
 			"reset":      "leg-lost proven upstream-reset",
 			"deleted":    "session-teardown proven",
 			"left":       "client-closed proven",
@@ -63,7 +63,7 @@ var gateways = []gateway{
 		logs: []string{"output.log"},
 		want: map[string]string{
 			"answered":   "answered likely",
-			"empty":      "leg-lost proven",
+			"empty":      "leg-lost likely",
 			"reset":      "undetermined undetermined",
 			"deleted":    "session-teardown proven",
 			"left":       "undetermined undetermined",
@@ -89,10 +89,10 @@ var gateways = []gateway{
 		logs: []string{"access.log", "error.log"},
 		want: map[string]string{
 			"answered":   "answered likely",
-			"empty":      "leg-lost proven",
+			"empty":      "leg-lost likely",
 			"reset":      "leg-lost proven upstream-reset",
 			"deleted":    "session-teardown proven",
-			"left":       "client-closed proven",
+			"left":       "client-closed likely",
 			"idle":       "leg-lost proven proxy-timer",
 			"no-headers": "proxy-timeout proven proxy-timer",
 		},

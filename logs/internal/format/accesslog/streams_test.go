@@ -12,8 +12,8 @@ import (
 	"mcpaudit/rules"
 )
 
-// faultsOf returns the findings of an nginx log that are not answered, each with its trigger.
-func faultsOf(t *testing.T, log string) string {
+// verdictsOf returns the findings of an nginx log that are not answered, each with its trigger.
+func verdictsOf(t *testing.T, log string) string {
 	t.Helper()
 	_, findings := dialecttest.Read(t, log, Nginx)
 	var faults []string
@@ -62,7 +62,7 @@ func TestWhoClosedAnIncompleteStream(t *testing.T) {
 		"499 after a wait":           {strings.Replace(call, `"200"`, `"499"`, 1), "client-closed likely"},
 		"499 from the configuration": {strings.NewReplacer(`"200"`, `"499"`, "3.300", "0.000").Replace(stateless), "undetermined undetermined"},
 	} {
-		if got := faultsOf(t, amidOthers(test.log)); got != test.want {
+		if got := verdictsOf(t, amidOthers(test.log)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -88,7 +88,7 @@ func TestAnEmptyStreamThatMayBeHarmless(t *testing.T) {
 		"an empty GET":                       {[]post{initialized, empty(107), get(7000, lastChunkSize)}, "leg-lost proven"},
 		"a later GET":                        {[]post{initialized, empty(107), get(1000, 103)}, "leg-lost proven"},
 	} {
-		if got := faultsOf(t, amidOthers(postsLog(test.posts...))); got != test.want {
+		if got := verdictsOf(t, amidOthers(postsLog(test.posts...))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
@@ -108,7 +108,7 @@ func TestWhichPostsAreOfTheLegacyTransport(t *testing.T) {
 		"no query, beside a stream": {[]post{at(1000, 202, "/a/messages"), stream, at(3000, 404, "/a/messages")}, "http-error likely"},
 		"no query, and no stream":   {[]post{at(1000, 202, "/b/messages"), stream, at(3000, 404, "/b/messages")}, ""},
 	} {
-		if got := faultsOf(t, amidOthers(postsLog(test.posts...))); got != test.want {
+		if got := verdictsOf(t, amidOthers(postsLog(test.posts...))); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}

@@ -20,7 +20,7 @@ var Dialect = dialect.Dialect{
 	Docs: "The file of `ErrorLog` tells a timer from a broken upstream, which the access log does not. It names no " +
 		"method or path, and has local time, so add it to the access log or the client's log with `--join`. " +
 		"See [gateways](gateways.md#apache).",
-	Markers: []string{"[proxy_http:", "[proxy:error]", "AH00489: Apache/", "AH00163: Apache/"},
+	Markers: []string{"[proxy_http:", "[proxy:error]", "AH00489: Apache/", "AH00163: Apache/", restartNotice},
 	Samples: []string{
 		"[Tue Dec 29 05:24:23.008741 2026] [proxy_http:error] [pid 18951:tid 18985] (70007)The timeout specified " +
 			"has expired: [client 127.0.0.1:52914] AH01102: error reading status line from remote server 127.0.0.1:19110",
@@ -30,7 +30,7 @@ var Dialect = dialect.Dialect{
 	Shows:    proxy.ErrorLogShows &^ dialect.Aborts,
 	NoTwins:  true,
 	NoBodies: true,
-	New:      func(s *dialect.Stream) dialect.Reader { return reader{s} },
+	New:      func(s *dialect.Stream) dialect.Reader { return &reader{stream: s} },
 }
 
 // [Tue Dec 29 05:24:18.785043 2026] [proxy_http:error] [pid 18627:tid 18662] (70007)The timeout specified has
@@ -41,9 +41,33 @@ var errorLine = regexp.MustCompile(
 // isTimeout reports whether an error number is APR_TIMEUP, or ETIMEDOUT on Windows.
 func isTimeout(number string) bool { return number == "70007" || number == "730060" }
 
-type reader struct{ stream *dialect.Stream }
+// isOwnClose reports whether an error number is one that a read gets when Apache closes its socket: APR_INCOMPLETE,
+// APR_EOF or APR_EGENERAL.
+func isOwnClose(number string) bool {
+	return number == "70008" || number == "70014" || number == "20014"
+}
 
-func (r reader) Read(line *lines.Line) bool {
+// [Fri Jan 01 10:43:43.215043 2027] [mpm_event:notice] [pid 9709:tid 9709] AH00494: SIGHUP received.  Attempting to restart
+const restartNotice = "Attempting to restart"
+
+// restartTime is how long Apache waits for its old processes before it kills them.
+const restartTime = 10 * time.Second
+
+var restarted = &capture.Trigger{Kind: capture.TriggerServerRestart, What: "Apache was restarted, and cut the response"}
+
+type reader struct {
+	stream *dialect.Stream
+	// restart is when the latest restart began.
+	restart capture.Time
+}
+
+// isRestarting reports whether Apache may be closing its own connections to the server. It logs that as their failure.
+func (r *reader) isRestarting() bool {
+	age, timed := r.stream.Here().Time.Since(r.restart)
+	return timed && age >= 0 && age <= restartTime
+}
+
+func (r *reader) Read(line *lines.Line) bool {
 	match := errorLine.FindStringSubmatch(line.String())
 	if match == nil {
 		return false
@@ -51,9 +75,15 @@ func (r reader) Read(line *lines.Line) bool {
 	day, timeOfDay, year, number, code := match[1], match[2], match[3], match[4], match[5]
 	r.stream.Recognized()
 	r.stream.Stamp(strings.Join(strings.Fields(day), " ") + " " + year + " " + timeOfDay)
+	if strings.Contains(line.String(), restartNotice) {
+		r.restart = r.stream.Here().Time
+	}
 	failure, failed := failureOf(code, isTimeout(number))
 	if !failed {
 		return false
+	}
+	if r.isRestarting() && isOwnClose(number) {
+		failure.Trigger = restarted
 	}
 	r.stream.Note("Apache's error log names no method or path, so a line may be about any proxied request, such as " +
 		"the idle GET of a session. Join it with the access log or the client's log.")

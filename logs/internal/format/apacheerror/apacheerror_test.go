@@ -50,4 +50,18 @@ func TestTriggers(t *testing.T) {
 	}
 }
 
+func TestARestartIsNotTheServersFault(t *testing.T) {
+	const cut = "(70008)Partial results are valid but processing is incomplete: [client 192.0.2.1:52914] " + noResponse
+	restart := errorLineAt(dialecttest.Start, "AH00494: SIGHUP received.  Attempting to restart") + "\n"
+	for after, want := range map[time.Duration]capture.TriggerKind{
+		3 * time.Second: capture.TriggerServerRestart,
+		time.Minute:     capture.TriggerUpstreamReset,
+	} {
+		_, events := dialecttest.Events(t, restart+errorLineAt(dialecttest.Start.Add(after), cut)+"\n", Dialect)
+		if got := events[len(events)-1].Trigger; got == nil || got.Kind != want {
+			t.Errorf("after %v: got %+v", after, got)
+		}
+	}
+}
+
 func FuzzRead(f *testing.F) { dialecttest.Fuzz(f, Dialect) }
