@@ -16,8 +16,8 @@ var messagesPath = regexp.MustCompile(`^(.*)/messages?/?$`)
 
 // legacyEndpoints recognises the POSTs of the HTTP+SSE transport, which have no header of MCP.
 type legacyEndpoints struct {
-	// accepting are the endpoints that have answered such a POST with 202.
-	accepting endpointSet
+	// posted are the endpoints that have had such a POST: one with 202, or at the usual URL.
+	posted endpointSet
 	// streams are those that end in /sse, and have served a stream.
 	streams endpointSet
 }
@@ -51,13 +51,15 @@ func (l *legacyEndpoints) seePost(r *record, endpoint string, mcpEndpoints map[s
 	if !hasSession && match == nil {
 		return false
 	}
-	if r.status == http.StatusAccepted {
-		l.accepting.add(endpoint)
+	// A chat API can have the same path and parameter, and answers with 200.
+	hasUsualURL := hasSession && match != nil && !r.mayHoldAnswer()
+	if r.status == http.StatusAccepted || hasUsualURL {
+		l.posted.add(endpoint)
 	}
 	if hasSession {
-		return match != nil || l.accepting[endpoint]
+		return hasUsualURL || l.posted[endpoint]
 	}
 	// The log may leave queries out. Many other APIs have such a path, so it takes the server's other endpoint too.
 	parent := match[1]
-	return l.accepting[endpoint] && (l.streams[parent+"/sse"] || mcpEndpoints[parent+"/mcp"])
+	return l.posted[endpoint] && (l.streams[parent+"/sse"] || mcpEndpoints[parent+"/mcp"])
 }

@@ -104,7 +104,7 @@ func TestWhichPostsAreOfTheLegacyTransport(t *testing.T) {
 		"the usual path":            {[]post{at(3000, 404, "/messages/?session_id=1")}, "session-expired likely"},
 		"another that has accepted": {[]post{at(1000, 202, "/rpc?sessionId=1"), at(3000, 502, "/rpc?sessionId=1")}, "http-error likely"},
 		"another that has not":      {[]post{at(3000, 502, "/cart?sessionId=1")}, ""},
-		"200 in place of 202":       {[]post{{end: 3000, status: 200, got: lastChunkSize, path: "/message?sessionId=1"}}, ""},
+		"a chat API":                {[]post{{end: 3000, status: 200, got: lastChunkSize, path: "/message?sessionId=1"}}, ""},
 		"no query, beside a stream": {[]post{at(1000, 202, "/a/messages"), stream, at(3000, 404, "/a/messages")}, "http-error likely"},
 		"no query, and no stream":   {[]post{at(1000, 202, "/b/messages"), stream, at(3000, 404, "/b/messages")}, ""},
 	} {
