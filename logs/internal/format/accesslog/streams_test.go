@@ -108,7 +108,7 @@ func TestWhichPostsAreOfTheLegacyTransport(t *testing.T) {
 		"no query, beside a stream": {[]post{at(1000, 202, "/a/messages"), stream, at(3000, 404, "/a/messages")}, "http-error likely"},
 		"no query, and no stream":   {[]post{at(1000, 202, "/b/messages"), stream, at(3000, 404, "/b/messages")}, ""},
 	} {
-		if got := verdictsOf(t, amidOthers(postsLog(test.posts...))); got != test.want {
+		if got := verdictsOf(t, postsLog(test.posts...)); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
