@@ -54,6 +54,19 @@ func (r *reader) statelessSessionCrashed(match) {
 	r.stateLostStream(r.takeLatestOf(""), capture.Streamable, nil)
 }
 
+// postFailed takes an error to which the SDK replies with a 500.
+func (r *reader) postFailed(match) {
+	r.stateLoggedRefusal(http.StatusInternalServerError)
+	r.access.refusalAwaitsError = true
+}
+
+// stateLoggedRefusal states a refused POST from the SDK's own line, since uvicorn's may be turned off.
+func (r *reader) stateLoggedRefusal(status int) {
+	id := r.stateImplied(r.here, "")
+	r.lane.At(r.here).Inferred().Refused(id, status, "")
+	r.access.statedStatus = status
+}
+
 // stateLostStream states that the server has ended the stream on which an answer was due. The call may be nil.
 func (r *reader) stateLostStream(call *request, transport capture.Transport, trigger *capture.Trigger) {
 	lane := r.stream.NewLane(dialect.LaneInfo{Advice: joinAdvice, Transport: transport})

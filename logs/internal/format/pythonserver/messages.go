@@ -1,6 +1,7 @@
 package pythonserver
 
 import (
+	"bytes"
 	"maps"
 	"regexp"
 	"slices"
@@ -35,17 +36,33 @@ var messages = pylog.NewTable(map[string]message{
 	"Response for ": {check: regexp.MustCompile(`^\S+ dropped - transport closed`).Match, isOwn: true, take: (*reader).closed},
 	// Session terminated with request 3 in flight; no response to send
 	"Session terminated with request ": {isOwn: true, take: (*reader).closed},
+	// dropped result for 2: write stream closed
+	"dropped result for ": {check: writeStreamClosed.Match, take: (*reader).closed},
+	// dropped error for 2: write stream closed
+	"dropped error for ": {check: writeStreamClosed.Match, take: (*reader).closed},
 	// Failed to validate request: Received request before initialization was complete
 	"Failed to validate request: Received request before initialization": {isOwn: true, take: (*reader).uninitialized},
 	// Request 3 cancelled - duplicate response suppressed
-	cancelledStart: {
-		check: regexp.MustCompile(`^\S+ cancelled - duplicate response suppressed`).Match, isOwn: true, take: (*reader).cancelled,
-	},
+	// Request stream 2 not found
+	requestStart: {check: requestNews.Match, isOwn: true, take: (*reader).cancelledOrStreamMissing},
 
-	"StreamableHTTP session manager started":       {isOwn: true, take: (*reader).started},
-	"StreamableHTTP session manager shutting down": {isOwn: true, take: (*reader).shuttingDown},
+	// Stored 4 from 2
+	storedStart: {check: regexp.MustCompile(`^\S+ from \S`).Match, take: (*reader).eventStored},
+	// chunk: b'id: 4\r\nevent: message\r\ndata: {"jsonrpc":"2.0","id":2,"result":{}}\r\n\r\n'
+	chunkStart: {check: regexp.MustCompile(`^b['"]`).Match, take: (*reader).chunkWritten},
+	// Got event: http.disconnect. Stop streaming.
+	"Got event: http.disconnect":                          {take: (*reader).disconnected},
+	"Closing SSE writer":                                  {isOwn: true, take: (*reader).writerClosed},
+	"no handler for notification notifications/cancelled": {take: (*reader).cancellationArrived},
+
+	// SseServerTransport initialized with endpoint: /messages/
+	"SseServerTransport initialized with endpoint:": {isOwn: true, take: (*reader).registering},
+	"StreamableHTTP session manager started":        {isOwn: true, take: (*reader).started},
+	"StreamableHTTP session manager shutting down":  {isOwn: true, take: (*reader).shuttingDown},
 	// Created new transport with session ID: 5d1c7be04f2a4e0c9a7731b6c08e92fd
 	"Created new transport with session ID:": {isOwn: true, take: (*reader).sessionCreated},
+	// Session already exists, handling request directly
+	"Session already exists, handling": {take: (*reader).postArriving},
 	// Terminating session: 5d1c7be04f2a4e0c9a7731b6c08e92fd
 	"Terminating session:":                   {take: (*reader).sessionTerminated},
 	"Stateless mode: Creating new transport": {take: (*reader).connectionOpened},
@@ -60,6 +77,17 @@ var messages = pylog.NewTable(map[string]message{
 
 	"Error in SSE writer": {isOwn: true, take: (*reader).writerFailed},
 	"SSE response error":  {take: (*reader).writerFailed},
+	// The router hands every message of a session to its stream, so none is delivered after its end.
+	"Error in message router":                           {isOwn: true, take: (*reader).writerFailed},
+	"Error in replay sender":                            {isOwn: true, take: (*reader).replayFailed},
+	"Error in replay response":                          {isOwn: true, take: (*reader).replayFailed},
+	"Error replaying events":                            {take: (*reader).replayFailed},
+	"Error handling POST request":                       {take: (*reader).postFailed},
+	"Error processing JSON response":                    {take: (*reader).postFailed},
+	"No response message received before stream closed": {isOwn: true, take: (*reader).postFailed},
+	"Received request without session_id":               {isOwn: true, take: (*reader).legacySessionUnreadable},
+	// Received invalid session ID: undefined
+	"Received invalid session ID:": {take: (*reader).legacySessionUnreadable},
 	// Cleaning up crashed session 5d1c7be04f2a4e0c9a7731b6c08e92fd from active instances.
 	"Cleaning up crashed session": {isOwn: true, take: (*reader).sessionCrashed},
 	"Stateless session crashed":   {isOwn: true, take: (*reader).statelessSessionCrashed},
@@ -67,13 +95,36 @@ var messages = pylog.NewTable(map[string]message{
 	"Received exception from stream:": {isOwn: true, take: (*reader).readFailed},
 })
 
-// cancelledStart is too common a word to be a marker.
-const cancelledStart = "Request "
+// These starts are too common to be markers.
+const (
+	requestStart = "Request "
+	storedStart  = "Stored "
+	chunkStart   = "chunk: "
+)
+
+var (
+	// 3 cancelled - duplicate response suppressed
+	// stream 2 not found
+	requestNews = regexp.MustCompile(`^(?:\S+ cancelled - duplicate response suppressed|stream \S+ not found\s*(?:$|for message))`)
+	// 2: write stream closed
+	writeStreamClosed = regexp.MustCompile(`^\S+: write stream closed`)
+)
+
+// cancelledOrStreamMissing tells apart two messages with one start, which the table cannot do.
+func (r *reader) cancelledOrStreamMissing(known match) {
+	rest, isStream := bytes.CutPrefix(known.Rest, []byte("stream "))
+	if !isStream {
+		r.cancelled(known)
+		return
+	}
+	known.Rest = rest
+	r.streamMissing(known)
+}
 
 func markers() []string {
-	all := []string{" cancelled - "}
+	all := []string{" cancelled - ", "Request stream "}
 	for _, start := range messages.Starts() {
-		if start != cancelledStart {
+		if start != requestStart && start != storedStart && start != chunkStart {
 			all = append(all, start)
 		}
 	}

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	joinAdvice  = "This is the server's log. Add the client's with --join."
-	debugAdvice = joinAdvice + " Set the logger mcp to DEBUG to see answers."
+	joinAdvice   = "This is the server's log. Add the client's with --join."
+	debugAdvice  = joinAdvice + " Set the logger mcp to DEBUG to see answers."
+	replayAdvice = joinAdvice + " Set the logger sse_starlette to DEBUG to see which stored answers are replayed."
 )
 
 // showsOfUnanswered is what is known of a request whose handler started and wrote no answer: its POST was taken,
@@ -37,12 +38,19 @@ var Dialect = dialect.Dialect{
 		"success then looks just like another's second try. Give uvicorn `--forwarded-allow-ips`, so that it logs them.\n" +
 		"- At DEBUG, a request with no answer is `client-closed`, `likely`, once every session has ended. That needs the " +
 		"server's start in the log.\n" +
-		"- `Error in SSE writer` and a crashed session are `leg-lost`. `Exception in ASGI application` is `channel-lost` " +
+		"- At DEBUG, `Request stream 2 not found` for an answer is a finding: `leg-lost` if a proxy had closed the stream, or " +
+		"`client-closed` if the client had. Join either one's log to tell which. " +
+		"It is no finding if an event store replays the answer, which the logger `sse_starlette` shows at DEBUG. " +
+		"Without that logger, any later GET may have been the replay.\n" +
+		"- With `json_response`, an answer for which uvicorn logs no response is `client-closed`, `likely`. " +
+		"That needs version 1.x at DEBUG, sessions, and the server's start in the log.\n" +
+		"- `Error in SSE writer`, an error in the message router or in a replay, and a crashed session are `leg-lost`. " +
+		"`Exception in ASGI application` is `channel-lost` " +
 		"if its traceback passes through the HTTP+SSE stream. They name no request, so they go to the latest, as `likely`.\n" +
 		"- `Received exception from stream` with a validation error is `parse-error`, `likely`. The server sends no reply.\n" +
 		"- A shutdown that cuts a call's stream is a finding. At INFO that shows only if the log has the server's start, " +
 		"and more streams are cut than there were GETs.\n" +
-		"- Version 2.x logs no request that goes well.",
+		"- Version 2.x logs no request that goes well. At DEBUG it logs the id of one whose answer it dropped.",
 	Markers: markers(),
 	Samples: []string{
 		"2026-04-06 15:02:25,400 - mcp.server.lowlevel.server - INFO - Processing request of type CallToolRequest\n" +
@@ -64,6 +72,8 @@ type reader struct {
 	// here is the place of the record that is being read. A wrapped one is read after its last line.
 	here    dialect.Place
 	wrapped pylog.Wrapped
+	// records counts the known messages.
+	records int
 
 	// running holds the requests whose handler has not been seen to end. Each is stated when it leaves,
 	// since a later line may give its id.
@@ -72,10 +82,14 @@ type reader struct {
 	logsAnswers bool
 	debugLane   *dialect.Lane
 	// answer is the latest one. It is held, since the SDK logs it before it writes it, and that can fail.
-	answer   *answer
-	sessions sessions
-	access   accessLog
-	process  process
+	answer *answer
+	// lastClosed is the latest request that was stated to have lost its transport. 2.x can say so twice.
+	lastClosed closedRequest
+	json       jsonResponses
+	delivery   delivery
+	sessions   sessions
+	access     accessLog
+	process    process
 }
 
 func (r *reader) Read(line *lines.Line) bool {
@@ -137,6 +151,7 @@ func (r *reader) take(known match, place dialect.Place) {
 		r.lane = r.stream.Lane("python server", dialect.LaneInfo{Advice: debugAdvice})
 	}
 	r.here = place
+	r.records++
 	r.flushRejection()
 	r.process.exception = dialect.Place{}
 	known.Value.take(r, known)
@@ -149,6 +164,8 @@ func (r *reader) Finish() {
 	}
 	r.flushRejection()
 	r.stateHeldRefusals()
+	r.stateDrops()
+	r.stateUnwritten()
 	r.stateRunning()
 	if r.logsAnswers && r.debugLane == nil {
 		r.lane.Show(dialect.Answers | dialect.Cancels)

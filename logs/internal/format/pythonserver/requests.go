@@ -1,6 +1,8 @@
 package pythonserver
 
 import (
+	"strings"
+
 	"mcpaudit/capture"
 	"mcpaudit/internal/clock"
 	"mcpaudit/internal/inflight"
@@ -17,6 +19,8 @@ type request struct {
 	session string
 	// isAtDebug says that its answer would be logged. A server may be started again at another level.
 	isAtDebug bool
+	// isPosted says that it is known to have come in a POST of a session.
+	isPosted bool
 }
 
 // answer is a line that says that a handler has answered.
@@ -37,9 +41,14 @@ func (r *reader) processing(known match) {
 	if r.running.Len() == inflight.Capacity {
 		r.stateOlderHalf()
 	}
+	if r.running.Len() == 0 {
+		r.delivery.forgetCuts()
+	}
 	r.access.refusalAwaitsError = false
 	method := methods[string(requestClass.Find(known.Rest))]
-	r.running.Add(&request{start: r.here, method: method, session: r.sessions.only()}, r.here.Time)
+	call := &request{start: r.here, method: method, session: r.sessions.only(), isPosted: r.json.isPostArriving}
+	r.json.isPostArriving = false
+	r.running.Add(call, r.here.Time)
 }
 
 // state states the start of a request, and returns the emitter for what the current record says of it.
@@ -99,6 +108,8 @@ func (r *reader) responded(match) {
 	r.running.Remove(call)
 	r.stateAnswer()
 	r.answer = &answer{place: r.here, call: call, tie: tie}
+	r.answerHandedOver()
+	r.holdUntilWritten()
 }
 
 // stateAnswer states the answer that is held, if any.
@@ -108,6 +119,10 @@ func (r *reader) stateAnswer() {
 		return
 	}
 	r.answer = nil
+	r.stateWritten(held)
+}
+
+func (r *reader) stateWritten(held *answer) {
 	id := held.call.start.StandIn()
 	r.state(r.laneOf(held.call), held.call, id).At(held.place).Tied(held.tie).Result(id)
 }
@@ -115,12 +130,34 @@ func (r *reader) stateAnswer() {
 // cancelled takes the SDK's word that it stopped a handler which had not answered.
 func (r *reader) cancelled(known match) {
 	id := literal.BareID(lines.FirstWord(string(known.Rest)))
-	r.stateUnanswered(id).Cancel(id, "")
+	var onlyCall *request
+	if r.running.Len() == 1 {
+		onlyCall = r.running.All()[0]
+	}
+	facts := r.stateUnanswered(id)
+	if onlyCall != nil {
+		// A caller that cancels long after its stream was cut has been waiting in vain.
+		if ended := r.delivery.takeCut(onlyCall); ended.isDisconnect && !r.isWithin(leavingTime, ended.place) {
+			stateCutStream(facts, onlyCall, id, ended.place)
+		}
+	}
+	facts.Cancel(id, "")
+}
+
+// closedRequest is a request whose transport closed, with the number of the record that says so.
+type closedRequest struct {
+	id     capture.ID
+	record int
 }
 
 // closed takes a request whose transport closed before its answer was written.
 func (r *reader) closed(known match) {
-	id := literal.BareID(lines.FirstWord(string(known.Rest)))
+	id := literal.BareID(strings.TrimSuffix(lines.FirstWord(string(known.Rest)), ":"))
+	isRepeat := r.lastClosed.id == id && r.follows(r.lastClosed.record)
+	r.lastClosed = closedRequest{id, r.records}
+	if isRepeat {
+		return
+	}
 	closed := capture.Event{Kind: capture.KindDisconnect, ID: id, End: capture.EndClientAbort | capture.EndError}
 	r.stateUnanswered(id).Emit(capture.Server, closed)
 }

@@ -43,6 +43,10 @@ func sessionID(known match) string { return string(pylog.FirstWord(known.Rest)) 
 var shutdown = &capture.Trigger{Kind: capture.TriggerServerRestart, What: "the server was shut down"}
 
 func (r *reader) started(match) {
+	// No session outlives its process, so nothing is resumed after a new start.
+	r.sessions.open = nil
+	r.stateDrops()
+	r.stateUnwritten()
 	r.stateRunning()
 	r.sessions = sessions{allKnown: true, created: r.sessions.created}
 	r.process = process{}
@@ -64,6 +68,7 @@ func (r *reader) sessionCreated(known match) {
 	}
 	r.sessions.open[sessionID(known)] = true
 	r.sessions.created++
+	r.handshakeBegan()
 	r.access.nextPostIsMCP = true
 }
 
@@ -131,6 +136,9 @@ func (r *reader) legacySessionUnknown(known match) {
 	r.stateUnknownSession(r.here, sessionID(known), false)
 	r.access.nextIsStated = true
 }
+
+// legacySessionUnreadable takes a POST of HTTP+SSE whose URL has no valid session id, which gets a 400.
+func (r *reader) legacySessionUnreadable(match) { r.stateLoggedRefusal(http.StatusBadRequest) }
 
 // sessionUnknown takes a 404 of Streamable HTTP. Only uvicorn's line says whether it was for a POST.
 func (r *reader) sessionUnknown(known match) {

@@ -19,6 +19,8 @@ type accessLog struct {
 	// rejection waits for the line that gives its verb, and nextIsStated says that a 404 has been stated already.
 	rejection    rejection
 	nextIsStated bool
+	// statedStatus is that of a refused POST which has been stated already, and whose line is still to come.
+	statedStatus int
 	// hasPosts says that the log has a POST that succeeded, and hasLegacyPosts that one was of HTTP+SSE.
 	hasPosts, hasLegacyPosts bool
 	// refusals holds those that a later line may show to be harmless.
@@ -78,6 +80,11 @@ func (r *reader) readAccess(line *lines.Line, text []byte) bool {
 	x.place = r.stampedPlace(line, text)
 	isPost := x.verb == http.MethodPost
 
+	r.json.latestLine = x.place
+	if isPost && x.status == http.StatusOK {
+		r.responseWritten()
+	}
+
 	access := &r.access
 	if x.status == http.StatusNotFound && (access.nextIsStated || access.rejection.place.Line != 0) {
 		if isPost && !access.nextIsStated {
@@ -87,9 +94,16 @@ func (r *reader) readAccess(line *lines.Line, text []byte) bool {
 		access.nextIsStated = false
 		return true
 	}
+	if isPost && x.status == access.statedStatus {
+		access.statedStatus = 0
+		return true
+	}
 	beginsSession := isPost && access.nextPostIsMCP
 	if beginsSession {
 		access.nextPostIsMCP = false
+		if x.status != http.StatusOK && x.status != http.StatusAccepted && r.delivery.handshakesDue > 0 {
+			r.delivery.handshakesDue--
+		}
 		if x.status == http.StatusOK && access.endpoint == "" {
 			access.endpoint = x.path
 		}
@@ -101,6 +115,7 @@ func (r *reader) readAccess(line *lines.Line, text []byte) bool {
 	switch {
 	case x.verb == http.MethodGet && x.status == http.StatusOK:
 		r.process.openedGets++
+		r.delivery.getAccepted()
 	case x.verb == http.MethodDelete && x.status == http.StatusOK:
 		access.lastLeaver = x.address
 	case isPost && x.status == http.StatusBadRequest && beginsSession && x.address == access.lastLeaver:
