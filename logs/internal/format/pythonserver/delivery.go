@@ -32,6 +32,8 @@ type delivery struct {
 	hasCut bool
 	// logsChunks says that sse_starlette is at DEBUG too, so that every event which is written has a line.
 	logsChunks bool
+	// unwrittenAnswers counts the answers of handlers, less the chunks that carried one.
+	unwrittenAnswers int
 	// storedEvent is the id that the event store gave to the latest message, which was for storedStream.
 	storedEvent, storedStream string
 	// unexplained is the latest message without a stream, if it was not known to be an answer.
@@ -84,6 +86,18 @@ const (
 
 // chunk: b'id: 4\r\nevent: message\r\ndata: {"jsonrpc":"2.0","id":2,"result":{}}\r\n\r\n'
 var chunkEventID = regexp.MustCompile(`^b['"]id: ?(.+?)\\[rn]`)
+
+// The start of a chunk, up to the id of its message.
+const chunkUpToID = `^b['"][^{]*\{"jsonrpc":"2\.0","id":[^,]+,`
+
+var (
+	// chunk: b'event: message\r\ndata: {"jsonrpc":"2.0","id":2,"result":{}}\r\n\r\n'
+	answerChunk = regexp.MustCompile(chunkUpToID + `"(?:result|error)"`)
+	// These answers are the SDK's own, and have no "Response sent".
+	// chunk: b'event: message\r\ndata: {"jsonrpc":"2.0","id":0,"result":{"protocolVersion":"2025-11-25"}}\r\n\r\n'
+	sdkAnswerChunk = regexp.MustCompile(chunkUpToID +
+		`(?:"result":\{"protocolVersion"|"error":\{"code":[-\d]+,"message":"(?:Request cancelled|Invalid request parameters)")`)
+)
 
 // follows reports whether the message that is being read is the next known one after a record.
 func (r *reader) follows(record int) bool { return record != 0 && record == r.records-1 }
@@ -278,6 +292,9 @@ func (r *reader) holdDrop(message *drop) {
 func (r *reader) chunkWritten(known match) {
 	d := &r.delivery
 	d.logsChunks = true
+	if answerChunk.Match(known.Rest) && !sdkAnswerChunk.Match(known.Rest) {
+		d.unwrittenAnswers--
+	}
 	if len(d.drops) == 0 {
 		return
 	}
@@ -320,7 +337,16 @@ func (r *reader) replayFailed(match) {
 
 // stateDrops states the calls for which no replay can come any more.
 func (r *reader) stateDrops() {
-	for _, held := range r.delivery.drops {
+	d := &r.delivery
+	for _, held := range d.drops {
+		if held.tookAnswer && d.logsChunks {
+			// On a stalled server the times mislead, but no more answers can be lost than were never written.
+			if d.unwrittenAnswers <= 0 {
+				r.stateAnswered(held.call)
+				continue
+			}
+			d.unwrittenAnswers--
+		}
 		r.stateDrop(held)
 	}
 	r.delivery = delivery{}

@@ -28,6 +28,7 @@ func TestDroppedAnswers(t *testing.T) {
 	cutCall := dialecttest.Lines(session, call, cut)
 	stored := []string{"@9000 Response sent", "@9001 Stored e4 from 2", "@9002 " + noStream}
 	delivered := []string{"@9000 Response sent", "@9001 " + writerClosed, "@9002 " + disconnect}
+	const priming = `@9500 chunk: b'id: e9\r\ndata: \r\n\r\n'`
 	eitherSide := []string{"leg-lost", "client-closed"}
 	get := uvicorn("GET", "/mcp", "200")
 	const cancelled2x = "no handler for notification notifications/cancelled"
@@ -59,13 +60,17 @@ func TestDroppedAnswers(t *testing.T) {
 				"@8002 "+writerClosed, "@9000 Response sent", "@9001 "+noStream, "@9002 "+disconnect, "@9003 "+writerClosed),
 		},
 		{
+			Name: "a stalled server writes the answer late", Requests: 1,
+			Log: dialecttest.Lines(cutCall, "@7000 Response sent", "@7001 "+noStream, "@9499 "+writerClosed, chunk("e9")),
+		},
+		{
 			Name: "no standalone stream", Requests: 1,
 			Log: dialecttest.Lines(cutCall, "@9000 Response sent", "@9001 Request stream _GET_stream not found "),
 		},
 		{Name: "replayed", Log: dialecttest.Lines(cutCall, stored, get, chunk("e4"), sessionEnds), Requests: 1},
 		{Name: "never resumed", Log: dialecttest.Lines(cutCall, stored, sessionEnds), Want: streamLost, Fits: eitherSide},
 		{
-			Name: "another event is written", Log: dialecttest.Lines(cutCall, stored, get, chunk("e9"), sessionEnds),
+			Name: "another event is written", Log: dialecttest.Lines(cutCall, stored, get, priming, sessionEnds),
 			Want: streamLost, Fits: eitherSide,
 		},
 		{

@@ -100,6 +100,7 @@ func (r *reader) debugLine(match) {
 func (r *reader) mayLogAnswer(call *request) bool { return call.isAtDebug || r.debugLane == nil }
 
 func (r *reader) responded(match) {
+	r.delivery.unwrittenAnswers++
 	r.logsAnswers = true
 	call, tie, found := r.running.Pick(inflight.Clue{Kind: inflight.Answer, At: r.here.Time}, r.mayLogAnswer)
 	if !found {
