@@ -81,6 +81,8 @@ type correlator struct {
 	asks map[callKey]*unownedObservation
 	// early holds what came for a request before the request did.
 	early map[callKey][]earlyEvent
+	// latestOnWire are the latest few requests that a proxy or a packet capture has seen.
+	latestOnWire []*call
 	// surplus holds the timed responses on shared streams that no call of their session took.
 	surplus []surplusAnswer
 	// held are the calls that have not been handed over.

@@ -55,7 +55,7 @@ func Join(inputs []Input) ([]*Request, []Offset) {
 
 	slices.SortStableFunc(outages, func(a, b *Observation) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
 	var joined []*Request
-	groups := known.requestGroups()
+	groups := withoutFailovers(known.requestGroups(), inputs, offsets)
 	correctGuessedGiveUps(groups)
 	for _, g := range groups {
 		request := g.merge()

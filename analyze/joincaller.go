@@ -43,7 +43,8 @@ func shareCaller(views []*Request) {
 		if gaveUp == nil || view.GaveUp == gaveUp {
 			continue
 		}
-		if view.GaveUp == nil {
+		isCallersOwnWord := witness.Lane.Vantage == capture.AtClient && witness.ID.Known() && gaveUp.Tie == capture.Certain
+		if view.GaveUp == nil || (isCallersOwnWord && !view.ID.Known() && view.GaveUp.Tie != capture.Certain) {
 			view.borrowGiveUp(witness)
 		} else if view.GaveUp.Means == 0 {
 			explained := *view.GaveUp

@@ -357,3 +357,15 @@ func TestALogWithoutAClockDoesNotUndoAnEndThatAnotherSaw(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAProxysTimerAfterACancellationIsNoFault(t *testing.T) {
+	caller := NewScene()
+	caller.Source.Lanes = map[string]capture.Lane{"": {Vantage: capture.AtClient}}
+	caller.Call(0, 1).Reply(2500, 504, "")
+	caller.Cancel(280, 1, "Stopped")
+	gateway := NewScene()
+	gateway.Post(1, "").Reply(2499, 504, "")
+	if got, want := Summary(Judge(caller.Input(), gateway.Input())), "1 cancelled proven"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"time"
 
 	"mcpaudit/capture"
 	"mcpaudit/internal/wire"
@@ -125,6 +127,23 @@ func (c *call) looksLike(x *exchange, peer string) bool {
 // mayHaveRenewedToken reports whether the client of x differs from that of c only in a credential that is newer than c.
 func (c *call) mayHaveRenewedToken(x *exchange) bool {
 	return c.looksLike(x, "") && x.scope.lane.credentials[x.sender.credential].seq > c.post.Opened.seq
+}
+
+// markNextHop marks the new request c if it has just gone to another server, which passes it on. A capture on a
+// proxy's host has both.
+func (r *correlator) markNextHop(c *call) {
+	if c.post.number == 0 || c.Lane.Vantage != capture.AtWire || len(c.Retried) > 0 || !c.ID.Known() {
+		return
+	}
+	isFirstHop := func(first *call) bool {
+		isSame := first.ID == c.ID && first.Method == c.Method && first.arguments == c.arguments && first.scope.session == c.scope.session
+		return isSame && !first.post.Headers.Happened() && r.within(time.Second, first.Sent) &&
+			wire.Origin(first.scope.endpoint) != wire.Origin(c.scope.endpoint)
+	}
+	if slices.ContainsFunc(r.latestOnWire, isFirstHop) {
+		c.Flags |= capture.Forwarded
+	}
+	r.latestOnWire = append(lastFew(r.latestOnWire), c)
 }
 
 // mayFollowRedirect reports whether x went where the redirect of c points. A proxy on the way may have

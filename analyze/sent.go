@@ -73,6 +73,7 @@ func (r *correlator) request(e *capture.Event, at place, x *exchange) {
 	}
 	c.token = e.Token
 	c.arguments = e.Arguments
+	r.markNextHop(c)
 	r.handshake(c)
 	if issuer := l.issued[s.endpoint]; !isHandshake(c.Method) && s.session == "" && issuer != nil && len(issuer.deletes) == 0 {
 		c.issuer = issuer

@@ -41,6 +41,18 @@ func (a *account) sawWaitEnd() bool {
 	return a.Answer == nil && (a.Disconnect != nil || a.diedAtWork()) && a.fitOf(&stillOpen) == ruledOut
 }
 
+// mayHaveStoppedAfter reports whether another point saw something go wrong, and not surely after this caller stopped.
+func (a *account) mayHaveStoppedAfter(other *account) bool {
+	if other == a {
+		return false
+	}
+	end := other.leg.Ended
+	if other.post.Refused() {
+		end = other.post.Headers
+	}
+	return a.GaveUp == nil || !a.GaveUp.Before(end) || other.Invalid != nil || other.Stray != nil
+}
+
 // passedOnAnswer reports whether a usable answer left this point towards the caller before the caller gave up.
 func (a *account) passedOnAnswer() bool {
 	if a.Answer == nil || a.Answer.Flags.Has(capture.Irregular|capture.OddMeta) || a.hasWrongForm() || a.Lane.Vantage == capture.AtClient {

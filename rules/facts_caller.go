@@ -197,10 +197,20 @@ func (f *facts) first(m analyze.Stamp) fit { return min(f.inTime(m), f.beforeDel
 // inTime is the fit of "m came before the caller gave up".
 func (f *facts) inTime(m analyze.Stamp) fit {
 	if f.GaveUp == nil {
-		return shown
+		return f.atMost(likely, f.mayHaveTimedOutBy(m), "the caller may have timed out before, unseen")
 	}
 	// A give-up that may be another request's rules nothing out.
 	return max(before(m, f.GaveUp.Stamp), when(f.GaveUp.Tie != capture.Certain, unlikely))
+}
+
+// mayHaveTimedOutBy reports whether m came so late that a caller whose timeout leaves no trace may have been gone.
+func (f *facts) mayHaveTimedOutBy(m analyze.Stamp) bool {
+	const shortestUsualTimeout = 2 * time.Second
+	if !f.habits().SilentGiveUp || !f.hides(capture.HidesGiveUps) || f.Lane.Vantage == capture.AtClient || f.Failed != nil {
+		return false
+	}
+	wait, timed := m.Time.Since(f.Sent.Time)
+	return timed && wait > shortestUsualTimeout
 }
 
 // beforeFailure is the fit of "m came before the caller had its error".
@@ -245,6 +255,9 @@ func (f *facts) expiredUnseen() fit {
 	closed := max(when(end.May(capture.EndClientAbort), unlikely), when(end == capture.EndClientAbort, possible))
 	lasted, timed := f.leg.Ended.Time.Since(f.Sent.Time)
 	if f.mayHaveClosedUnseen() && timed && lasted >= shortestTimeout {
+		closed = max(closed, unlikely)
+	}
+	if f.mayHaveTimedOutBy(f.leg.Ended) {
 		closed = max(closed, unlikely)
 	}
 	if f.Delete != nil {

@@ -142,6 +142,12 @@ func (v *Verdict) agree(accounts []*account) []match {
 	if common := intersect(accounts); len(common) > 0 {
 		return keepSeenDefect(common, accounts)
 	}
+	for _, caller := range accounts {
+		if caller.Lane.Vantage == capture.AtClient && caller.proves(&cancelled) && !slices.ContainsFunc(accounts, caller.mayHaveStoppedAfter) {
+			// A server need not respond after a cancellation, and a proxy's timer then ends what nobody waits for.
+			return slices.Clone(caller.matches)
+		}
+	}
 	if accounts[0].proves(&serverSilent) {
 		if seen := seenDefect(accounts); seen != nil {
 			return seen
@@ -225,7 +231,8 @@ func intersect(accounts []*account) []match {
 		// A second view that rules nothing out adds nothing. Nor does any show which form of an answer a client takes.
 		hasRivals := func(a *account) bool { return len(a.matches) > 1 }
 		isGuessAtClient := common[0].rule == &malformedResponse && slices.ContainsFunc(accounts, hasAnswer)
-		isOneFault = slices.ContainsFunc(accounts, hasRivals) && !isGuessAtClient
+		isCutBody := common[0].rule == &connectionFailed && slices.ContainsFunc(accounts, (*account).sawJSON)
+		isOneFault = slices.ContainsFunc(accounts, hasRivals) && !isGuessAtClient && !isCutBody
 	}
 	if isOneFault && slices.ContainsFunc(accounts, isTrusted) && slices.ContainsFunc(accounts, (*account).sawWhatCame) {
 		common[0].fit = shown

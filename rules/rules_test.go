@@ -116,6 +116,10 @@ type scenario struct {
 
 var scenarios = map[string][]scenario{
 	"leg-lost": {
+		{"late for a caller whose timeout leaves no trace", "leg-lost likely", func(s *Scene) {
+			s.Agent = "python-httpx/0.28.1"
+			s.Call(0, 3).Stream(2).End(60010, reset)
+		}},
 		{"clean end", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Timeout(1000, 3) }},
 		{"reset after progress", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).Event(9, Progress(3)).End(50, reset) }},
 		{"cancelled afterwards", "leg-lost proven", func(s *Scene) { s.Call(0, 3).Stream(2).End(50, eof); s.Cancel(70, 3, "user") }},
@@ -742,6 +746,11 @@ var scenarios = map[string][]scenario{
 		{"crossing the timeout", "server-slow likely", func(s *Scene) { s.Call(0, 3).Reply(998, 200, Result(3)); s.Timeout(1000, 3) }},
 	},
 	"client-closed": {
+		{"the hop behind a proxy", "client-closed likely", func(s *Scene) {
+			s.Call(0, 3).Reply(701, 504, "")
+			s.URL = "http://backend.test/mcp"
+			s.Call(1, 3).End(700, abort)
+		}},
 		{"a pipe, at once", "client-closed proven", func(s *Scene) {
 			stdio(s)
 			s.Add(200, capture.Event{Kind: capture.KindDisconnect, End: abort})

@@ -86,3 +86,26 @@ func TestAHealthyLineDoesNotHideTheErrorLogsRefusal(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestAnAccessLogShowsThatAFailedConnectReachedNoClient(t *testing.T) {
+	const line = `192.0.2.1 - - [01/Jan/2027:10:33:%d +0000] "POST /mcp HTTP/1.1" %d 148 "-" "node"` + "\n"
+	dir := t.TempDir()
+	errorLog := filepath.Join(dir, "error.log")
+	must(t, os.WriteFile(errorLog, []byte(`2027/01/01 10:33:37 [error] 7#7: *1 connect() failed (111: Connection refused) while `+
+		`connecting to upstream, client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1"`+"\n"), 0o644))
+	for name, test := range map[string]struct {
+		log     string
+		isFault bool
+	}{
+		"another upstream took it": {fmt.Sprintf(line+line+line, 30, 200, 37, 202, 45, 200), false},
+		"the client got a 502":     {fmt.Sprintf(line+line+line, 30, 200, 37, 502, 45, 202), true},
+		"the log ends before it":   {fmt.Sprintf(line, 30, 200), true},
+	} {
+		accessLog := filepath.Join(dir, "access.log")
+		must(t, os.WriteFile(accessLog, []byte(test.log), 0o644))
+		got := strings.Join(verdictsOf(t, accessLog, errorLog), ", ")
+		if strings.Contains(got, "http-error") != test.isFault {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}

@@ -17,7 +17,7 @@ func cases() []dialecttest.Case {
 		{Name: "batch", Log: dialecttest.Lines(start, "["+call+","+toolCall(2)+"]", "["+result(2)+","+result(1)+"]")},
 		{Name: "silent", Log: dialecttest.Lines(start, call, timeout, toolCall(2), result(2)), Want: "1 server-silent proven"},
 		{Name: "silent, or gone", Log: dialecttest.Lines(start, call, timeout), Want: "1 server-silent likely", Fits: []string{"process-exited"}},
-		{Name: "late answer", Log: dialecttest.Lines(start, call, timeout, result(1)), Want: "1 server-slow likely"},
+		{Name: "late answer", Log: dialecttest.Lines(start, call, timeout, "still working", result(1)), Want: "1 server-slow proven"},
 		{Name: "a ping's reply has the call's id", Log: dialecttest.Lines(start, call, ping(1), verdicttest.Result(1), timeout, toolCall(2), result(2)), Want: "1 server-silent proven"},
 		{Name: "the client's ping times out", Log: dialecttest.Lines(start, ping(1), timeout), Want: "1 server-silent likely"},
 		{Name: "the server's ping is not answered", Log: dialecttest.Lines(start, ping(1), call, result(1))},

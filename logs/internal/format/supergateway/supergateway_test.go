@@ -96,7 +96,7 @@ func childCases() []dialecttest.Case {
 			Fits: []string{"leg-lost", "client-closed"},
 			Log:  output(inSession("a", hosttest.Call(1)), counted("a", "POST response closed")),
 		},
-		{Name: "a late answer", Log: output(call, timeout, result), Want: "1 server-slow likely"},
+		{Name: "a late answer", Log: output(call, timeout, "Child stderr: still working", result), Want: "1 server-slow proven"},
 		{Name: "HTTP+SSE", Log: output(onChannel, printed), Requests: 1},
 		{
 			Name: "the shared stream closes", Log: output(onChannel, "Client disconnected (session a)"),
