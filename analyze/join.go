@@ -54,11 +54,13 @@ func Join(inputs []Input) ([]*Request, []Offset) {
 	}
 
 	slices.SortStableFunc(outages, func(a, b *Observation) int { return cmp.Compare(a.Time.Nano, b.Time.Nano) })
+	outages, proxyStops := splitProxyStops(outages)
 	var joined []*Request
 	groups := withoutFailovers(known.requestGroups(), inputs, offsets)
 	correctGuessedGiveUps(groups)
 	for _, g := range groups {
 		request := g.merge()
+		request.followProxyStop(proxyStops)
 		request.explainBy(outages)
 		for _, view := range request.Views {
 			view.explainBy(outages)

@@ -65,7 +65,8 @@ func (k *knownTraffic) isOtherTraffic(g *group) bool {
 	for _, s := range g.sightings {
 		// A broken stream with no path is nearly always the idle GET.
 		onMCPPath := k.pairedPaths[sourcePath{s.source, s.path}] && (s.path != "" || s.outcome == outcomeFailed)
-		if !k.pairedSources[s.source] || onMCPPath || usualPath.MatchString(s.path) {
+		isLegacy := s.request.Lane.Transport == capture.Legacy
+		if !k.pairedSources[s.source] || onMCPPath || isLegacy || usualPath.MatchString(s.path) {
 			return false
 		}
 	}

@@ -60,7 +60,7 @@ func (r *Request) explainBy(outages []*Observation) {
 	}
 	for _, outage := range slices.Backward(lastFew(outages[:n])) {
 		tie, fits := failure.explainedBy(outage)
-		if !fits {
+		if !fits || isProxyStop(outage) {
 			continue
 		}
 		found := *outage

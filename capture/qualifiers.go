@@ -114,6 +114,8 @@ const (
 	LooseResult
 	// UntypedResult marks a result without resultType, in traffic of 2026-07-28 or later.
 	UntypedResult
+	// OfProxy marks a KindServerDown that is the stop of a proxy, whose server lives on.
+	OfProxy
 )
 
 // ResultDefects are the ways in which a valid JSON-RPC result can break MCP's schema. Whether one matters depends on the
@@ -125,7 +127,7 @@ var flagNames = []string{
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
 	"undelivered", "misshapen", "in-list", "oddly-sent", "large", "oversized", "bad-handshake", "spare",
 	"forwarded", "unsent", "fixed-credential", "after-stray", "fresh", "odd-meta", "mistyped", "lost-lines",
-	"both-outcomes", "unfit-result", "lacking-result", "loose-result", "untyped-result",
+	"both-outcomes", "unfit-result", "lacking-result", "loose-result", "untyped-result", "of-proxy",
 }
 
 // Has reports whether one of flags is set.

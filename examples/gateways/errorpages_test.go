@@ -109,3 +109,19 @@ func TestAnAccessLogShowsThatAFailedConnectReachedNoClient(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkersExitTellsAReloadFromACancellation(t *testing.T) {
+	dir := t.TempDir()
+	accessLog := filepath.Join(dir, "access.log")
+	must(t, os.WriteFile(accessLog, []byte(`{"msec":"1798800034.022","request":"POST /mcp HTTP/1.1","status":"200",`+
+		`"request_time":"0.610","body_bytes_sent":"0","request_completion":"","sent_http_content_type":"text/event-stream",`+
+		`"http_mcp_session_id":"","http_mcp_method":"tools/call"}`+"\n"), 0o644))
+	for exit, want := range map[string]string{"10:40:34": "leg-lost likely /mcp", "10:40:50": "cancelled likely /mcp"} {
+		errorLog := filepath.Join(dir, "error.log")
+		must(t, os.WriteFile(errorLog, []byte("2027/01/01 10:40:33 [notice] 7#7: gracefully shutting down\n"+
+			"2027/01/01 "+exit+" [notice] 7#7: exiting\n"), 0o644))
+		if got := verdictsOf(t, accessLog, errorLog); !slices.Equal(got, []string{want}) {
+			t.Errorf("an exit at %s: got %q, want %s", exit, got, want)
+		}
+	}
+}

@@ -118,6 +118,12 @@ var deaths = []Death{
 		Marker: "Fatal Python error: ",
 	},
 	{
+		// It passes through a server's handlers for exceptions, and ends its event loop.
+		Trigger: exited, Source: "CPython: a run of 3.12",
+		Sample: "SystemExit: 1",
+		Marker: "SystemExit: ", Pattern: `^[ |]*SystemExit: [^0]`,
+	},
+	{
 		// Other exceptions can be caught and logged, in the same words as those that end the process.
 		Trigger: Crashed, Source: "CPython: a run of 3.11",
 		Sample: "ModuleNotFoundError: No module named 'psycopg'",

@@ -21,7 +21,7 @@ var Dialect = dialect.Dialect{
 		"cut a POST. It shows no sign of MCP, and has whole seconds in local time, so alone it lists failed POSTs " +
 		"with no id and proves nothing. Add it to the client's log or a capture with `--join`. " +
 		"See [gateways](gateways.md#nginx).",
-	Markers: []string{", client: ", " closed keepalive connection", "start worker process", "using the \"epoll\" event"},
+	Markers: []string{": exiting", draining, ", client: ", " closed keepalive connection", "start worker process", "using the \"epoll\" event"},
 	Samples: []string{
 		`2026/12/25 19:27:52 [error] 7#7: *3 upstream timed out (110: Connection timed out) while reading upstream, ` +
 			`client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1", upstream: "http://127.0.0.1:8000/mcp", ` +
@@ -35,7 +35,7 @@ var Dialect = dialect.Dialect{
 
 var (
 	// 2026/12/25 19:27:52 [error] 7#7: ...
-	prefix = regexp.MustCompile(`^([^\[]+) \[(?:debug|info|notice|warn|error|crit|alert|emerg)\] \d+#\d+: `)
+	prefix = regexp.MustCompile(`^([^\[]+) \[(?:debug|info|notice|warn|error|crit|alert|emerg)\] (\d+)#\d+: `)
 	// *3 upstream timed out ..., client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1", upstream: "...", host: "h"
 	aboutPost = regexp.MustCompile(`^\*(\d+) (.+?), client: .*?, request: "POST (\S+) [^"]*"(?:.*?, host: "([^"]*)")?`)
 	// , upstream: "http://127.0.0.1:8000/mcp"
@@ -49,6 +49,8 @@ type reader struct {
 	stream *dialect.Stream
 	// connecting is the latest POST whose upstream could not be reached. nginx then tries the next, if it has one.
 	connecting *attempt
+	// drainingSince has the time at which each worker was told to finish its connections, by its process id.
+	drainingSince map[string]capture.Time
 }
 
 // attempt is the failed connections of one POST.
@@ -74,6 +76,9 @@ func (r *reader) Read(line *lines.Line) bool {
 	r.stream.Note("nginx's error log shows no sign of MCP, and times in whole seconds. " +
 		"It lists failed POSTs; join it with the client's log to name them.")
 	rest := line.String()[len(head[0]):]
+	if rest == draining || rest == "exiting" {
+		return r.takeWorkerNotice(string(head[2]), rest)
+	}
 	if !strings.Contains(rest, `request: "POST `) {
 		return false
 	}

@@ -73,3 +73,12 @@ func TestALegacyPostShowsMCP(t *testing.T) {
 		}
 	}
 }
+
+func TestAWorkerThatWaitedBeforeItsExit(t *testing.T) {
+	const told = "2027/01/01 10:40:34 [notice] 7#7: gracefully shutting down\n"
+	for exit, want := range map[string]int{"10:40:35 [notice] 7#7": 1, "10:40:34 [notice] 7#7": 0, "10:40:35 [notice] 8#8": 0} {
+		if _, events := dialecttest.Events(t, told+"2027/01/01 "+exit+": exiting\n", Dialect); len(events) != want {
+			t.Errorf("%s: got %+v", exit, events)
+		}
+	}
+}
