@@ -38,7 +38,9 @@ func (r *Request) mayHaveTimedOutBeforeClosing() bool {
 	}
 	isPipe := r.Lane.Transport == capture.Stdio || d.Transport == capture.Stdio
 	wait, timed := d.Time.Since(r.Sent.Time)
-	return isPipe && (!timed || wait >= time.Second)
+	// A timer of 1 s starts a little before its request is on the pipe.
+	const shortestTimer = 900 * time.Millisecond
+	return isPipe && (!timed || wait >= shortestTimer)
 }
 
 // allowForFetchTimer is for a client's log that says only that a leg failed, on the dot of fetch's timer. The client's

@@ -114,20 +114,22 @@ const (
 	LooseResult
 	// UntypedResult marks a result without resultType, in traffic of 2026-07-28 or later.
 	UntypedResult
+	// BareStructure marks a result before 2026-07-28 whose structuredContent is a list or a scalar.
+	BareStructure
 	// OfProxy marks a KindServerDown that is the stop of a proxy, whose server lives on.
 	OfProxy
 )
 
 // ResultDefects are the ways in which a valid JSON-RPC result can break MCP's schema. Whether one matters depends on the
 // request and on the client: see [Habits].
-const ResultDefects = UnfitResult | LackingResult | LooseResult | UntypedResult
+const ResultDefects = UnfitResult | LackingResult | LooseResult | UntypedResult | BareStructure
 
 var flagNames = []string{
 	"unfinished", "misnamed", "irregular", "inferred", "call-stream", "no-headers", "made-up", "implied",
 	"maybe-not-mcp", "input-required", "task-running", "follow-up", "overdue", "likely-trigger", "uncancelled",
 	"undelivered", "misshapen", "in-list", "oddly-sent", "large", "oversized", "bad-handshake", "spare",
 	"forwarded", "unsent", "fixed-credential", "after-stray", "fresh", "odd-meta", "mistyped", "lost-lines",
-	"both-outcomes", "unfit-result", "lacking-result", "loose-result", "untyped-result", "of-proxy",
+	"both-outcomes", "unfit-result", "lacking-result", "loose-result", "untyped-result", "bare-structure", "of-proxy",
 }
 
 // Has reports whether one of flags is set.

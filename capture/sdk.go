@@ -46,6 +46,8 @@ type Habits struct {
 	// RejectsResults are the [ResultDefects] over which it fails a call, and TakesResults those over which it does not.
 	// Every SDK rejects an [UnfitResult].
 	RejectsResults, TakesResults Flags
+	// TakesNaN: its parser takes NaN and Infinity for numbers.
+	TakesNaN bool
 	// NeedsUnicode: it rejects a message with bytes that are no UTF-8, or with half of a surrogate pair.
 	NeedsUnicode bool
 	// StopsAtFirstResponse: it reads a POST's stream only up to a response, whatever the id of that is.
@@ -68,8 +70,11 @@ type Habits struct {
 	OnLostLeg string
 }
 
-// takenByGo follows from its structs, in which null fits any field and none is required.
-const takenByGo = LackingResult | LooseResult | UntypedResult
+const (
+	// takenByGo follows from its structs, in which null fits any field and none is required.
+	takenByGo        = ResultDefects &^ UnfitResult
+	rejectedByPython = LackingResult | UntypedResult | BareStructure
+)
 
 var habits = [...]Habits{
 	TypeScript: {DropsIrregular: true, RejectsResults: ResultDefects},
@@ -85,13 +90,13 @@ var habits = [...]Habits{
 	},
 	Python: {
 		SilentGiveUp: true, NeedsUnicode: true, StopsAtFirstResponse: true, OpensStreamEarly: true,
-		FallsBackOnAnyError: true, RejectsResults: LackingResult | UntypedResult, TakesResults: LooseResult,
+		FallsBackOnAnyError: true, TakesNaN: true, RejectsResults: rejectedByPython, TakesResults: LooseResult,
 		OnLostLeg: "If this client is the Python SDK, it waits out its timeout once the stream is lost " +
 			"(measured on 1.28.1).",
 	},
 	Python2: {
 		ClosesLegOnGiveUp: true, FailsOnLostLeg: true, NeedsUnicode: true, FallsBackOnAnyError: true,
-		RejectsResults: LackingResult | UntypedResult,
+		TakesNaN: true, RejectsResults: rejectedByPython,
 		OnLostLeg: "The Python SDK 2.x fails the call as soon as the stream is lost " +
 			"(read in the source of 2.0.0).",
 	},
@@ -116,7 +121,7 @@ var habits = [...]Habits{
 		OnLostLeg: "The Rust SDK fails the call as soon as the stream is lost (measured in Codex 0.177.3).",
 	},
 	AISDK: {
-		DropsIrregular: true, HasNoTimeout: true, RejectsResults: LackingResult, TakesResults: UntypedResult,
+		DropsIrregular: true, HasNoTimeout: true, RejectsResults: LackingResult, TakesResults: UntypedResult | BareStructure,
 		OnLostLeg: "The AI SDK's client goes on waiting once the stream is lost " +
 			"(measured on @ai-sdk/mcp 1.0.102).",
 	},

@@ -39,6 +39,10 @@ func (f *facts) misshapen() fit {
 func (f *facts) brokeSchema() fit {
 	a := f.Answer
 	habits := f.client().Habits()
+	if f.stdio && f.client() == 0 && f.RestOfSession.CountsFromZero {
+		// The other libraries that count so give themselves a name by default.
+		habits = capture.TypeScript.Habits()
+	}
 	defects := a.Flags & capture.ResultDefects &^ habits.TakesResults
 	if defects == 0 {
 		return ruledOut

@@ -171,7 +171,8 @@ var malformedResponse = Rule{
 		"JSON body with an extra member, and any result beside \"error\": null. Clients log it and go on waiting. " +
 		"A tool's result or a list of tools that breaks MCP's schema is this cause too, and fails the call at once. Every SDK " +
 		"rejects a value of the wrong kind, such as content that is no list, and all but Go's a missing text or inputSchema. " +
-		"The TypeScript clients reject null for an optional member. They and Python's need resultType under 2026-07-28. " +
+		"The TypeScript clients reject null for an optional member. They and Python's need resultType under 2026-07-28, and an " +
+		"object for structuredContent before it. " +
 		"An empty priming event, stray text on a line of its own on stdio, and a line " +
 		"that was cut by a broken stream or by the recorder are not this.",
 	NextStep:   "Open the response at the place given, and have the server write one valid JSON-RPC message there.",

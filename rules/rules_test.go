@@ -280,6 +280,10 @@ var scenarios = map[string][]scenario{
 			s.Add(1, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "0", Method: "ping"})
 			resultOnPipe(s, "app 1.0", capture.LackingResult)
 		}},
+		{"a null member for a host that counts from 0", "malformed-response likely", func(s *Scene) {
+			s.Add(1, capture.Event{Kind: capture.KindRequest, From: capture.Client, ID: "0", Method: "ping"})
+			resultOnPipe(s, "app 1.0", capture.LooseResult)
+		}},
 		{"a null member for any host", "answered likely", func(s *Scene) { resultOnPipe(s, "app 1.0", capture.LooseResult) }},
 		{"content that is no list on HTTP+SSE", "malformed-response likely", func(s *Scene) {
 			stream := legacy(s)

@@ -73,12 +73,7 @@ func TestRealStdioServersAreDiagnosed(t *testing.T) {
 			if err != nil || bytes.Contains(saw, []byte("CANARY-result")) != (want.cause == "answered") {
 				t.Fatalf("the host saw %s: %v", saw, err)
 			}
-			confidence := rules.Proven
-			if tool == "log" {
-				// The host sends nothing more, so the pipe does not show that it has skipped the line.
-				confidence = rules.Likely
-			}
-			wantOnly(t, scan(t, output), want.cause, confidence)
+			wantOnly(t, scan(t, output), want.cause, rules.Proven)
 			if report, _ := mcpauditCommand(t, "-f", "json", output).Output(); !bytes.Contains(report, []byte(want.trigger)) {
 				t.Errorf("the report lacks the trigger %s:\n%s", want.trigger, report)
 			}

@@ -231,8 +231,12 @@ var typeScriptHosts = []string{"claude-ai", "claude-code", "cursor-vscode", "gem
 // ClientOnPipe is [ClientNamed] for stdio, where a host's name shows its library too. Over HTTP the same name may be
 // that of a hosted service.
 func ClientOnPipe(peer string) capture.SDK {
-	if name, _, _ := strings.Cut(peer, " "); slices.Contains(typeScriptHosts, name) {
+	name, _, _ := strings.Cut(peer, " ")
+	switch {
+	case slices.Contains(typeScriptHosts, name):
 		return capture.TypeScript
+	case name == "codex-mcp-client" || name == "rmcp":
+		return capture.Rust
 	}
 	return ClientNamed(peer)
 }

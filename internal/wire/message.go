@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,6 +76,9 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 		}
 		return d.events
 	}
+	if d.Client.Habits().TakesNaN && nonFinite.Match(data) {
+		return d.digest(nonFinite.ReplaceAll(data, []byte("${1}0")), from, cut)
+	}
 	if cut {
 		m.From = from
 		d.events = append(d.events, m.salvaged())
@@ -84,6 +88,11 @@ func (d *Digester) digest(data []byte, from capture.Side, cut bool) []capture.Ev
 	}
 	return d.events
 }
+
+// nonFinite matches what Python's json.dumps writes for a number that JSON does not have:
+//
+//	{"mean": NaN, "range": [-Infinity, Infinity]}
+var nonFinite = regexp.MustCompile(`([:,\[]\s*)(?:NaN|-?Infinity)\b`)
 
 // IsStatelessCall reports whether e is a client's request of 2026-07-28 or later, other than the probe for that.
 func IsStatelessCall(e *capture.Event) bool {

@@ -19,8 +19,8 @@ type resultShape struct {
 	hasPayload bool
 	// isOfCall says that it has a member of a tool's result, beside which one called tools is the tool's own data.
 	isOfCall bool
-	// hasBareStructure says that its structuredContent is no object, which it must be before 2026-07-28.
-	hasBareStructure bool
+	// structure is the kind of its structuredContent, as [jsonwalk.Walker.Kind] gives it, or 0.
+	structure byte
 	// ofCall and ofList are its defects as the result of tools/call, and of tools/list.
 	ofCall, ofList defects
 }
@@ -43,8 +43,7 @@ func (s *resultShape) noteMember(name []byte, w *jsonwalk.Walker) {
 	case "structuredContent":
 		s.isOfCall = true
 		s.hasPayload = true
-		// Text may be a placeholder.
-		s.hasBareStructure = w.Kind() != '{' && w.Kind() != '"'
+		s.structure = byte(w.Kind())
 	case "isError":
 		if w.Kind() == 'n' {
 			s.ofCall.Flags |= capture.LackingResult
@@ -207,8 +206,16 @@ func (s *resultShape) flags(isStateless bool) capture.Flags {
 	if isStateless && s.hasPayload && !s.hasResultType {
 		found |= capture.UntypedResult
 	}
-	if !isStateless && !s.hasResultType && s.hasBareStructure {
+	if isStateless || s.hasResultType {
+		return found
+	}
+	// Before that revision, structuredContent must be an object. Text may be a placeholder.
+	switch s.structure {
+	case 0, '{', '"':
+	case 'n':
 		found |= capture.LooseResult
+	default:
+		found |= capture.BareStructure
 	}
 	return found
 }

@@ -38,6 +38,8 @@ func TestAResultMustFitItsRequest(t *testing.T) {
 		{"tools/list", `"tools":[{"name":"lookup","inputSchema":[]}]`, lacking},
 		{"tools/call", `"content":[],"structuredContent":null`, loose},
 		{"tools/list", `"tools":[],"nextCursor":null`, loose},
+		{"tools/call", `"content":[],"structuredContent":[42]`, map[string]string{node: rejected, python: rejected, aiSDK: taken, goSDK: taken}},
+		{"tools/call", `"structuredContent":{"mean": NaN}`, map[string]string{node: "malformed-response proven", python: taken}},
 		{"tools/list", `"tools":[{"name":"lookup","inputSchema":{}}]`, loose},
 		{"tools/list", `"tools":[{"name":"lookup","description":null,"inputSchema":{"type":"object"}}]`, loose},
 		{"tools/call", `"content":[{"text":"42","type":"text"},{"type":"image","data":"AA==","mimeType":"image/png"}]`, sound},

@@ -247,6 +247,10 @@ func (r *run) emit(e capture.Event) {
 		r.notePiece()
 	}
 	r.append(e)
+	if r.outputClosed && e.From == capture.Client && e.Kind == capture.KindRequest {
+		// No answer can come, although the process may live on.
+		r.emit(capture.Event{Kind: capture.KindDisconnect, End: capture.EndError, Flags: capture.Inferred})
+	}
 }
 
 func (r *run) append(e capture.Event) {

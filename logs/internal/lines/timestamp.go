@@ -8,7 +8,7 @@ import (
 )
 
 // timeFields are the names under which JSON loggers write a line's time.
-var timeFields = [...]string{"time", "ts", "timestamp", "@timestamp", "@t", "asctime", "datetime"}
+var timeFields = [...]string{"time", "ts", "timestamp", "@timestamp", "@t", "asctime", "datetime", "mcp_time"}
 
 // 2026-12-29T11:27:47.123Z, 2026-12-29 11:27:47,123, 2026/12/29 11:27:47, 29/Dec/2026:11:27:47 +0100
 // or Tue Dec 29 11:27:47.123456 2026
