@@ -33,72 +33,53 @@ func withoutFailovers(groups []*group, inputs []Input, offsets []Offset) []*grou
 		posts = appendAccepted(posts, in, offsets[n])
 	}
 	slices.SortStableFunc(posts, func(a, b acceptedPost) int { return cmp.Compare(a.lifetime.to, b.lifetime.to) })
-	gateways := gatewayLogsOf(groups)
+	seen := failoversOf(groups)
 	return slices.DeleteFunc(groups, func(g *group) bool {
 		line := g.sightings[0]
-		return g.isOnlyInErrorLog() && (gateways.showNoRefusalFor(line) || claimAccepted(posts, line))
+		return g.isOnlyInErrorLog() && (seen.areAround(line) || claimAccepted(posts, line))
 	})
 }
 
-// gatewayLogs is what the sources show that have the status of every client's POST, and no ids.
-type gatewayLogs struct {
-	// watched is the time that they cover, for each path and for "".
-	watched map[string]span
-	// refusals are in time order.
-	refusals []span
-}
+// failovers holds, for each error log, the times of its lines that pairing has given to a request that succeeded.
+type failovers map[*capture.Source][]span
 
-func gatewayLogsOf(groups []*group) gatewayLogs {
-	logs := gatewayLogs{watched: map[string]span{}}
+func failoversOf(groups []*group) failovers {
+	seen := failovers{}
 	for _, g := range groups {
-		for _, s := range g.sightings {
-			leg := s.request.Leg()
-			if leg == nil || s.id != "" || s.isClient() || s.request.Lane.AnyTraffic {
-				continue
+		for _, line := range g.sightings {
+			isSuccess := func(other *sighting) bool { return other != line && !other.mayHaveFailed() }
+			if line.isFailedConnect() && slices.ContainsFunc(g.sightings, isSuccess) {
+				seen[line.source] = append(seen[line.source], line.legEnd)
 			}
-			if leg.Refused() {
-				logs.refusals = append(logs.refusals, s.legEnd)
-			}
-			logs.noteWatched(s)
 		}
 	}
-	slices.SortFunc(logs.refusals, span.compare)
-	return logs
+	for _, times := range seen {
+		slices.SortFunc(times, span.compare)
+	}
+	return seen
 }
 
-func (logs gatewayLogs) noteWatched(s *sighting) {
-	r := s.request
-	// A line with only the time of its end has that as a bound.
-	from := cmp.Or(s.start.from, r.Leg().Ended.Time.Nano)
-	if from == 0 {
-		return
-	}
-	for _, path := range []string{s.path, ""} {
-		watched := cmp.Or(logs.watched[path], span{from: from, known: true})
-		watched.from = min(watched.from, from)
-		watched.to = max(watched.to, r.WatchedUntil.Latest())
-		logs.watched[path] = watched
-	}
-}
-
-// showNoRefusalFor reports whether the gateway refused nobody at the line's time.
-func (logs gatewayLogs) showNoRefusalFor(line *sighting) bool {
-	at := line.legEnd
-	watched := logs.watched[line.path]
-	if !watched.known || watched.distance(at) > 0 {
-		return false
-	}
+// areAround reports whether the line's own proxy is seen to fail over both before it and after it. An access log's
+// reader leaves the 202s out, so nothing else shows what became of a notification.
+func (seen failovers) areAround(line *sighting) bool {
 	const nearby = 2 * time.Second
-	next := sort.Search(len(logs.refusals), func(i int) bool { return logs.refusals[i].from >= at.from-int64(nearby) })
-	return next == len(logs.refusals) || logs.refusals[next].after(at) > nearby
+	at := line.legEnd
+	times := seen[line.source]
+	first := sort.Search(len(times), func(i int) bool { return times[i].from >= at.from-int64(nearby) })
+	last := sort.Search(len(times), func(i int) bool { return times[i].from > at.from+int64(nearby) }) - 1
+	return first < last && times[first].from <= at.from && times[last].from >= at.from
 }
 
 // isOnlyInErrorLog reports whether the group is a failure to reach an upstream that no other source has.
 func (g *group) isOnlyInErrorLog() bool {
-	line := g.sightings[0]
-	leg := line.request.Leg()
+	return len(g.sightings) == 1 && g.sightings[0].isFailedConnect()
+}
+
+// isFailedConnect reports whether s is an error log's line on a failure that its client may never have seen.
+func (s *sighting) isFailedConnect() bool {
+	leg := s.request.Leg()
 	mayBeUnsent := leg != nil && wire.IsOutage(leg.Status) && leg.Tie != capture.Certain
-	return len(g.sightings) == 1 && line.request.Lane.AnyTraffic && line.legEnd.known && mayBeUnsent
+	return s.request.Lane.AnyTraffic && s.legEnd.known && mayBeUnsent
 }
 
 func appendAccepted(posts []acceptedPost, in Input, offset Offset) []acceptedPost {

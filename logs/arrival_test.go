@@ -291,3 +291,10 @@ func TestLinesOfEqualTimeInAnExportThatRunsNewestFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEventThatAShipperStampsAnewCountsOnce(t *testing.T) {
+	const record = `{"date":%d.5,"log":"{\"mcp_time\":1798801141559.5,\"mcp_event\":\"request\",\"id\":1,\"method\":\"ping\"}"}` + "\n"
+	if _, findings := read(t, fmt.Sprintf(record+record, 1798801142, 1798801200), logs.Options{}); len(findings) != 1 {
+		t.Errorf("got %v, want one request", findings)
+	}
+}

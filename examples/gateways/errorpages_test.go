@@ -87,22 +87,27 @@ func TestAHealthyLineDoesNotHideTheErrorLogsRefusal(t *testing.T) {
 	}
 }
 
-func TestAnAccessLogShowsThatAFailedConnectReachedNoClient(t *testing.T) {
-	const line = `192.0.2.1 - - [01/Jan/2027:10:33:%d +0000] "POST /mcp HTTP/1.1" %d 148 "-" "node"` + "\n"
+func TestAFailedConnectIsExcusedOnlyAmongOthersThatWereMadeUpFor(t *testing.T) {
+	const served = `{"msec":"1798799%d.500","request":"POST /mcp HTTP/1.1","status":"200","request_time":"0.030","body_bytes_sent":"150",` +
+		`"request_completion":"OK","sent_http_content_type":"application/json","http_mcp_session_id":"s1"}` + "\n"
+	const failed = `2027/01/01 10:33:%d [error] 7#7: *%[1]d connect() failed (111: Connection refused) while connecting to upstream, ` +
+		`client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1"` + "\n"
 	dir := t.TempDir()
-	errorLog := filepath.Join(dir, "error.log")
-	must(t, os.WriteFile(errorLog, []byte(`2027/01/01 10:33:37 [error] 7#7: *1 connect() failed (111: Connection refused) while `+
-		`connecting to upstream, client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1"`+"\n"), 0o644))
+	accessLog := filepath.Join(dir, "access.log")
+	must(t, os.WriteFile(accessLog, fmt.Appendf(nil, served+served, 615, 619), 0o644))
 	for name, test := range map[string]struct {
-		log     string
+		seconds []int
 		isFault bool
 	}{
-		"another upstream took it": {fmt.Sprintf(line+line+line, 30, 200, 37, 202, 45, 200), false},
-		"the client got a 502":     {fmt.Sprintf(line+line+line, 30, 200, 37, 502, 45, 202), true},
-		"the log ends before it":   {fmt.Sprintf(line, 30, 200), true},
+		"between two failovers": {[]int{35, 37, 39}, false},
+		"alone":                 {[]int{37}, true},
 	} {
-		accessLog := filepath.Join(dir, "access.log")
-		must(t, os.WriteFile(accessLog, []byte(test.log), 0o644))
+		var log []byte
+		for _, second := range test.seconds {
+			log = fmt.Appendf(log, failed, second)
+		}
+		errorLog := filepath.Join(dir, "error.log")
+		must(t, os.WriteFile(errorLog, log, 0o644))
 		got := strings.Join(verdictsOf(t, accessLog, errorLog), ", ")
 		if strings.Contains(got, "http-error") != test.isFault {
 			t.Errorf("%s: got %s", name, got)

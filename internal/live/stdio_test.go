@@ -293,3 +293,14 @@ func BenchmarkStdioLatency(b *testing.B) {
 	b.ReportMetric(percentile(1, 50)-percentile(0, 50), "added-p50-µs")
 	b.ReportMetric(percentile(1, 99)-percentile(0, 99), "added-p99-µs")
 }
+
+func TestARequestAfterTheServerClosedItsOutput(t *testing.T) {
+	t.Parallel()
+	output := filepath.Join(t.TempDir(), "server.jsonl")
+	cmd := recordStdio(t, output, "exec >&-; read -r line; exit 1")
+	in, out := converse(t, cmd)
+	_, _ = io.ReadAll(out)
+	_, _ = io.WriteString(in, stdioCall)
+	_ = cmd.Wait()
+	wantOnly(t, scan(t, output), "process-exited", rules.Likely)
+}

@@ -163,7 +163,12 @@ func (r *reader) Finish() {
 }
 
 func (r *reader) emit(a *attempt) {
-	a.failure.Emit(r.stream, r.laneOf(a.url), a.at, a.url)
+	lane := r.laneOf(a.url)
+	if a.failure.MayBeUnsent {
+		// Another upstream may have served it, so it counts no sooner than any other POST.
+		lane = r.laneOf("")
+	}
+	a.failure.Emit(r.stream, lane, a.at, a.url)
 }
 
 // POST /messages?sessionId=617aabd3, /orders/messages/?session_id=617aabd3

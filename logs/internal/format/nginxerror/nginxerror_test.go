@@ -67,7 +67,8 @@ func FuzzRead(f *testing.F) { dialecttest.Fuzz(f, Dialect, post(refused)[0]+"\n"
 
 func TestALegacyPostShowsMCP(t *testing.T) {
 	for target, want := range map[string]bool{"/messages?sessionId=1&": true, "/cart?sessionId=1&": false, "/messages?": false} {
-		source, events := dialecttest.Events(t, strings.Replace(post(refused)[0], "/mcp?", target, 1)+"\n", Dialect)
+		line := errorLine("upstream prematurely closed connection while reading response header from upstream", "POST", 8000)
+		source, events := dialecttest.Events(t, strings.Replace(line, "/mcp?", target, 1)+"\n", Dialect)
 		if got := !source.Lanes[events[0].Lane].AnyTraffic; got != want {
 			t.Errorf("%s: got %t", target, got)
 		}

@@ -131,8 +131,8 @@ func TestErrorsOfTheTransport(t *testing.T) {
 	call := []string{started, "@3 " + toolCall}
 	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
 		{
-			Name: "the router fails", Log: dialecttest.Lines(call, "@9 Error in message router"),
-			Want: "leg-lost likely", Requests: 1,
+			Name: "the router fails after an answer", Requests: 1,
+			Log: dialecttest.Lines(call, "@8 Response sent", "@9 Terminating session: None", "@9 Error in message router"),
 		},
 		{
 			Name: "a replay fails", Log: dialecttest.Lines(call, "@9 Error in replay sender"),

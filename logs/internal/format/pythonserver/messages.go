@@ -77,8 +77,7 @@ var messages = pylog.NewTable(map[string]message{
 
 	"Error in SSE writer": {isOwn: true, take: (*reader).writerFailed},
 	"SSE response error":  {take: (*reader).writerFailed},
-	// The router hands every message of a session to its stream, so none is delivered after its end.
-	"Error in message router":                           {isOwn: true, take: (*reader).writerFailed},
+	// "Error in message router" is not among these: 1.12 logs it after each healthy JSON answer of a stateless server.
 	"Error in replay sender":                            {isOwn: true, take: (*reader).replayFailed},
 	"Error in replay response":                          {isOwn: true, take: (*reader).replayFailed},
 	"Error replaying events":                            {take: (*reader).replayFailed},

@@ -44,7 +44,7 @@ var Dialect = dialect.Dialect{
 		"Without that logger, any later GET may have been the replay.\n" +
 		"- With `json_response`, an answer for which uvicorn logs no response is `client-closed`, `likely`. " +
 		"That needs version 1.x at DEBUG, sessions, and the server's start in the log.\n" +
-		"- `Error in SSE writer`, an error in the message router or in a replay, and a crashed session are `leg-lost`. " +
+		"- `Error in SSE writer`, an error in a replay, and a crashed session are `leg-lost`. " +
 		"`Exception in ASGI application` is `channel-lost` " +
 		"if its traceback passes through the HTTP+SSE stream. They name no request, so they go to the latest, as `likely`.\n" +
 		"- `Received exception from stream` with a validation error is `parse-error`, `likely`. The server sends no reply.\n" +
