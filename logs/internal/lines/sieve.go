@@ -17,9 +17,9 @@ type Sieve interface {
 // openingLines are always read, since they show how the log is wrapped.
 const openingLines = 64
 
-// ShortLine is the length up to which a line has no room for a marker. It may still stand for lines that were cut
-// out, as "[...]" does.
-const ShortLine = len("<snip>")
+// ShortLine is the length up to which a line with no marker may stand for lines that were cut out, as "[...]" and
+// "--- cut ---" do. People word those too freely for markers.
+const ShortLine = 64
 
 // sift marks the lines of the block that nothing needs as quiet.
 func (b *batch) sift(records []record, sieve Sieve) {

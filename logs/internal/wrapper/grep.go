@@ -99,3 +99,11 @@ func (u *Unwrapper) holdGrepped(in inner, partOrder int64) {
 		u.joinByKey(u.grepped.drain())
 	}
 }
+
+// holdLossAmongGrepped keeps a mark such as "--" behind the line before it. It names no file, and would otherwise
+// overtake the lines that wait.
+func (u *Unwrapper) holdLossAmongGrepped(mark *lines.Line) {
+	before := u.grepped.lines[len(u.grepped.lines)-1]
+	in := inner{number: mark.Number, text: mark.Text, process: before.process, depth: maxWrappers, tellsOfLoss: true}
+	u.holdGrepped(in, before.key)
+}

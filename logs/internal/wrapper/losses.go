@@ -3,6 +3,7 @@ package wrapper
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"mcpaudit/logs/internal/lines"
 	"mcpaudit/logs/internal/marker"
@@ -27,25 +28,36 @@ var platformLoss = regexp.MustCompile(`(?:^|: )(?:` + strings.Join([]string{
 
 const (
 	// What stands around the words of a cut: [... and ...], <, -- or (
-	cutFrame = `[-\[\]<>(){}.…*=~#/ ]*`
-	cutVerb  = `(?:omitted|truncated|skipped|removed|snipped|elided)`
-	cutLines = `(?:~?\d[\d,]* |many |some )?(?:more |similar |log )?lines`
+	frameSigns = `[-\[\]<>(){}.…*=~#/_—✂ ]`
+	cutFrame   = frameSigns + `*`
+	ellipsis   = `(?:\.{3,6}|\. \. \.|…+|⋮)`
+	cutVerb    = `(?:omitted|truncated|skipped|removed|snipped|elided|cut|trimmed|deleted)`
+	cutLines   = `(?:~?\d[\d,]* |many |some |several |a few |lots of )?(?:more |similar |log |other )*lines`
 )
 
 // cutInPaste is a whole line. An indented one belongs to a stack trace or to a printed value.
 var cutInPaste = regexp.MustCompile(`(?i)^(?:` + strings.Join([]string{
 	// [... 200 lines omitted ...]
-	cutFrame + cutLines + ` ` + cutVerb + cutFrame,
-	// ...     [...]     (…)
-	`[\[(<]?(?:\.\.\.|…)[\])>]?`,
-	// <snip>     [snip]
-	`[\[(<]snip[\])>]`,
+	cutFrame + cutLines + ` ` + cutVerb + `(?: for \w+| here)?` + cutFrame,
+	// [200 more lines]     <skipped 200 lines>
+	frameSigns + `+(?:(?:` + cutVerb + `|skipping|snip):? )?` + cutLines + cutFrame,
+	// [truncated]     --- cut ---     (rest of the log omitted for brevity)
+	frameSigns + `+(?:(?:rest of (?:the )?)?(?:logs?|output|rest) )?` + cutVerb + `(?: for \w+| here)?` + cutFrame,
+	// <snip>     ... snip ...     ---8<---
+	cutFrame + `(?:snip|8<|>8|✂)` + cutFrame,
+	// ...     [...]     (…)     # ...
+	cutFrame + ellipsis + cutFrame,
+	// ... a minute later ...     # ... more of the same ...
+	cutFrame + ellipsis + ` ?\w[\w ,'~]*` + ellipsis + cutFrame,
+	// grep -C puts this between two groups of lines: --
+	`--`,
 }, "|") + `)$`)
 
 // lossMarkers has a part of each notice that is longer than [lines.ShortLine].
 var lossMarkers = []string{
 	"Suppressed ", "Error L1", "Tail buffer overflow", "due to rate-limiting",
 	"lines omitted", "lines truncated", "lines skipped", "lines removed", "lines snipped", "lines elided",
+	"lines trimmed", "lines deleted", "lines cut",
 }
 
 // lossFinder spares nearly all lines the patterns.
@@ -78,9 +90,26 @@ func isLoss(line *lines.Line) bool {
 	return mayTellOfLoss(line) && (platformLoss.Match(line.Text) || isCut(line.Text))
 }
 
-// isShortCut reports whether a line that is too short for a marker stands for a cut.
+// isShortCut reports whether a line stands for a cut, and is short enough to be found without a marker.
 func isShortCut(text []byte) bool {
-	return len(text) <= lines.ShortLine && lines.StartsWith(text, ".", "…", "[", "(", "<") && isCut(text)
+	return len(text) <= lines.ShortLine && startsLikeCut(text) && isCut(text)
+}
+
+// startsLikeCut spares most short lines the pattern.
+func startsLikeCut(text []byte) bool {
+	if len(text) == 0 {
+		return false
+	}
+	switch text[0] {
+	case '-', '<', '(', '.', '*', '=', '~', '#', '/', '_':
+		return true
+	case '[':
+		// Many logs start each line with a level or a time in brackets.
+		return text[len(text)-1] == ']' || text[len(text)-1] == '.'
+	case 's', 'S':
+		return len(text) == len("snip")
+	}
+	return text[0] >= utf8.RuneSelf
 }
 
 func isCut(text []byte) bool { return !lines.StartsWith(text, " ") && cutInPaste.Match(text) }

@@ -76,6 +76,8 @@ type inner struct {
 	key           int64
 	pipe          string
 	partial, lost bool
+	// tellsOfLoss says that it stood among the records with no wrapper, to say that lines are missing there.
+	tellsOfLoss bool
 	// depth counts the wrappers that were around it.
 	depth int
 }
@@ -125,6 +127,10 @@ func (u *Unwrapper) Take(line *lines.Line) {
 		return
 	}
 	u.settleTied()
+	if len(u.grepped.lines) > 0 && isLoss(line) {
+		u.holdLossAmongGrepped(line)
+		return
+	}
 	held := u.held.lines
 	if len(held) == 0 || u.log.List.Owns(line) {
 		u.offerFrom(origin{}, "", line, isLoss(line))
@@ -132,7 +138,10 @@ func (u *Unwrapper) Take(line *lines.Line) {
 	}
 	// It may be a further line of the message before it.
 	before := &held[len(held)-1]
-	u.hold(inner{number: line.Number, text: line.Text, process: before.process, run: before.run, depth: maxWrappers})
+	u.hold(inner{
+		number: line.Number, text: line.Text, process: before.process, run: before.run, depth: maxWrappers,
+		tellsOfLoss: isLoss(line),
+	})
 }
 
 // open reports whether a line has a wrapper, and takes what is inside. Outer is where the line itself came from.
@@ -300,7 +309,7 @@ func (u *Unwrapper) offer(line *lines.Line, in *inner) {
 	if u.open(line, in) {
 		return
 	}
-	u.offerFrom(in.origin, in.process, line, isPlatformLoss(line))
+	u.offerFrom(in.origin, in.process, line, in.tellsOfLoss || isPlatformLoss(line))
 }
 
 // EndPart delivers the lines that wait to be sorted. The pieces of a line may go on in the next part.
