@@ -22,11 +22,27 @@ func Read(text string) (Reading, bool) {
 // ReadWith is [Read] for a message whose context stands apart: its frames, in any
 // language's syntax, its class, its properties and its causes.
 func ReadWith(message, context string) (Reading, bool) {
-	reading, found := readMessage(message, 0)
+	reading, found := readWholeOrCut(message)
 	if found {
 		reading.unwrapOwnError(message, context)
 		reading.applyContext(message, context)
 		reading.Inferred = reading.Inferred || reading.statusIsOnlyWords()
+	}
+	return reading, found
+}
+
+// readWholeOrCut reads a message as it stands, unless it is the start of a text that says more.
+func readWholeOrCut(message string) (Reading, bool) {
+	reading, found := readMessage(message, 0)
+	if found && reading.Fact != Answered {
+		return reading, true
+	}
+	var answer *Reading
+	if found {
+		answer = &reading
+	}
+	if cut, isCut := readCutShort(message, answer); isCut {
+		return cut, true
 	}
 	return reading, found
 }
