@@ -149,6 +149,7 @@ func (h *History) Stop(at dialect.Place, call *StoredCall) { h.Settle(at, call, 
 
 // Fail takes the error that the caller was given, which is not the tool's own.
 func (h *History) Fail(at dialect.Place, call *StoredCall, err Error) {
+	err = err.ForMethod(call.Method)
 	facts := h.connection(call).CallFacts(at, err, WaitOf(call.Start.Time, at))
 	if err.Fact == catalog.Answered {
 		// The server's own words are part of the conversation.
@@ -165,7 +166,7 @@ func (h *History) FailOrToolError(at dialect.Place, call *StoredCall, text strin
 	switch {
 	case err.Fact == catalog.TimedOut && err.Writer == catalog.MostlyMCP && rulesOutTimer(wait):
 		h.Settle(at, call, capture.Event{Kind: capture.KindResult, Flags: capture.Inferred})
-	case err.isHosts():
+	case err.isHosts(), err.rejectsResultOf(call.Method):
 		h.Fail(at, call, err)
 	case strings.HasPrefix(text, bunsRefusal):
 		// Few servers run on Bun, but one that does may pass this on of its own backend.

@@ -54,6 +54,7 @@ func (s *Calls) Fail(at dialect.Place, call *Call, err Error) {
 	if err.isBridges() {
 		call.connection.UseBridge()
 	}
+	err = err.ForMethod(call.request.Method)
 	facts := call.connection.CallFacts(at, err, WaitOf(call.request.Time, at))
 	switch {
 	case catalog.IsPostFailure(&facts[0]):

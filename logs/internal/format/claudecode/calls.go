@@ -162,6 +162,7 @@ func (s *server) failCall(at dialect.Place, tool string, took time.Duration, tex
 		return
 	}
 	err := host.ReadError(text)
+	err = err.ForMethod("tools/call")
 	if s.holdsRefusal() && !s.followsRefusal(at) && err.IsUnknown() {
 		// A call whose connection is refused fails at once, so that was another request's.
 		defer s.noteAnswer()

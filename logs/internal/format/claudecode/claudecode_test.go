@@ -154,6 +154,8 @@ func TestErrorsOfSeveralLines(t *testing.T) {
 	dialecttest.Run(t, Dialect, format, []dialecttest.Case{
 		{Name: "the tool's own", Log: dialecttest.Lines(start, "@1010 ! timed out:", "SECRET", "@1010 Tool 'find' failed after 0s: timed out:", "SECRET")},
 		{Name: "stderr that echoes a message", Log: dialecttest.Lines(start, "@1005 ! Server stderr: got", hosttest.Call(1), "@1010 Tool 'find' completed successfully in 10ms")},
+		{Name: "a result's schema's", Want: "malformed-response likely", Log: dialecttest.Lines(start,
+			`@1010 Tool 'find' failed after 0s: [ { "expected": "record", "code": "invalid_type", "path": [ "structuredContent" ] } ]`)},
 		{Name: "a schema's", Want: "malformed-response likely", Log: dialecttest.Lines(start, "@1010 Connection error: [", `  { "code": "invalid_union" }`, "]",
 			"@61000 Tool 'find' failed after 60s: MCP error -32001: Request timed out")},
 	})

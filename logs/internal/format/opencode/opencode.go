@@ -22,7 +22,8 @@ var Dialect = dialect.Dialect{
 		"Nothing marks a tool as an MCP tool, or says where its server's name ends. Every tool with `_` in its name " +
 		"counts, but for opencode's own, and the report gives the whole name. A tool's own error is stored like the " +
 		"host's, so an error in unknown words is `likely` an answer. So is a list of resources, which counts as " +
-		"completed even if its request failed.",
+		"completed even if its request failed. A list of Zod's issues is `malformed-response`, `likely`, if it is about " +
+		"a JSON-RPC message or a member of the method's result, such as `structuredContent`.",
 	Markers: append([]string{`"sessionID"`}, failureMarkers...),
 	Samples: []string{
 		`{"type":"tool","tool":"inventory_lookup","callID":"toolu_02","state":{"status":"error",` +

@@ -23,6 +23,16 @@ const (
 		[ { "expected": "object", "code": "invalid_type", "path": [ "result" ] } ] ], "path": [] } ]`
 )
 
+const nullAnnotations = `[ { "code": "invalid_union", "errors": [ [ { "expected": "object", "code": "invalid_type", "path": [ "annotations" ] } ],
+	[ { "code": "invalid_value", "values": [ "image" ], "path": [ "type" ] },
+	{ "expected": "string", "code": "invalid_type", "path": [ "mimeType" ] } ] ], "path": [ "content", 0 ] } ]`
+
+// wrongType returns the complaint about a member that has another type than it should.
+func wrongType(member, expected, received string) string {
+	const form = `[ { "expected": %[2]q, "code": "invalid_type", "path": [ %[1]q ], "message": "Invalid input: expected %[2]s, received %[3]s" } ]`
+	return fmt.Sprintf(form, member, expected, received)
+}
+
 // noObject returns the complaint of a union of so many forms of object about a value that is none.
 func noObject(forms int) string {
 	const form = `[ { "expected": "object", "code": "invalid_type", "path": [], "message": "Invalid input: expected object, received null" } ]`
@@ -48,6 +58,12 @@ func cases() []dialecttest.Case {
 		{Name: "closed", Log: fails("MCP error -32000: Connection closed"), Want: "undetermined undetermined", Fits: []string{"process-exited"}},
 		{Name: "no JSON-RPC", Log: fails(`[{"code":"invalid_union","path":["jsonrpc"]}]`), Want: "malformed-response likely"},
 		{Name: "a result that is null", Log: fails(nullResult), Want: "malformed-response likely"},
+		{Name: "structured content that is a list", Log: fails(wrongType("structuredContent", "record", "array")), Want: "malformed-response likely"},
+		{Name: "content that is a text", Log: fails(wrongType("content", "array", "string")), Want: "malformed-response likely"},
+		{Name: "a block of no kind", Log: fails(nullAnnotations), Want: "malformed-response likely"},
+		{Name: "the tool's own argument named content", Log: fails(wrongType("content", "string", "undefined"))},
+		{Name: "the tool's own argument named messages", Log: fails(wrongType("messages", "array", "string"))},
+		{Name: "the tool's own argument named annotations", Log: fails(wrongType("annotations", "object", "null"))},
 		{Name: "an empty body", Log: fails(noObject(4)), Want: "malformed-response likely"},
 		{Name: "the tool's own union of objects", Log: fails(noObject(2))},
 		{Name: "a body that cannot be unpacked", Log: fails(`ZlibError fetching "https://tools.test/mcp". ` + verbose), Want: "malformed-response likely"},
@@ -91,6 +107,7 @@ func TestLogFile(t *testing.T) {
 		{Name: "a resource is reset", Log: read("ECONNRESET: The socket connection was closed unexpectedly"), Want: "connection-failed likely"},
 		{Name: "a resource that the server lacks", Log: read("MCP error -32002: no such note"), Requests: 1},
 		{Name: "a server that passes on its backend's error", Log: read("MCP error -32603: connect ECONNREFUSED 10.0.0.1:5432"), Requests: 1},
+		{Name: "a resource of the wrong shape", Log: read(wrongType("contents", "array", "undefined")), Want: "malformed-response likely"},
 		{Name: "unknown words", Log: read("Link severed"), Want: "undetermined undetermined", Fits: []string{"connection-failed"}},
 		{Name: "a prompt is refused", Log: failed("getPrompt", " promptName=SECRET", "ECONNREFUSED: Unable to connect."), Want: "connection-failed proven"},
 		{Name: "a list is refused", Log: failed("get resources", "", "Streamable HTTP error: Error POSTing to endpoint: no"), Want: "http-error likely"},

@@ -135,8 +135,7 @@ func (r *reader) receiving(text []byte) {
 
 	calls := r.callsThat(func(p *post) bool { return p.stage != readSilently && isAbout(&message, p) })
 	if len(calls) == 0 && (message.Kind == capture.KindResult || message.Kind == capture.KindError) {
-		// A request's id is at the end of its line, which syslog and others cut off.
-		calls = r.callsThat(func(p *post) bool { return p.stage != readSilently && isAwaited(p) && p.message.ID == "" })
+		calls = r.callsWithoutID()
 		if len(calls) > 0 {
 			message.Tie = capture.BestFit
 		}
@@ -194,10 +193,30 @@ func (r *reader) receiving(text []byte) {
 		other.weaken(capture.BestFit)
 		other.hadTwin = other.hadTwin || len(calls) > 1
 	}
+	r.doubtSilenceOfOthers(call, calls)
 	call.quotesValidationError = bytes.Contains(text, validationError)
 	r.confirmTwinAnswers(call)
 	doubted := r.doubtAnswer(call, calls, &message)
 	r.answered(call, message, doubted)
+}
+
+// callsWithoutID returns the calls that an answer with an unknown id may be for, in time or late. A request's id is at
+// the end of its line, which syslog, pagers and others cut off.
+func (r *reader) callsWithoutID() []*post {
+	return r.callsThat(func(p *post) bool {
+		mayYetBeAnswered := isAwaited(p) || !hasEnded(p) || p.session.isLegacy
+		return p.message.ID == "" && p.stage != readSilently && mayYetBeAnswered
+	})
+}
+
+// doubtSilenceOfOthers takes an answer that is given to one of several calls. It may be the late answer of another,
+// whose id is cut off and whose caller has left.
+func (r *reader) doubtSilenceOfOthers(chosen *post, calls []*post) {
+	for _, other := range calls {
+		if other != chosen && other.isSettled && other.message.ID == "" {
+			r.ambiguous |= dialect.Progress
+		}
+	}
 }
 
 // withoutOvertaken leaves out the calls that were waiting well before the latest was sent.

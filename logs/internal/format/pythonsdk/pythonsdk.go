@@ -84,6 +84,8 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"- An excerpt without the start of its session does not name the endpoint. A failing status there is at most " +
 	"`likely` the waiting call's, unless its URL ends in `/mcp`, it has a session id, or a later call succeeds there. " +
 	"A 504 there also needs a round wait, such as 60 s. If the call's own line is missing too, the failure is listed with no id.\n" +
+	"- A line that is cut or wrapped loses its request's id. An answer with an unknown id then goes to such a call, " +
+	"also after its timeout, and is at most `likely`.\n" +
 	"- On stdio the SDK logs no request, so only the application's errors are read."
 
 // Dialect is the log of a Python client.

@@ -54,6 +54,26 @@ func TestLinesThatAreCutOffGiveNoFault(t *testing.T) {
 	}
 }
 
+func TestALateAnswerToACallWhoseIDIsCutOff(t *testing.T) {
+	cutCall, _, _ := strings.Cut(call(0), "rpc='2.0'")
+	check(t, []dialecttest.Case{
+		{Name: "no answer", Log: connected(cutCall, sseHeaders, timedOut), Want: "server-silent proven"},
+		{Name: "a late answer", Log: connected(cutCall, sseHeaders, timedOut, answer(0)), Want: "server-slow likely"},
+		{
+			Name: "an answer that may be the next call's", Want: "server-silent likely",
+			Log: connected(cutCall, sseHeaders, timedOut, cutCall, sseHeaders, answer(0)),
+		},
+	})
+}
+
+func TestTheGroupsOfGrepShowNoFault(t *testing.T) {
+	// The first call's answer and the second call are among the lines that were left out.
+	_, findings := dialecttest.Read(t, strings.Join([]string{call(1), "--", answer(2), call(3), answer(3)}, "\n")+"\n", Dialect)
+	if got := verdicttest.Summary(findings); strings.Contains(got, "id-mismatch") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestLoggingFormats(t *testing.T) {
 	record := regexp.MustCompile(`(?m)^(\S+) (\S+),(\d+) - (\S+) - (\w+) - (.*)$`)
 	log := recorded(t, "concurrent-one-reset")
