@@ -81,7 +81,7 @@ func readCutShort(message string, answer *Reading) (Reading, bool) {
 		// Other programs may have the same start, but hardly the words after the marker too.
 		passesMarker := strings.Contains(left[:len(left)-1], whole.entry.Marker)
 		// A server's own message may be the first few words of the client's.
-		showsCut := hadSign || isWithinWord(left, lost)
+		showsCut := hadSign || isWithinWord(left, lost) || danglingWord.MatchString(left)
 		isWholeAnswer := answer != nil && start >= answer.Start && classNames.MatchString(line[answer.Start:start])
 		if (answer == nil && passesMarker) || (isWholeAnswer && (passesMarker || showsCut)) {
 			reading := whole.entry.readingOfStart(line, start)
@@ -91,6 +91,11 @@ func readCutShort(message string, answer *Reading) (Reading, bool) {
 	}
 	return Reading{}, false
 }
+
+// danglingWord matches a last word that ends no sentence:
+//
+//	Timed out while waiting for
+var danglingWord = regexp.MustCompile(` (?:a|and|for|to|while|with|without)$`)
 
 func isWithinWord(before, after string) bool {
 	return unicode.IsLetter(rune(before[len(before)-1])) && unicode.IsLetter(rune(after[0]))

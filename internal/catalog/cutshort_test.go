@@ -10,6 +10,7 @@ func TestATextThatIsCutShort(t *testing.T) {
 		class + "Timed out while waiting for response to":            TimedOut,
 		class + "Timed out while waiting for…":                       TimedOut,
 		class + "Timed out while wai":                                TimedOut,
+		class + "Timed out while waiting for ":                       TimedOut,
 		class + "Connection clo>":                                    Closed,
 		"MCPError: Connection clo":                                   Closed,
 		"MCPError: Request 'tools/call' tim":                         TimedOut,
