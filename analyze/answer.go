@@ -120,6 +120,7 @@ func (r *correlator) answer(c *call, e *capture.Event, x *exchange) {
 		fill(&c.Unfinished, observed)
 	case isMadeUp(e):
 		r.madeUp(c, e, observed)
+		c.recallEndedAsk()
 	case (e.Kind == capture.KindResult && c.failedForGood()) || c.isPastAnswer(e, x):
 		if x == nil && c.Failed == nil {
 			observed.Tie = max(observed.Tie, capture.BestFit)

@@ -3,6 +3,7 @@ package analyze
 import (
 	"cmp"
 	"strings"
+	"time"
 
 	"mcpaudit/capture"
 )
@@ -55,10 +56,30 @@ func (r *correlator) replied(id capture.ID, s *scope) *unownedObservation {
 		return nil
 	}
 	observed.replied = r.now
+	s.lastEndedAsk = observed
 	// A reply that comes after some caller gave up was too late for that one.
 	observed.withdrawn = s.lastGiveUp < observed.seq
 	delete(r.asks, key)
 	return observed
+}
+
+// failedWithTimeoutOf reports whether the server answered c with a timeout just as it withdrew a request of its own.
+func (c *call) failedWithTimeoutOf(ask *unownedObservation) bool {
+	if c.Failed == nil || c.Failed.Kind != capture.KindError || c.Failed.Means != capture.MeansRelayedTimeout {
+		return false
+	}
+	const sameAct = 100 * time.Millisecond
+	gap, timed := c.Failed.Time.Since(ask.replied.Time)
+	return !timed || gap <= sameAct
+}
+
+// recallEndedAsk gives c the request that has just timed out at the server, where that came on no call's leg.
+func (c *call) recallEndedAsk() {
+	if ask := c.scope.lastEndedAsk; ask != nil && len(c.asks) == 0 && ask.seq > c.Sent.seq && c.failedWithTimeoutOf(ask) {
+		recalled := *ask
+		recalled.Tie = max(ask.Tie, capture.BestFit)
+		c.asks = append(c.asks, &recalled)
+	}
 }
 
 // undoReply takes back the reply to a request of the server's that x carried, if it did carry one.

@@ -203,7 +203,7 @@ func (c *call) completeAnswer() {
 	for _, ask := range c.asks {
 		repliedInTime := ask.replied.Happened() && (c.GaveUp == nil || !c.GaveUp.Before(ask.replied))
 		isFirmest := c.Asked == nil || ask.Tie < c.Asked.Tie
-		if !ask.withdrawn && !repliedInTime && isFirmest {
+		if ((!ask.withdrawn && !repliedInTime) || c.failedWithTimeoutOf(ask)) && isFirmest {
 			c.Asked = &ask.Observation
 		}
 	}

@@ -82,6 +82,11 @@ func (c *call) meetGap(precedes func(Stamp) bool) {
 	if lostBefore := isOwnEnd && precedes(leg.Ended) && !leg.Resumable; !lostBefore {
 		c.Lane.Hides |= capture.HidesAnswers
 	}
+	if leg != nil && leg.End == capture.EndOpen && !leg.Ended.Happened() && c.GaveUp != nil {
+		// Its headers and its end may be among the missing records.
+		c.Lane.Hides |= capture.HidesHeaders
+		leg.End = capture.EndAny
+	}
 }
 
 // resumedAt returns when the first record with a time after a gap was written, or 0.

@@ -145,6 +145,10 @@ func (r *correlator) headers(e *capture.Event, at place) {
 		r.refused(x)
 		return
 	}
+	if x.Status == http.StatusOK && x.ContentType == "text/html" {
+		// A login page in front has most likely kept the reply from the server.
+		r.undoReply(x, capture.BestFit)
+	}
 	if x.Verb != http.MethodDelete && x.Status/100 == 2 {
 		x.scope.lastAccepted = max(x.scope.lastAccepted, x.Opened.seq)
 		x.scope.aliveAt = r.now.Time.Nano

@@ -134,6 +134,7 @@ func (r *correlator) retry(e *capture.Event, x *exchange) *call {
 	again := r.newCall(x.scope, x, e.ID)
 	again.Request = first.Request
 	again.ID = e.ID
+	again.polled = first.polled
 	again.Answer = nil
 	again.Failed = nil
 	again.Retried = append(again.Retried, first.post.asEarlierTry())

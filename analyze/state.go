@@ -323,6 +323,8 @@ type scope struct {
 	unread *exchange
 	// lastAsk is the id of the server's latest request.
 	lastAsk capture.ID
+	// lastEndedAsk is the latest of those to be replied to or cancelled.
+	lastEndedAsk *unownedObservation
 	// orphans holds, by id, what the source has on requests that began before it.
 	orphans map[capture.ID][]earlyEvent
 	// abandoned are its calls that were given up, and openLegs counts its exchanges

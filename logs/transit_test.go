@@ -408,3 +408,14 @@ func TestABrokenFirstRecordIsDamage(t *testing.T) {
 		}
 	}
 }
+
+func TestALegMayHaveBeenLostInAGap(t *testing.T) {
+	log := strings.Join([]string{
+		`{"mcp_event":"logger","events":["request","headers","response","leg_end","cancel"]}`,
+		`{"mcp_event":"request","id":1,"method":"tools/call"}`, "... snip ...",
+		`{"mcp_event":"cancel","id":1,"reason":"Request timed out"}`, "",
+	}, "\n")
+	if _, findings := read(t, log, logs.Options{}); len(findings) != 1 || !findings[0].Fits("leg-lost") {
+		t.Errorf("got %v, want leg-lost to fit", findings)
+	}
+}

@@ -30,7 +30,7 @@ var legLost = Rule{
 	MayHaveRun: true, TimerLike: true, BurstLike: true,
 	prior: commonestFault, usualFor: capture.FailedStream, triggers: streamCut, legIsLost: true,
 	check: func(f *facts) fit {
-		if len(f.Legs) > 1 && f.leg != f.post {
+		if (len(f.Legs) > 1 && f.leg != f.post) || f.serverGaveUpAsking() {
 			return ruledOut
 		}
 		return min(

@@ -139,6 +139,11 @@ func (f *facts) steady(series *analyze.Activity) fit {
 // askedInCall reports whether the server most likely asked the client something for this request.
 func (f *facts) askedInCall() bool { return f.Asked != nil && tied(f.Asked.Tie) >= likely }
 
+// serverGaveUpAsking reports whether the server answered with a timeout while it waited for the client.
+func (f *facts) serverGaveUpAsking() bool {
+	return f.askedInCall() && f.madeUpError() && f.Failed.Means == capture.MeansRelayedTimeout
+}
+
 // hiddenDefect is the fit of a defect in the response that only hidden evidence could
 // show: a body that was not captured, or that of which the lane hides every trace.
 func (f *facts) hiddenDefect(trace capture.Hidden) fit {

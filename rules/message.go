@@ -106,7 +106,10 @@ var upstreamTimeout = Rule{
 // relayedTimeout is the fit of "the error that came is another client's timeout".
 func (f *facts) relayedTimeout() fit {
 	if e := f.Failed; e != nil && e.Kind == capture.KindError && saysTimeout(e.Means) {
-		return when(f.inTime(e.Stamp) > ruledOut, tied(e.Tie))
+		return min(
+			when(f.inTime(e.Stamp) > ruledOut, tied(e.Tie)),
+			f.atMost(possible, f.serverGaveUpAsking(), "the timeout is most likely that of the server's own request"),
+		)
 	}
 	// A log may keep only the code, which a TypeScript server also gives to an unknown session.
 	a := f.Answer

@@ -175,6 +175,7 @@ var beyond = map[string][]string{
 		"parse-error/on the stream", "parse-error/under its own id", "upstream-timeout/as it is", "upstream-timeout/relayed",
 		"http-error/with its own error", "session-expired/stateless unknown method", "init-failed/already initialized",
 		"upstream-failed/its child is gone", "upstream-failed/on a stream", "expected/any request as the probe",
+		"awaiting-client/a timeout long after the reply",
 		// One twin has no entry, and the other no body.
 		"id-collision/in flight together",
 		// The event id is in a hidden body, and the GET that used it has no entry.

@@ -551,6 +551,28 @@ var scenarios = map[string][]scenario{
 		}},
 	},
 	"awaiting-client": {
+		{"the server's own request times out", "awaiting-client likely", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(5, Request(0, "elicitation/create")).
+				Event(60005, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":0}}`).
+				Event(60006, Error(3, -32001, "MCP error -32001: Request timed out")).End(60007, eof)
+		}},
+		{"a timeout long after the reply", "upstream-timeout proven", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(5, Request(0, "elicitation/create")).
+				Event(60006, Error(3, -32001, "MCP error -32001: Request timed out")).End(60007, eof)
+			s.Post(900, Result(0)).Reply(901, 202, "")
+		}},
+		{"a login page takes the reply", "awaiting-client likely", func(s *Scene) {
+			s.Call(0, 3).Stream(2).Event(5, Request(0, "elicitation/create"))
+			s.Post(900, Result(0)).Headers(901, 200, "text/html", "").End(902, eof)
+			s.Timeout(60000, 3)
+		}},
+		{"a poll that is sent again", "answered proven", func(s *Scene) {
+			s.Call(0, 3).Reply(2, 200, taskStarted)
+			s.Post(99, `{"jsonrpc":"2.0","id":100,"method":"tasks/get","params":{"taskId":"t"}}`).Reply(99.5, 401, "")
+			poll(s, 100, "working")
+			poll(s, 20000, "working")
+			poll(s, 40000, "completed")
+		}},
 		{"a request that MCP does not define", "server-silent likely", func(s *Scene) {
 			stdio(s)
 			s.Add(20, capture.Event{Kind: capture.KindRequest, ID: "1", Method: "eth_call"})

@@ -16,12 +16,16 @@ var awaitingClient = Rule{
 		"not replied, so each side was waiting for the other. A server should send such a request on the call's own " +
 		"stream (relatedRequestId), with progress while a person decides. It is only likely where the request may " +
 		"have nothing to do with the call, as on the standalone stream. It is also this cause, as likely, where " +
-		"nobody took up a task or an input_required result within --stuck-after, or the client failed the call at such a result.",
+		"nobody took up a task or an input_required result within --stuck-after, or the client failed the call at such a result, " +
+		"or the server answered with the timeout of its own request.",
 	NextStep: "Give the client a handler for the server's request, or stop declaring that capability.",
 	prior:    fairlyCommon, serverSide: true,
 	check: func(f *facts) fit {
 		if f.unfinished() {
 			return max(when(f.leftUnfinished(), likely), unlikely)
+		}
+		if f.serverGaveUpAsking() {
+			return likely
 		}
 		expired := max(f.expired(), f.expiredUnseen())
 		if f.Asked == nil {
@@ -51,6 +55,11 @@ var awaitingClient = Rule{
 		if f.failedOverInput() {
 			v.Summary = "The server asked for input, and the client failed the call instead of sending it."
 			v.NextStep = "Give the client a handler for what the server asks. If it ran out of rounds, see why the server keeps asking."
+			return
+		}
+		if f.serverGaveUpAsking() {
+			v.Summary = "The server's own request to the client timed out, and the server failed the call."
+			v.NextStep = "See whether the client showed the question, and raise the timeout that the server gives its request."
 			return
 		}
 		if !f.unfinished() {

@@ -28,7 +28,7 @@ func TestMissingLinesProveNothing(t *testing.T) {
 			Log: []string{numbered(1, declared), numbered(2, request), numbered(3, streamed), numbered(4, timedOut)},
 		},
 		{
-			Name: "one is missing from the wait", Want: "1 server-silent likely",
+			Name: "one is missing from the wait", Want: "1 undetermined undetermined", Fits: []string{"leg-lost", "server-silent"},
 			Log: []string{numbered(1, declared), numbered(2, request), numbered(3, streamed), numbered(5, timedOut)},
 		},
 		{
@@ -60,7 +60,7 @@ func TestMissingLinesProveNothing(t *testing.T) {
 			},
 		},
 		{
-			Name: "numbers with a point", Want: "1 server-silent likely",
+			Name: "numbers with a point", Want: "1 undetermined undetermined",
 			Log: []string{numbered(1, declared), numbered(2, request) + ".0", numbered(3, streamed) + ".0", numbered(5, timedOut) + ".0"},
 		},
 		{
