@@ -61,12 +61,19 @@ interface Input {
   requestState?: unknown;
 }
 
+/** What a request asks for. Each round of a call repeats it. */
+interface Target {
+  name?: string;
+  uri?: unknown;
+  arguments?: unknown;
+}
+
 interface Message {
   jsonrpc?: string;
   id?: Id | null;
   method?: string;
-  params?: TaskState & { name?: string; requestId?: Id; reason?: string; progressToken?: Id; _meta?: Fields } & Input;
-  result?: TaskState & { resultType?: string; task?: TaskState; _meta?: Fields };
+  params?: TaskState & Input & Target & { requestId?: Id; reason?: string; progressToken?: Id; _meta?: Fields };
+  result?: TaskState & { resultType?: string; requestState?: unknown; task?: TaskState; _meta?: Fields };
   error?: { code?: number; message?: string; data?: { legLost?: boolean } };
 }
 
@@ -95,6 +102,22 @@ interface Call {
   wasChallenged?: (() => boolean) | undefined;
   /** An answer that came after that challenge. */
   answerAfterChallenge?: Message | undefined;
+  rounds?: Rounds;
+}
+
+/** A call of the client's `request`. After each result that asks for input, the SDK goes on with it in a new request. */
+interface Rounds {
+  latest: Call;
+  target: Target;
+  /** The caller's signal. */
+  signal: AbortSignal | undefined;
+  /** What the latest result has told the client to send back. */
+  requestState?: unknown;
+  /** Is set while the signal is watched between two rounds, and ends that. */
+  stopWatching?: (() => void) | undefined;
+  /** Whether one of its requests may have been mixed up with that of an equal call. */
+  hasTwin?: boolean;
+  isOver?: boolean;
 }
 
 /** Takes how a body ended, and the error if it broke. */
@@ -149,6 +172,8 @@ const TIMEOUT = /timed?[ _-]?out|deadline|too long|time[ _-]?(limit|budget)|(wit
 const USER_STOP = /user-cancel|(cancell?ed|stopped|aborted|interrupted) by (the )?user|user (cancell?ed|stopped|aborted)/i;
 // application/problem+json
 const MEDIA_TYPE = /^(application|text|image|audio|video|font|multipart|binary)\/[a-z]{1,12}\d?([.+-][a-z]{1,12}\d?){0,4}$/;
+// text/html; charset=utf-8
+const HTML_TYPE = /^(text\/html|application\/xhtml\+xml)/i;
 // req-7, 3f2b8c1e-9d4a-4f6b-8e2c-7a1d5c9b0e3f
 const PLAIN_ID = /^[\w.:-]{0,64}$/;
 // notifications/roots/list_changed
@@ -364,6 +389,11 @@ function loggedTypes({ headers }: Response): string {
 /** Clients read the body of any success but a 202, and some frameworks answer each POST with 201. */
 const hasAnswerBody = ({ ok, status, body }: Response): boolean => ok && status !== 202 && body !== null;
 
+/** A gateway can answer a POST with its login page and a 200. Express gives the text of a 202 that type too. */
+function isPage({ status, headers }: Response): boolean {
+  return status !== 202 && HTML_TYPE.test(headers.get("content-type") ?? "");
+}
+
 /** Returns the type that only a lenient client finds in a Content-Type such as Application/JSON or application/json-rpc. */
 function lenientType({ headers }: Response): string | undefined {
   const sent = headers.get("content-type") ?? "";
@@ -419,8 +449,17 @@ function followWait(onStillOpen: () => void, onExit: () => void): () => void {
   };
 }
 
+/** Reports when a signal fires, until the returned function is called. */
+function followSignal(signal: AbortSignal, onAbort: () => void): () => void {
+  // A listener on the caller's own signal would count towards Node's warning of a leak. Node before 20.3 has no `any`.
+  const copy = typeof AbortSignal.any === "function" ? AbortSignal.any([signal]) : undefined;
+  copy?.addEventListener("abort", onAbort);
+  return () => copy?.removeEventListener("abort", onAbort);
+}
+
 /** Ties a call of the client's `request` to the message that it sends. The transport fills it in. */
 interface Watch {
+  signal: AbortSignal | undefined;
   onReturn?: () => void;
   onThrow?: (error: unknown) => void;
 }
@@ -435,7 +474,8 @@ function watchRequests(client: Client): void {
   watchedClients.add(client);
   const request = client.request.bind(client) as (...args: unknown[]) => Promise<unknown>;
   client.request = (...args: unknown[]) => {
-    const watch: Watch = {};
+    const options = args.at(-1) as { signal?: unknown } | undefined;
+    const watch: Watch = { signal: options?.signal instanceof AbortSignal ? options.signal : undefined };
     const returned = (result: unknown): unknown => {
       watch.onReturn?.();
       return result;
@@ -479,8 +519,8 @@ class Logger {
   private hasChannel = false;
   /** An initialize that has its result, until the client shows whether it takes that. */
   private handshake: Call | undefined;
-  /** The latest call whose result has asked for input. */
-  private askedForInput: Call | undefined;
+  /** The calls whose latest result has asked for input, and whose next request has yet to be sent. */
+  private readonly betweenRounds = new Set<Rounds>();
   /** The line of a DELETE that has had no response, until that is logged. */
   private deletion: Fields | undefined;
 
@@ -520,7 +560,7 @@ class Logger {
       throw error;
     });
     notified?.({ status: response.status, content_type: loggedTypes(response), ...errorFields(await errorIn(response)) });
-    if (response.ok) messages.forEach((message) => this.delivered(message));
+    if (response.ok) messages.forEach((message) => (isPage(response) ? this.gotPage(message) : this.delivered(message)));
     if (deletion) {
       this.deletion = undefined;
       this.log("session_delete", undefined, { ...deletion, status: response.status });
@@ -542,14 +582,16 @@ class Logger {
       if ((message as Message).method === "notifications/initialized") this.recoverHandlers(transport);
       const call = this.sent(message as Message, session());
       const { requestSignal: signal } = (options ?? {}) as RequestOptions;
-      if (call && startingRequest) this.watchCall(call, startingRequest);
+      if (call && startingRequest) this.watchCall(call, message as Message, startingRequest);
+      else if (call?.request.follow_up) this.continueRounds(call, message as Message);
       if (call) signal?.addEventListener("abort", () => this.giveUp(call, abortReason(signal)));
       const isUnseenPost = this.bypassesFetch && this.origin?.startsWith("http");
       const notified = isUnseenPost ? this.notifying(message as Message, session()) : undefined;
       try {
         await send.call(transport, message, options);
         this.bypassesFetch = !this.fetching;
-        this.delivered(message as Message);
+        // The transport takes a login page for a success, so its word counts only for want of the response.
+        if (this.bypassesFetch) this.delivered(message as Message);
         notified?.({ end: "eof" });
       } catch (error) {
         if (call) this.settle(call, "error");
@@ -598,20 +640,66 @@ class Logger {
     };
   }
 
-  private watchCall(call: Call, watch: Watch): void {
+  private watchCall(call: Call, { params = {} }: Message, watch: Watch): void {
     startingRequest = undefined;
     call.isWatched = true;
+    const rounds: Rounds = { latest: call, target: params, signal: watch.signal };
+    call.rounds = rounds;
     watch.onReturn = () => {
+      this.endRounds(rounds);
       if (call.isBeingChecked) this.settle(call, "result");
     };
-    watch.onThrow = (error) => this.callerFailed(call, String(error));
+    watch.onThrow = (error) => this.callerFailed(rounds, String(error));
+  }
+
+  /** The transport hears nothing of a caller that gives up while the client gathers input. */
+  private awaitNextRound(rounds: Rounds, requestState: unknown): void {
+    if (rounds.isOver || this.betweenRounds.has(rounds)) return;
+    rounds.requestState = requestState;
+    this.betweenRounds.add(rounds);
+    const { signal } = rounds;
+    // A handler that hangs keeps the call from failing, even after its signal has fired.
+    rounds.stopWatching = signal && followSignal(signal, () => this.giveUpBetweenRounds(rounds, String(signal.reason)));
+  }
+
+  /** Takes a request that brings input. The SDK sends it past `request`, so only its parameters show whose it is. */
+  private continueRounds(call: Call, { params = {} }: Message): void {
+    const similar = [...this.betweenRounds].filter(({ latest, target }) => {
+      return latest.request.method === call.request.method && target.name === params.name && target.uri === params.uri;
+    });
+    const equal = similar.filter(({ target, requestState }) => target.arguments === params.arguments && requestState === params.requestState);
+    const fitting = equal.length > 0 ? equal : similar;
+    const [rounds] = fitting;
+    if (!rounds) return;
+    for (const twin of fitting) twin.hasTwin ||= fitting.length > 1;
+    this.stopAwaitingRound(rounds);
+    rounds.latest = call;
+    call.rounds = rounds;
+  }
+
+  private stopAwaitingRound(rounds: Rounds): void {
+    this.betweenRounds.delete(rounds);
+    rounds.stopWatching?.();
+    rounds.stopWatching = undefined;
+  }
+
+  private endRounds(rounds: Rounds): void {
+    this.stopAwaitingRound(rounds);
+    rounds.isOver = true;
+  }
+
+  private giveUpBetweenRounds(rounds: Rounds, reason: string): void {
+    this.endRounds(rounds);
+    // Its request was settled by the result that asked for input, and is taken back for this.
+    this.calls.set(rounds.latest.id, rounds.latest);
+    this.giveUp(rounds.latest, reason);
   }
 
   /** Takes an answer that the transport gives to the client. */
   private handedOver(call: Call, { result, error }: Message): void {
     // The client goes on with such a call in another request.
     const asksForInput = result?.resultType === "input_required";
-    if (asksForInput) this.askedForInput = call;
+    if (asksForInput && call.rounds) this.awaitNextRound(call.rounds, result.requestState);
     call.isBeingChecked = call.isWatched === true && !error && !asksForInput;
     if (call.isBeingChecked) return;
     // The caller will not get that result, and without the client nothing shows its error.
@@ -619,15 +707,24 @@ class Logger {
     else this.settle(call, error ? "error" : "result");
   }
 
-  private callerFailed(call: Call, error: string): void {
+  private callerFailed(rounds: Rounds, error: string): void {
+    const { latest: call, signal } = rounds;
+    const wasBetweenRounds = this.betweenRounds.has(rounds);
+    this.endRounds(rounds);
     const inputError = INPUT_NOT_GIVEN.exec(error)?.[0];
     if (call.isBeingChecked) {
       // The error quotes the result, so these words of the SDK 2.x stand in for it.
       this.settle(call, "error", `Invalid result for ${String(call.request.method)}:`);
     } else if (inputError) {
-      this.log("settled", this.askedForInput, { outcome: "error", error: inputError });
+      this.log("settled", call, { outcome: "error", error: inputError });
     } else if (TOTAL_TIMEOUT.test(error)) {
-      this.settle(call, "timeout");
+      if (wasBetweenRounds) this.log("settled", call, { outcome: "timeout" });
+      else this.settle(call, "timeout");
+    } else if (wasBetweenRounds && signal?.aborted) {
+      this.giveUpBetweenRounds(rounds, String(signal.reason));
+    } else if (wasBetweenRounds && !rounds.hasTwin) {
+      // A handler has thrown. Its error can quote anything, so these words of the SDK stand in for it.
+      this.log("settled", call, { outcome: "error", error: "Cannot fulfil input request" });
     }
   }
 
@@ -799,6 +896,12 @@ class Logger {
   /** Takes a message that the server has accepted. Until then it still waits for a reply. */
   private delivered({ id, method }: Message): void {
     if (method === undefined) this.serverRequestEnded(id as Id);
+  }
+
+  /** Takes a message whose POST got an HTML page. That is most likely not the server's, though a lax one may send such a page. */
+  private gotPage({ id, method }: Message): void {
+    if (method !== undefined || !this.serverRequests.has(id as Id)) return;
+    this.log("reply_got_page", undefined, { session: this.serverRequests.get(id as Id), id });
   }
 
   private serverRequestEnded(id: Id): void {

@@ -82,7 +82,7 @@ func (n *entry) read(kind string, f *fields) {
 		n.fact.Kind = capture.KindRequest
 		n.fact.From = capture.Server
 		n.fact.Method = f.word(f.method)
-	case "server_request_end":
+	case "server_request_end", "reply_got_page":
 		n.fact.Kind = capture.KindResult
 		n.fact.From = capture.Client
 	case "response":

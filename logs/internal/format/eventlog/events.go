@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
@@ -52,6 +53,10 @@ func (r *events) state(c *client, n *entry) {
 		r.mainLane(c).At(c.tick.place(r.stream.Here(), capture.KindProgress)).Emit(n.fact.From, n.fact)
 		return
 	}
+	if n.kind == "reply_got_page" {
+		r.replyGotPage(c, n)
+		return
+	}
 	r.releaseUnread(c, n)
 	e := &n.fact
 	if e.Kind == 0 {
@@ -88,6 +93,16 @@ func (r *events) state(c *client, n *entry) {
 	default:
 		r.laneOf(c, e).Emit(e.From, *e)
 	}
+}
+
+// replyGotPage states the POST of a reply to the server's request as the wire shows it, with an HTML page for its response.
+func (r *events) replyGotPage(c *client, n *entry) {
+	place := c.tick.place(r.stream.Here(), capture.KindProgress)
+	leg := r.mainLane(c).Leg(r.stream.NewLeg()).Session(string(n.fact.Session)).URL(n.fact.URL).At(place)
+	leg.Emit(capture.Client, capture.Event{Kind: capture.KindOpen, Verb: http.MethodPost, Route: n.fact.Route})
+	leg.Emit(capture.Client, n.fact)
+	leg.Emit(capture.Server, capture.Event{Kind: capture.KindHeaders, Status: http.StatusOK, ContentType: "text/html"})
+	leg.Ended("", capture.EndEOF, "")
 }
 
 // inferFailure states that a call failed over a fact, of which its logger sees nothing more.

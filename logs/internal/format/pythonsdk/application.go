@@ -76,6 +76,7 @@ func (r *reader) readApplication(line *lines.Line, text []byte) bool {
 			r.errors.heading = append(r.errors.heading[:0], headOf(text)...)
 			r.errors.headingStep = r.step
 			r.deadlines.traceback = noDeadline
+			r.deadlines.isInPolling = false
 			r.errors.isInJSONBody = false
 		}
 		r.watchForDeadline(line, text)

@@ -20,6 +20,8 @@ import (
 // deadlines is what is known of such errors.
 type deadlines struct {
 	traceback tracebackState
+	// isInPolling says that the current traceback has a frame that polls a task.
+	isInPolling bool
 	// latest is the last one that no cancellation has named the call of.
 	latest mark
 	// suspect is the call that gets it, unless the cancellation that 2.x may send next names another.
@@ -61,6 +63,9 @@ func (r *reader) followTraceback(line *lines.Line, text []byte) bool {
 	case bytes.Contains(text, []byte(", in send_")) && callFrame.Match(text):
 		// A TimeoutError that is raised in here is the SDK's, which has words of its own for it.
 		*state = inCall
+	case bytes.Contains(text, []byte(", in poll_")) && pollingFrame.Match(text):
+		*state = inCall
+		r.deadlines.isInPolling = true
 	case *state == inCall && cancelledError.Match(text):
 		*state = cancelledInCall
 	case *state != inCall && bytes.Contains(text, []byte("TimeoutError")) && bareTimeout.Match(text):
@@ -69,7 +74,12 @@ func (r *reader) followTraceback(line *lines.Line, text []byte) bool {
 			call.mayBeCancelled = true
 		}
 		wasInCall := *state == cancelledInCall
+		wasInPolling := r.deadlines.isInPolling
 		*state = noDeadline
+		r.deadlines.isInPolling = false
+		if wasInCall && wasInPolling {
+			return r.takePollingDeadline(line)
+		}
 		return wasInCall && r.takeDeadline(line)
 	}
 	return false
@@ -86,10 +96,15 @@ func areTogether(a, b mark) bool {
 	return a.isSet() && b.isSet() && (!isTimed || gap.Abs() < sameUnwinding)
 }
 
-func (r *reader) takeDeadline(line *lines.Line) bool {
+// stampTraceback sets the clock to the time of the record that a line of a traceback belongs to.
+func (r *reader) stampTraceback(line *lines.Line) {
 	if written := cmp.Or(pylog.Time(line, nil), pylog.TimeIn(r.errors.heading)); written != "" {
 		r.stream.Stamp(written)
 	}
+}
+
+func (r *reader) takeDeadline(line *lines.Line) bool {
+	r.stampTraceback(line)
 	r.placeDeadline()
 	at := r.here()
 	if cancel := r.deadlines.cancelled; cancel != nil && areTogether(cancel.sent, at) {

@@ -62,6 +62,7 @@ func (r *reader) sending(text []byte) {
 		return
 	case capture.KindRequest:
 		r.noteFollowUp(p)
+		r.noteRequestAboutTask(p)
 		r.placeCrash(!p.isHandshake())
 		r.placeHeldTimeouts()
 		r.errors.latest = raisedError{}
@@ -241,6 +242,7 @@ func isAbout(message *capture.Event, call *post) bool {
 
 func (r *reader) answered(call *post, answer capture.Event, doubted *twinAnswer) {
 	r.noteAnswer(call)
+	r.noteTask(call, &answer)
 	r.heard.streamedProbe = r.heard.streamedProbe || call.message.Method == "server/discover"
 	r.passOnFailure(call)
 	call.tie = capture.Certain

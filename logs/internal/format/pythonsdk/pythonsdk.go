@@ -108,6 +108,9 @@ var Dialect = dialect.Dialect{
 }
 
 type reader struct {
+	// tasks holds the tasks that are not known to be finished, oldest first.
+	tasks []*task
+
 	stream *dialect.Stream
 	// lane is nil until a line has shown an MCP client.
 	lane *dialect.Lane
