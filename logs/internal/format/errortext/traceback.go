@@ -24,6 +24,9 @@ var (
 	// mcp.shared.exceptions.McpError: Connection closed
 	// anyio.WouldBlock
 	pythonException = regexp.MustCompile(`^(?:\w+\.)*[A-Z]\w*(?:: |:?\s*$)`)
+	// Servers share this loop, so it is the frame above it that shows whether a client was polling a task.
+	//   File "/srv/app/site-packages/mcp/shared/experimental/tasks/polling.py", line 45, in poll_until_terminal
+	pollingLoop = regexp.MustCompile(`.*[/\\]mcp[/\\]shared[/\\].*, in poll_until_terminal\b.*\n`)
 )
 
 // withoutGutter removes the bar that an exception group draws beside its tracebacks.
@@ -48,7 +51,7 @@ func exceptions(texts []string) []candidate {
 		frames.Reset()
 		switch {
 		case strings.Contains(text, "CancelledError"):
-			cancelled = exception.context
+			cancelled = pollingLoop.ReplaceAllString(exception.context, "")
 		case strings.HasSuffix(strings.TrimSpace(text), "TimeoutError") && cancelled != "":
 			// A timer cancels what waits, so the frames of the cancellation show what that was.
 			exception.context = cancelled
