@@ -40,6 +40,8 @@ for name in ("mcp", "httpx", "httpcore", "httpx2", "httpcore2"):
 	"the same.\n" +
 	"- In 1.x a late answer logs the same as one in time, so `answered` is only `likely` after more than a second, " +
 	"or in a log without times. It is `server-slow` if the application logs the timeout, or the errors that its `message_handler` gets.\n" +
+	"- A deadline over `poll_task` counts for the call whose task was polled. Where the server answers in JSON, the " +
+	"log does not show that call, and the latest poll stands for it.\n" +
 	"- An application's own deadline is read from its traceback. With none, a line counts if it comes when a call has waited " +
 	"a round time, such as 30 s, and has `TimeoutError`, an empty error, or the tool's name and the word timeout. " +
 	"In a log without times, the first two count if a call is shown to be waiting.\n" +
