@@ -86,15 +86,15 @@ func appendAccepted(posts []acceptedPost, in Input, offset Offset) []acceptedPos
 	open := map[int]acceptedPost{}
 	in.Evidence.merge(func(n *pack.Numbered) bool {
 		e := &n.Event
-		at := spanOf(Stamp{Time: e.Time.Add(offset.By), Source: in.Source})
+		at := e.Time.Add(offset.By)
 		switch {
-		case e.Kind == capture.KindOpen && e.Verb == http.MethodPost && at.known:
-			open[e.Leg] = acceptedPost{path: pathOf(e.URL), lifetime: at}
+		case e.Kind == capture.KindOpen && e.Verb == http.MethodPost && at.Recorded:
+			open[e.Leg] = acceptedPost{path: pathOf(e.URL), lifetime: spanOf(Stamp{Time: at, Source: in.Source})}
 		case e.Kind == capture.KindHeaders:
 			post, isOpen := open[e.Leg]
 			delete(open, e.Leg)
 			if isOpen && e.Status == http.StatusAccepted && e.Time.Latest() != capture.Forever {
-				post.lifetime.to = max(post.lifetime.to, e.Time.Add(offset.By).Latest())
+				post.lifetime.to = max(post.lifetime.to, at.Latest())
 				posts = append(posts, post)
 			}
 		}

@@ -57,7 +57,7 @@ func (x *groupIndex) separateUnretriedRefusals() {
 func (g *group) wouldHideRefusal(line *sighting) bool {
 	refusal := line.request.Leg()
 	isCertainRefusal := refusal != nil && refusal.Refused() && refusal.Tie == capture.Certain
-	if len(g.sightings) == 1 || line.showsMCP() || line.start.known || !isCertainRefusal {
+	if len(g.sightings) == 1 || !line.lacksMCPAndStart() || !isCertainRefusal {
 		return false
 	}
 	for _, other := range g.sightings {

@@ -160,10 +160,13 @@ func (s *sighting) mayHaveFailed() bool {
 	return s.outcome == outcomeFailed || (leg != nil && !leg.End.May(capture.EndEOF))
 }
 
+// lacksMCPAndStart reports whether it shows neither MCP nor its start, like a line of a proxy's error log.
+func (s *sighting) lacksMCPAndStart() bool { return !s.showsMCP() && !s.start.known }
+
 // isProxysError reports whether it is a line of a proxy's error log about a response that broke.
 func (s *sighting) isProxysError() bool {
 	leg := s.request.Leg()
-	return !s.showsMCP() && !s.start.known && s.mayHaveFailed() && leg != nil && !leg.Refused()
+	return s.lacksMCPAndStart() && s.mayHaveFailed() && leg != nil && !leg.Refused()
 }
 
 func (s *sighting) hasJSONResponse() bool {

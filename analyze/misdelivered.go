@@ -30,9 +30,7 @@ func (r *correlator) surplusByID() map[capture.ID][]surplusAnswer {
 	for _, unclaimed := range r.early {
 		for _, p := range unclaimed {
 			if p.on != nil && p.on.shared && p.event.Kind != capture.KindProgress {
-				observed := r.observe(&p.event)
-				observed.Stamp = p.mark
-				all = append(all, surplusAnswer{*observed, p.on})
+				all = append(all, surplusAnswer{*observationOf(&p.event, p.mark), p.on})
 			}
 		}
 	}

@@ -175,7 +175,7 @@ func outcomesDiffer(a, b *sighting) bool {
 // proxy repeated with success, on its next upstream, for a request that another source saw succeed.
 func isRepeatedTry(line, captured *sighting) bool {
 	leg := line.request.Leg()
-	mayBeRepeated := !line.showsMCP() && !line.start.known && leg != nil && leg.Refused() && leg.Tie != capture.Certain
+	mayBeRepeated := line.lacksMCPAndStart() && leg != nil && leg.Refused() && leg.Tie != capture.Certain
 	return mayBeRepeated && captured.start.known && captured.outcome == outcomeAnswered && !differ(line.path, captured.path)
 }
 

@@ -71,15 +71,19 @@ func TestAnErrorPageDoesNotHideThePost(t *testing.T) {
 	}
 }
 
+func writeLog(t *testing.T, name string, log []byte) (path string) {
+	t.Helper()
+	path = filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(path, log, 0o644))
+	return path
+}
+
 func TestAHealthyLineDoesNotHideTheErrorLogsRefusal(t *testing.T) {
-	dir := t.TempDir()
-	accessLog := filepath.Join(dir, "access.log")
-	must(t, os.WriteFile(accessLog, []byte(`{"msec":"1798798163.384","request":"POST /mcp HTTP/1.1","status":"200",`+
+	accessLog := writeLog(t, "access.log", []byte(`{"msec":"1798798163.384","request":"POST /mcp HTTP/1.1","status":"200",`+
 		`"request_time":"0.036","body_bytes_sent":"150","request_completion":"OK","sent_http_content_type":"application/json",`+
-		`"http_mcp_session_id":"","sent_http_mcp_session_id":"s1"}`+"\n"), 0o644))
-	errorLog := filepath.Join(dir, "error.log")
-	must(t, os.WriteFile(errorLog, []byte(`2027/01/01 10:09:23 [error] 7#7: *1 upstream prematurely closed connection while `+
-		`reading response header from upstream, client: 127.0.0.1, server: , request: "POST /mcp HTTP/1.1"`+"\n"), 0o644))
+		`"http_mcp_session_id":"","sent_http_mcp_session_id":"s1"}`+"\n"))
+	errorLog := writeLog(t, "error.log", []byte(`2027/01/01 10:09:23 [error] 7#7: *1 upstream prematurely closed connection while `+
+		`reading response header from upstream, client: 127.0.0.1, server: , request: "POST /mcp HTTP/1.1"`+"\n"))
 	got := verdictsOf(t, accessLog, errorLog)
 	slices.Sort(got)
 	if want := []string{"answered likely /mcp", "http-error likely /mcp"}; !slices.Equal(got, want) {
@@ -92,9 +96,7 @@ func TestAFailedConnectIsExcusedOnlyAmongOthersThatWereMadeUpFor(t *testing.T) {
 		`"request_completion":"OK","sent_http_content_type":"application/json","http_mcp_session_id":"s1"}` + "\n"
 	const failed = `2027/01/01 10:33:%d [error] 7#7: *%[1]d connect() failed (111: Connection refused) while connecting to upstream, ` +
 		`client: 192.0.2.1, server: , request: "POST /mcp HTTP/1.1"` + "\n"
-	dir := t.TempDir()
-	accessLog := filepath.Join(dir, "access.log")
-	must(t, os.WriteFile(accessLog, fmt.Appendf(nil, served+served, 615, 619), 0o644))
+	accessLog := writeLog(t, "access.log", fmt.Appendf(nil, served+served, 615, 619))
 	for name, test := range map[string]struct {
 		seconds []int
 		isFault bool
@@ -106,8 +108,7 @@ func TestAFailedConnectIsExcusedOnlyAmongOthersThatWereMadeUpFor(t *testing.T) {
 		for _, second := range test.seconds {
 			log = fmt.Appendf(log, failed, second)
 		}
-		errorLog := filepath.Join(dir, "error.log")
-		must(t, os.WriteFile(errorLog, log, 0o644))
+		errorLog := writeLog(t, "error.log", log)
 		got := strings.Join(verdictsOf(t, accessLog, errorLog), ", ")
 		if strings.Contains(got, "http-error") != test.isFault {
 			t.Errorf("%s: got %s", name, got)
@@ -116,15 +117,12 @@ func TestAFailedConnectIsExcusedOnlyAmongOthersThatWereMadeUpFor(t *testing.T) {
 }
 
 func TestAWorkersExitTellsAReloadFromACancellation(t *testing.T) {
-	dir := t.TempDir()
-	accessLog := filepath.Join(dir, "access.log")
-	must(t, os.WriteFile(accessLog, []byte(`{"msec":"1798800034.022","request":"POST /mcp HTTP/1.1","status":"200",`+
+	accessLog := writeLog(t, "access.log", []byte(`{"msec":"1798800034.022","request":"POST /mcp HTTP/1.1","status":"200",`+
 		`"request_time":"0.610","body_bytes_sent":"0","request_completion":"","sent_http_content_type":"text/event-stream",`+
-		`"http_mcp_session_id":"","http_mcp_method":"tools/call"}`+"\n"), 0o644))
+		`"http_mcp_session_id":"","http_mcp_method":"tools/call"}`+"\n"))
 	for exit, want := range map[string]string{"10:40:34": "leg-lost likely /mcp", "10:40:50": "cancelled likely /mcp"} {
-		errorLog := filepath.Join(dir, "error.log")
-		must(t, os.WriteFile(errorLog, []byte("2027/01/01 10:40:33 [notice] 7#7: gracefully shutting down\n"+
-			"2027/01/01 "+exit+" [notice] 7#7: exiting\n"), 0o644))
+		errorLog := writeLog(t, "error.log", []byte("2027/01/01 10:40:33 [notice] 7#7: gracefully shutting down\n"+
+			"2027/01/01 "+exit+" [notice] 7#7: exiting\n"))
 		if got := verdictsOf(t, accessLog, errorLog); !slices.Equal(got, []string{want}) {
 			t.Errorf("an exit at %s: got %q, want %s", exit, got, want)
 		}

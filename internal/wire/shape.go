@@ -101,6 +101,9 @@ func (d *defects) readList(w *jsonwalk.Walker, readItem func(*defects, *jsonwalk
 // blockTypes are those of every revision up to 2026-07-28.
 var blockTypes = []string{"text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"}
 
+// IsBlockType reports whether MCP defines this type for a part of a tool's content.
+func IsBlockType(name string) bool { return slices.Contains(blockTypes, name) }
+
 // readBlock reads a part of a tool's content:
 //
 //	{"type":"text","text":"3 orders"}
@@ -115,7 +118,7 @@ func (d *defects) readBlock(w *jsonwalk.Walker) {
 			hasType = true
 			name := w.Bytes()
 			isText = string(name) == "text"
-			if !slices.Contains(blockTypes, string(name)) && !isPlaceholder(name) {
+			if !IsBlockType(string(name)) && !isPlaceholder(name) {
 				d.Flags |= capture.UnfitResult
 			}
 		case "text":
@@ -168,9 +171,10 @@ func (d *defects) readTool(w *jsonwalk.Walker) {
 
 // readSchema reads a tool's inputSchema, whose type must be "object". PHP writes empty properties as [].
 func (d *defects) readSchema(w *jsonwalk.Walker) {
-	if w.Kind() != '{' {
+	if kind := w.Kind(); kind != '{' {
+		text := w.Bytes()
 		// The Go SDK takes any value there.
-		if kind := w.Kind(); !isPlaceholder(w.Bytes()) || kind != '"' {
+		if kind != '"' || !isPlaceholder(text) {
 			d.Flags |= capture.LackingResult
 		}
 		return

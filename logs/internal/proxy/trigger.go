@@ -58,3 +58,8 @@ func UpstreamBroke(product string) *capture.Trigger {
 func UpstreamUnreachable(product string) *capture.Trigger {
 	return &capture.Trigger{Kind: capture.TriggerUpstreamReset, What: product + " could not connect to the server"}
 }
+
+// NginxStopped is what worker_shutdown_timeout does after a reload, or in a graceful stop.
+var NginxStopped = &capture.Trigger{
+	Kind: capture.TriggerServerRestart, What: "nginx was reloaded or stopped, and its worker cut the response as it exited",
+}

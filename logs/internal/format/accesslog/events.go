@@ -16,7 +16,7 @@ type eventWriter struct {
 	advice string
 	lanes  [byContent + 1]*dialect.Lane
 	// mcpEndpoints are those at which MCP has been seen.
-	mcpEndpoints map[string]bool
+	mcpEndpoints endpointSet
 	// judgedURLs says of other endpoints whether they look like those of MCP.
 	judgedURLs map[string]bool
 	// passedOver counts the POSTs that show no sign of MCP.
@@ -37,7 +37,7 @@ type eventWriter struct {
 
 func newEventWriter(s *dialect.Stream, advice string) *eventWriter {
 	return &eventWriter{
-		stream: s, advice: advice, mcpEndpoints: map[string]bool{}, judgedURLs: map[string]bool{},
+		stream: s, advice: advice, judgedURLs: map[string]bool{},
 		bodies: wire.Digester{Outlines: true},
 	}
 }

@@ -42,7 +42,7 @@ func (l *legacyEndpoints) seeGet(r *record, endpoint string) {
 }
 
 // seePost reports whether a POST is of that transport.
-func (l *legacyEndpoints) seePost(r *record, endpoint string, mcpEndpoints map[string]bool) bool {
+func (l *legacyEndpoints) seePost(r *record, endpoint string, mcpEndpoints endpointSet) bool {
 	hasSession := wire.LegacySession(r.text[target]) != ""
 	var match []string
 	if strings.Contains(endpoint, "/message") {

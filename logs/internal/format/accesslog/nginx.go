@@ -9,6 +9,7 @@ import (
 	"mcpaudit/internal/wire"
 	"mcpaudit/logs/internal/dialect"
 	"mcpaudit/logs/internal/lines"
+	"mcpaudit/logs/internal/proxy"
 )
 
 // Nginx is an access log in JSON whose members have the names of nginx's variables.
@@ -106,11 +107,6 @@ func endingOf499(r *record) ending {
 	return e
 }
 
-// nginxStopped is what worker_shutdown_timeout does after a reload, or in a graceful stop.
-var nginxStopped = &capture.Trigger{
-	Kind: capture.TriggerServerRestart, What: "nginx was reloaded or stopped, and its worker cut the response as it exited",
-}
-
 // statusNoResponse is what nginx logs for "return 444", which closes the connection.
 const statusNoResponse = 444
 
@@ -137,7 +133,7 @@ func nginxEnding(r *record) ending {
 	}
 	if r.text[status] == "000" {
 		// A worker that exits logs this for a request that still waits for its headers.
-		return ending{ways: capture.EndError, empty: true, doubtful: true, trigger: nginxStopped, likelyTrigger: true}
+		return ending{ways: capture.EndError, empty: true, doubtful: true, trigger: proxy.NginxStopped, likelyTrigger: true}
 	}
 	if isUnsentByNginx(r) {
 		return closedByNginx(r)
@@ -154,7 +150,7 @@ func nginxEnding(r *record) ending {
 	}
 	switch {
 	case r.logged[endFlags] && r.text[endFlags] == "" && r.status == http.StatusOK:
-		return closedByClientOrGateway(e.empty, nginxStopped)
+		return closedByClientOrGateway(e.empty, proxy.NginxStopped)
 	case !r.logged[endFlags] && size == 0 && r.status == http.StatusOK:
 		e.ways |= capture.EndClientAbort
 	case !r.logged[endFlags] && !e.empty:

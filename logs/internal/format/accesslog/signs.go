@@ -52,8 +52,8 @@ func (w *eventWriter) signOf(r *record, endpoint string, messages []capture.Even
 		return noSign
 	}
 	if hasMCPHeader(r) || slices.ContainsFunc(messages, isMCPMessage) {
-		if endpoint != "" && len(w.mcpEndpoints) < maxEndpoints && !w.mcpEndpoints[endpoint] {
-			w.mcpEndpoints[strings.Clone(endpoint)] = true
+		if endpoint != "" {
+			w.mcpEndpoints.add(endpoint)
 		}
 		return byContent
 	}

@@ -3,13 +3,13 @@ package gosdk
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"mcpaudit/capture"
+	"mcpaudit/internal/wire"
 )
 
 // The transport logs a result before the client decodes it. If that fails, the caller gets an error and the log no line.
@@ -24,9 +24,6 @@ type decodedResult struct {
 	} `json:"content"`
 	IsError bool `json:"isError"`
 }
-
-// contentTypes are those that the client knows, from mcp/content.go.
-var contentTypes = []string{"text", "image", "audio", "resource_link", "resource", "tool_use", "tool_result"}
 
 // "[REDACTED]"
 // "..."
@@ -45,7 +42,7 @@ func isUndecodable(message []byte) bool {
 		return hasWrongType(message, err)
 	}
 	for _, item := range response.Result.Content {
-		if !slices.Contains(contentTypes, item.Type) && !placeholder.MatchString(`"`+item.Type+`"`) {
+		if !wire.IsBlockType(item.Type) && !placeholder.MatchString(`"`+item.Type+`"`) {
 			return true
 		}
 		// Other text that is no base64 may be a person's cut of it.

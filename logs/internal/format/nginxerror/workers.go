@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"mcpaudit/capture"
+	"mcpaudit/logs/internal/proxy"
 )
 
 // 2027/01/01 10:40:34 [notice] 30846#30846: gracefully shutting down
@@ -11,10 +12,6 @@ const draining = "gracefully shutting down"
 
 // maxDrainingWorkers bounds the workers whose exit is awaited.
 const maxDrainingWorkers = 4096
-
-var workerExited = &capture.Trigger{
-	Kind: capture.TriggerServerRestart, What: "nginx was reloaded or stopped, and its worker cut the response as it exited",
-}
 
 // takeWorkerNotice states the exit of a worker that had to wait for its connections, as for worker_shutdown_timeout.
 func (r *reader) takeWorkerNotice(process, message string) bool {
@@ -31,7 +28,7 @@ func (r *reader) takeWorkerNotice(process, message string) bool {
 	if !wasDraining || since.Nano == now.Time.Nano {
 		return false
 	}
-	exit := capture.Event{Kind: capture.KindServerDown, Flags: capture.OfProxy, Trigger: workerExited}
+	exit := capture.Event{Kind: capture.KindServerDown, Flags: capture.OfProxy, Trigger: proxy.NginxStopped}
 	r.laneOf("").At(now.WithinTick(time.Second)).Inferred().Emit(capture.Server, exit)
 	return true
 }
